@@ -1,9 +1,11 @@
+// The benchmarks use this too, so it imports nothing of the test runner's.
+import assert from 'node:assert/strict';
 import { mkdtempSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { execa } from 'execa';
 import { pino } from 'pino';
-import { expect, vi } from 'vitest';
 import { parse, stringify } from 'yaml';
 import { Board } from '../../src/chat/terminal/board.ts';
 import { send } from '../../src/chat/terminal/client.ts';
@@ -17,7 +19,16 @@ import { openStore, PATIENT_TIMEOUT_MS } from '../../src/store/open-store.ts';
 
 export const MAIN = packagePath('dist/src/cli/main.js');
 
-export const eventually = (check, timeout = 90_000) => vi.waitFor(check, { timeout, interval: 100 });
+/** Tries a check until it throws no more, and returns what it then returns. */
+export async function eventually(check, timeout = 90_000) {
+  for (const deadline = Date.now() + timeout; ; await sleep(100)) {
+    try {
+      return await check();
+    } catch (error) {
+      if (Date.now() >= deadline) throw error;
+    }
+  }
+}
 
 /**
  * A sandbox with real `muster serve` processes in it. Its default broker is `local`.
@@ -71,7 +82,7 @@ export async function install({ configure = () => {}, env = {}, roles = ['all'],
     });
     processes.push(served);
     const ready = role === 'bot' ? 'The bot is ready' : 'The worker is ready';
-    await eventually(() => expect(served.ended || served.output.includes(ready)).toBe(true));
+    await eventually(() => assert(served.ended || served.output.includes(ready), served.output));
     if (served.ended) throw new Error(`muster serve ended at once:\n${served.output}`);
     return served;
   }
@@ -93,7 +104,7 @@ export async function install({ configure = () => {}, env = {}, roles = ['all'],
     /** Says it, and insists on how it ends. */
     async expectSaid(text, status, options) {
       const answer = await say(text, options);
-      expect(answer.status, answer.text).toBe(status);
+      assert.equal(answer.status, status, `"${text}" is ${answer.status}, not ${status}:\n${answer.text}`);
       return answer;
     },
     /** Waits for a run that is under way to end or to need approval. */
