@@ -261,6 +261,10 @@ health: The routes `/healthz`, `/readyz` and `/metrics`
 health.port: Their port. Without it they are not served. `MUSTER_HEALTH_PORT` overrules it
 health.host: Where they listen. `MUSTER_HEALTH_HOST` overrules it
 
+limits: Past these [limits](running.md#limits), a command that would start a run is refused
+limits.runsPerMinute: How many runs one person may start in any 60 seconds
+limits.queuedRuns: How many runs that people asked for may be queued at once
+
 retention: How long things are kept. No limit here applies to a state
 retention.runs: The record of a run, from its end
 retention.checks: The record of a scheduled check, from its end

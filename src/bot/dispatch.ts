@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import type { Logger } from 'pino';
 import type { Incoming, Listener, Reply, Typed } from '../chat/platform.ts';
+import { OverLimit } from '../runs/limits.ts';
 import type { Services } from '../runs/services.ts';
 import { Refusal, UserError } from '../user-error.ts';
 import { randomId } from '../words.ts';
@@ -37,8 +38,9 @@ export function createListener(services: Services, commands: Command[], log: Log
       return await command.run(args, context);
     } catch (error) {
       if (!(error instanceof UserError)) throw error;
-      // The sender gets their refusal even when it cannot be recorded.
-      if (error instanceof Refusal && context) await auditRefusal(context, given, error).catch(unrecorded);
+      // A flood must not fill the audit log. And the sender gets their refusal even when it cannot be recorded.
+      const isAudited = error instanceof Refusal && !(error instanceof OverLimit);
+      if (isAudited && context) await auditRefusal(context, given, error).catch(unrecorded);
       const misused = error instanceof Misuse ? error.command : undefined;
       const example = (misused ?? (error.constructor === UserError ? context?.command : undefined))?.example;
       return { card: refusalCard(error, example && `/${root} ${example}`), private: true, status: 'refused', error };

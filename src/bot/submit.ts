@@ -1,5 +1,6 @@
 import type { Deployment } from '../fleet/deployment.ts';
 import type { Listed } from '../fleet/fleet.ts';
+import { admit } from '../runs/limits.ts';
 import { checkMachineCount, needsRecovery, policyOf } from '../runs/policy.ts';
 import type { Request, Run } from '../runs/run.ts';
 import type { Transaction } from '../store/transaction.ts';
@@ -8,7 +9,7 @@ import type { Context } from './context.ts';
 import { receiptCard } from './views/receipt.ts';
 
 /** Opens a run, in the transaction that has checked whatever it depends on. */
-export function openRun(
+export async function openRun(
   context: Context,
   tx: Transaction,
   deployment: Pick<Deployment, 'name' | 'id' | 'broker' | 'brokers'>,
@@ -16,6 +17,7 @@ export function openRun(
   preview = false,
   skipsSteps?: boolean,
 ): Promise<Run> {
+  await admit(context.services, tx, context.account);
   return context.services.runs.open(tx, {
     deployment: deployment.name,
     deploymentId: deployment.id,

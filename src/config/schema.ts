@@ -7,6 +7,7 @@ import { channels, mentions } from './channels.ts';
 import { gitHostSettings } from './git-host.ts';
 import { healthSettings } from './health.ts';
 import { joinSettings } from './join.ts';
+import { limits } from './limits.ts';
 import { platforms } from './platforms.ts';
 import { awxServer } from './playbook-awx.ts';
 import { listedPlaybook } from './playbook-list.ts';
@@ -49,6 +50,7 @@ const settings = z.strictObject({
   people: people.default({}),
   roles: listOf(grant).default([]),
   policy: policyRules.default({}),
+  limits: limits.prefault({}),
   defaultBroker: label.optional(),
   channels: channels.default({}),
   mentions: mentions.prefault({}),

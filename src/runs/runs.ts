@@ -9,6 +9,7 @@ import type { Transaction } from '../store/transaction.ts';
 import { randomId } from '../words.ts';
 import type { Artifacts } from './artifacts.ts';
 import { type Events, samePlace } from './events.ts';
+import { countIfQueued } from './limits.ts';
 import type { Notices } from './notices.ts';
 import type { Observer } from './observer.ts';
 import type { OutboxMarks } from './outbox-marks.ts';
@@ -117,6 +118,7 @@ export class Runs {
     const saved = { ...run, edition: run.edition + 1 };
     this.#records.put(tx, run.id, saved);
     this.shortlist(tx, saved);
+    countIfQueued(this.parts.store, tx, saved);
     if (run.announced) this.parts.marks.set(tx, saved, this.parts.now());
     return saved;
   }

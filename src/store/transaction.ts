@@ -1,7 +1,7 @@
 import type { Command, Connection } from './connection.ts';
 
-// ARGV is the number of guards, then each guard as (expected reply, word count, words), then each write as
-// (word count, words). The first line makes Redis refuse the whole script, not half of it, when it is out of memory.
+// ARGV is the number of guards, then each guard as (test, expected reply, word count, words), then each write
+// as (word count, words). The first line makes Redis refuse the whole script, not half of it, when it is out of memory.
 const COMMIT = `#!lua
 local at = 2
 local function run()
@@ -10,9 +10,11 @@ local function run()
   return redis.call(unpack(ARGV, first, last))
 end
 for _ = 1, tonumber(ARGV[1]) do
-  local expected = ARGV[at]
-  at = at + 1
-  if tostring(run() or '') ~= expected then return 0 end
+  local test, expected = ARGV[at], ARGV[at + 1]
+  at = at + 2
+  local reply = run()
+  if test == '=' and tostring(reply or '') ~= expected then return 0 end
+  if test == '<' and reply >= tonumber(expected) then return 0 end
 end
 while at <= #ARGV do run() end
 return 1`;
@@ -23,7 +25,7 @@ export class Transaction {
   readonly seen = new Map<string, unknown>();
   /** Whether the writes must be on disk, and on any replicas asked for, before the commit returns. */
   durable = false;
-  readonly #guards: [expected: string, command: Command][] = [];
+  readonly #guards: [test: '=' | '<', expected: string | number, command: Command][] = [];
   readonly #writes: Command[] = [];
   readonly #followUps: (() => void)[] = [];
 
@@ -37,7 +39,12 @@ export class Transaction {
   }
 
   expect(reply: string, ...command: Command): void {
-    this.#guards.push([reply, command]);
+    this.#guards.push(['=', reply, command]);
+  }
+
+  /** A count may change meanwhile, but must be under `limit` at the commit. */
+  expectBelow(limit: number, ...command: Command): void {
+    this.#guards.push(['<', limit, command]);
   }
 
   write(...command: Command): void {
@@ -57,7 +64,7 @@ export class Transaction {
     if (this.isEmpty()) return true;
     const words = [
       this.#guards.length,
-      ...this.#guards.flatMap(([expected, command]) => [expected, command.length, ...command]),
+      ...this.#guards.flatMap(([test, expected, command]) => [test, expected, command.length, ...command]),
       ...this.#writes.flatMap((command) => [command.length, ...command]),
     ];
     if ((await connection.number('EVAL', COMMIT, 0, ...words)) === 0) return false;

@@ -33,7 +33,7 @@ export async function eventually(check, timeout = 90_000) {
 /**
  * A sandbox with real `muster serve` processes in it. Its default broker is `local`.
  * `configure` edits muster.yaml as data before anything starts, and `roles` are the processes to start with.
- * It has the example stacks only if `examples` asks for them.
+ * It has the example stacks only if `examples` asks for them, and lets one person start runs at any rate.
  */
 export async function install({ configure = () => {}, env = {}, roles = ['all'], examples = false } = {}) {
   const dir = mkdtempSync(join(tmpdir(), 'muster-test-'));
@@ -51,6 +51,7 @@ export async function install({ configure = () => {}, env = {}, roles = ['all'],
   edit((settings) => {
     settings.defaultBroker = 'local';
     settings.drift.quick = 'off';
+    settings.limits = { runsPerMinute: 1_000_000 };
     configure(settings);
   });
 

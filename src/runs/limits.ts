@@ -1,0 +1,67 @@
+import type { Account } from '../config/account.ts';
+import type { Store } from '../store/store.ts';
+import type { Transaction } from '../store/transaction.ts';
+import { Refusal } from '../user-error.ts';
+import { count, randomId } from '../words.ts';
+import { personOf } from './rights.ts';
+import type { Run } from './run.ts';
+import type { Services } from './services.ts';
+
+const MINUTE_MS = 60_000;
+
+/** Muster has been asked for too much at once. The same command may be allowed later. */
+export class OverLimit extends Refusal {}
+
+const queuedKey = (store: Store) => store.key('queued-for-people');
+const isCounted = (run?: Run) => run?.status === 'queued' && run.requester !== undefined;
+
+/** Counts a new run against the limits, or refuses it. They are checked again at the commit, so no burst passes them. */
+export async function admit(services: Services, tx: Transaction, requester: Account): Promise<void> {
+  await Promise.all([keepToRate(services, tx, requester), keepQueueShort(services, tx)]);
+}
+
+async function keepToRate({ store, config, now }: Services, tx: Transaction, requester: Account): Promise<void> {
+  const most = config().limits.runsPerMinute;
+  const person = personOf(config(), requester);
+  const key = store.key('started', ...(person ? ['person', person] : [requester.platform, requester.id]));
+  const at = now();
+  const [, [, earliest]] = await Promise.all([
+    store.redis.call('ZREMRANGEBYSCORE', key, '-inf', at - MINUTE_MS),
+    store.redis.list('ZRANGE', key, -most, -most, 'WITHSCORES'),
+  ]);
+  if (earliest) {
+    throw new OverLimit(
+      `You have reached the limit of ${count(most, 'run')} a minute for one person (limits.runsPerMinute).`,
+      `Try again in ${count(Math.ceil((Number(earliest) + MINUTE_MS - at) / 1000), 'second')}.`,
+    );
+  }
+  tx.expectBelow(most, 'ZCARD', key);
+  tx.write('ZADD', key, at, randomId(8));
+  tx.write('PEXPIRE', key, MINUTE_MS);
+}
+
+async function keepQueueShort({ store, config }: Services, tx: Transaction): Promise<void> {
+  const most = config().limits.queuedRuns;
+  if ((await store.redis.number('SCARD', queuedKey(store))) >= most) {
+    throw new OverLimit(
+      `The queue has reached its limit of ${count(most, 'run')} (limits.queuedRuns).`,
+      'Try again when a worker has taken one up, or make room with: cancel RUN',
+    );
+  }
+  tx.expectBelow(most, 'SCARD', queuedKey(store));
+}
+
+/** Counts a person's run as queued, for just as long as it is. */
+export function countIfQueued(store: Store, tx: Transaction, run: Run): void {
+  if (run.requester) tx.write(isCounted(run) ? 'SADD' : 'SREM', queuedKey(store), run.id);
+}
+
+/** Puts the count right for runs that a process of an earlier release has queued, or has taken from the queue. */
+export async function recountQueued({ store, runs }: Services): Promise<void> {
+  const key = queuedKey(store);
+  const counted = new Set(await store.redis.list('SMEMBERS', key));
+  const queued = new Set((await runs.unfinished()).filter(isCounted).map(({ id }) => id));
+  for (const id of [...counted, ...queued].filter((each) => counted.has(each) !== queued.has(each))) {
+    await store.transact(async (tx) => tx.write(isCounted(await runs.get(id, tx)) ? 'SADD' : 'SREM', key, id));
+  }
+}
