@@ -251,7 +251,7 @@ terraform.providerMirror: A folder to take all providers from. Without it, each 
 terraform.timeout: The limit for one Terraform command
 
 worker: How a worker works
-worker.concurrency: People's runs at once, plus a quarter as many scheduled checks. An AWS plan takes about 700 MB
+worker.concurrency: People's runs at once, plus a quarter as many scheduled checks. By default, as many as fit in memory at 700 MB each, and at most 4 for each core
 worker.folder: Work folders and the provider cache. Keep it across restarts
 worker.brokers: The only brokers whose work it takes
 worker.lease: How long a silent worker [keeps a run](recovery.md)

@@ -81,7 +81,7 @@ const settings = z.strictObject({
     .prefault({}),
   worker: z
     .strictObject({
-      concurrency: integer(1, 256).default(4),
+      concurrency: integer(1, 256).optional(),
       folder: text.default('.muster'),
       lease: duration.pipe(z.number().min(2000, 'must be 2s or more')).default(30_000),
       shutdownGrace: duration.default(60_000),

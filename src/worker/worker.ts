@@ -6,7 +6,8 @@ import type { RunQueue } from '../runs/queue.ts';
 import type { Services } from '../runs/services.ts';
 import { SWEEP_PAUSE_MS } from '../runs/sweep.ts';
 import { StoreAway } from '../store/connection.ts';
-import { randomId } from '../words.ts';
+import { count, randomId } from '../words.ts';
+import { capacityHere, checksBeside, concurrencyFor } from './capacity.ts';
 import { execute } from './execute.ts';
 import { tendLifetimes } from './expiry.ts';
 import { openDueExaminations } from './heal/by-itself.ts';
@@ -47,11 +48,11 @@ export async function startWorker(parts: {
     return work;
   };
 
-  const { concurrency, lease: leaseMs, brokers: crew } = config.worker;
+  const { concurrency = concurrencyFor(capacityHere()), lease: leaseMs, brokers: crew } = config.worker;
   const id = randomId(8);
   const signIn = () => services.crews.signIn(id, crew, leaseMs);
   await signIn();
-  const checks = { concurrency: Math.ceil(concurrency / 4), leaseMs };
+  const checks = { concurrency: checksBeside(concurrency), leaseMs };
   const cover = standIn(services, () => queue.consume('checks', checks, handle));
   const tidy = () => salvage(services, ({ owner }) => ![...underWay.values()].includes(owner.writer));
   const keepSchedule = async () => {
@@ -79,7 +80,10 @@ export async function startWorker(parts: {
     repeat(PRUNE_PAUSE_MS, () => prune(services.config(), services.now()), complain),
     ...chores.map((chore) => repeat(SWEEP_PAUSE_MS, chore, complain, 5 * SWEEP_PAUSE_MS)),
   ];
-  log.info(`The worker is ready, with ${engine.name} ${engine.version}${crew ? `, for ${crew.join(', ')}` : ''}`);
+  const tie = crew ? `, for ${crew.join(', ')}` : '';
+  log.info(
+    `The worker is ready, with ${engine.name} ${engine.version}${tie}, taking ${count(concurrency, 'run')} at once`,
+  );
 
   return async () => {
     stopping.abort();

@@ -53,6 +53,8 @@ export async function install({ configure = () => {}, env = {}, roles = ['all'],
     settings.drift.quick = 'off';
     settings.limits = { runsPerMinute: 1_000_000 };
     configure(settings);
+    // Left out, it would depend on the host.
+    settings.worker = { concurrency: 4, ...settings.worker };
   });
 
   const config = loadConfig(info.config, processEnv);

@@ -6,6 +6,7 @@ import { examineBrokers } from './brokers.ts';
 import { type Check, type Examination, failure } from './check.ts';
 import { examineFiles, examineRoles } from './files.ts';
 import { examineJoin } from './join.ts';
+import { examineMemory } from './memory.ts';
 import { examineStore } from './store.ts';
 import { examineTools } from './tools.ts';
 
@@ -17,7 +18,7 @@ const OF_BOT: Examination[] = [
     config.platforms.discord ? (await import('./discord.ts')).examineDiscord(config, config.platforms.discord) : [],
   examineJoin,
 ];
-const OF_WORKER: Examination[] = [examineTools, examineBrokers, examineAwx];
+const OF_WORKER: Examination[] = [examineTools, examineMemory, examineBrokers, examineAwx];
 
 export async function doctor(configFile: string, { role, json }: { role: Role; json?: boolean }): Promise<void> {
   const checks = await examine(configFile, role, process.env);
