@@ -1,8 +1,8 @@
 import type { Instance } from '../clouds/api/api.ts';
 import { valueAt } from '../engines/terraform/attributes.ts';
+import { TerraformFailure } from '../engines/terraform/failure.ts';
 import type { Change } from '../engines/terraform/plan.ts';
 import { readState } from '../engines/terraform/state-file.ts';
-import { TerraformFailure } from '../engines/terraform/terraform.ts';
 import { type Deployment, membersOf } from '../fleet/deployment.ts';
 import type { Machine } from '../fleet/machines.ts';
 import { checkMachineCount, policyOf } from '../runs/policy.ts';

@@ -1,5 +1,6 @@
 import type { ApplyStep } from '../engines/terraform/events.ts';
-import { type Terraform, TerraformFailure } from '../engines/terraform/terraform.ts';
+import { TerraformFailure } from '../engines/terraform/failure.ts';
+import type { Terraform } from '../engines/terraform/terraform.ts';
 import { withRevision } from '../fleet/from-state.ts';
 import { repeat } from '../repeat.ts';
 import { closeAlerts } from '../runs/drift-reports.ts';

@@ -1,6 +1,7 @@
+import { TerraformFailure } from '../engines/terraform/failure.ts';
 import { shortAddress } from '../engines/terraform/plan.ts';
 import { readState, type StateResource } from '../engines/terraform/state-file.ts';
-import { type Terraform, TerraformFailure } from '../engines/terraform/terraform.ts';
+import type { Terraform } from '../engines/terraform/terraform.ts';
 import { withRevision } from '../fleet/from-state.ts';
 import { readJournal } from '../runs/artifacts.ts';
 import { stateIsElsewhere } from '../stacks/parts.ts';

@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { KnownErrors } from '../clouds/cloud.ts';
 import type { ApplyStep } from '../engines/terraform/events.ts';
+import { TerraformFailure } from '../engines/terraform/failure.ts';
 import { type Plan, shortAddress } from '../engines/terraform/plan.ts';
-import { type Terraform, TerraformFailure } from '../engines/terraform/terraform.ts';
+import type { Terraform } from '../engines/terraform/terraform.ts';
 import { refuseIfProtected } from '../runs/policy.ts';
 import { adviceOn, beyond, isPassing, type Mandate, RETRY_PAUSES_MS } from '../runs/retry.ts';
 import { isHeldOutputs } from '../stacks/templates/held-outputs.ts';

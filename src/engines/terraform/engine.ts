@@ -6,6 +6,8 @@ import { resolvePath } from '../../config/secret.ts';
 import { UserError } from '../../user-error.ts';
 import { baseEnvironment } from '../environment.ts';
 import { runTool } from '../process.ts';
+import { InitMemory } from './init/memory.ts';
+import { SchemaShelf } from './schemas/shelf.ts';
 import { parseJson } from './state-file.ts';
 
 export interface Engine {
@@ -14,6 +16,8 @@ export interface Engine {
   binary: string;
   /** Where providers come from: a read-only mirror, or else their registries by way of a cache. */
   providers: { mirror: string } | { cache: string; turn: Promise<unknown> };
+  inits: InitMemory;
+  schemas: SchemaShelf;
   timeoutMs: number;
 }
 
@@ -38,8 +42,8 @@ export async function findEngine(config: Config, parentEnv: NodeJS.ProcessEnv, c
   if (!version) {
     throw new UserError(`${binary} did not say its version.`, `Point terraform.binary at ${ENGINE_TITLES[name]}.`);
   }
-  const providers = providerMirror
-    ? { mirror: resolvePath(config.folder, providerMirror) }
-    : { cache, turn: Promise.resolve() };
-  return { name, version, binary, providers, timeoutMs: timeout };
+  const mirror = providerMirror && resolvePath(config.folder, providerMirror);
+  const providers = mirror ? { mirror } : { cache, turn: Promise.resolve() };
+  const memories = { inits: new InitMemory(mirror, Date.now), schemas: new SchemaShelf() };
+  return { name, version, binary, providers, ...memories, timeoutMs: timeout };
 }

@@ -1,46 +1,18 @@
-import { mkdir } from 'node:fs/promises';
+import { join } from 'node:path';
 import { z } from 'zod';
-import { UserError } from '../../user-error.ts';
-import { timeSpan } from '../../words.ts';
+import { messageOf } from '../../user-error.ts';
 import { writeFiles } from '../folder.ts';
-import { runTool, type ToolExit } from '../process.ts';
-import type { Supervision } from '../supervision.ts';
-import { ENGINE_TITLES, type Engine, QUIET_ENVIRONMENT } from './engine.ts';
-import { type ApplyStep, readEvent } from './events.ts';
+import { type CommandOptions, runCommand, type TerraformSetting } from './command.ts';
+import type { ApplyStep } from './events.ts';
+import { TerraformFailure } from './failure.ts';
+import { hasChecksums, withoutChecksums } from './init/checksums.ts';
+import { initialise } from './init/init.ts';
+import { areUnchanged, type ProviderPackage } from './init/packages.ts';
 import { type Plan, readPlan } from './plan.ts';
+import { lockOfPlan, PLAN_FILE, typesInPlan } from './plan-file.ts';
 import { readState } from './state-file.ts';
 
-export const PLAN_FILE = 'muster.tfplan';
 const PUSHED_FILE = 'pushed.tfstate';
-const MOST_DIAGNOSIS = 20_000;
-/** Terraform exits with 1 after these too, but the state may lack what was being made. Only its words tell. */
-export const LOST_TRACK =
-  /^(Two interrupts received|Error: (Plugin did not respond|Plugin error|Request cancelled|The .+ plugin crashed))/m;
-
-export class TerraformFailure extends UserError {
-  constructor(
-    problem: string,
-    diagnosis: string,
-    /** It or a provider was killed or crashed, so the state may lack something that it made. */
-    readonly abrupt: boolean,
-    nextStep = '',
-  ) {
-    super(problem, nextStep, diagnosis);
-  }
-
-  withNextStep(nextStep: string): TerraformFailure {
-    return new TerraformFailure(this.problem, this.diagnosis, this.abrupt, nextStep);
-  }
-}
-
-export interface TerraformSetting {
-  engine: Engine;
-  folder: string;
-  /** Called for each command, so that short-lived credentials are fresh. */
-  env(): Record<string, string>;
-  supervision?: Supervision;
-  log(text: string): void;
-}
 
 export interface PlanGoal {
   destroy?: boolean;
@@ -50,49 +22,39 @@ export interface PlanGoal {
 
 /** Terraform or OpenTofu in one folder. A command that fails throws `TerraformFailure`. */
 export class Terraform {
+  /** The providers that `init` has found to match the lock. */
+  #checked: ProviderPackage[] = [];
+
   constructor(protected readonly setting: TerraformSetting) {}
 
   /** `own` is what it needs to fetch private modules. */
   async init(own: Record<string, string> = {}): Promise<void> {
-    const { providers } = this.setting.engine;
-    const args = ['init', '-no-color'];
-    if ('mirror' in providers)
-      return void (await this.#run([...args, `-plugin-dir=${providers.mirror}`], { capture: true, env: own }));
-
-    // Inits take turns at the cache, and trust what is in it: a second download would write over a running provider.
-    await mkdir(providers.cache, { recursive: true });
-    const env = {
-      ...own,
-      TF_PLUGIN_CACHE_DIR: providers.cache,
-      TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE: 'true',
-    };
-    const init = providers.turn.then(() => this.#run(args, { capture: true, env }));
-    providers.turn = init.catch(() => {});
-    await init;
+    this.#checked = await initialise(this.setting, own);
   }
 
   /** The part of `init` that fetches modules, and needs no providers. */
   async fetchModules(own: Record<string, string>): Promise<void> {
-    await this.#run(['get', '-no-color'], { capture: true, env: own });
+    await runCommand(this.setting, ['get', '-no-color'], { capture: true, env: own });
   }
 
   /** It takes no lock in a native backend: a killed plan would leave it behind, and a stale plan is refused anyway. */
   async plan({ destroy = false, replace = [], refresh = true }: PlanGoal = {}): Promise<Plan> {
     const goal = destroy ? ['-destroy'] : replace.map((address) => `-replace=${address}`);
     if (!refresh) goal.push('-refresh=false');
-    await this.#run(['plan', '-json', '-lock=false', `-out=${PLAN_FILE}`, ...goal], { guarded: true });
-    return readPlan(await this.#run(['show', '-json', PLAN_FILE], { capture: true }));
+    return readPlan(await this.#planAndShow(['-lock=false', ...goal]));
   }
 
   /** Applies the saved plan. */
   async apply(onStep: (step: ApplyStep) => void): Promise<void> {
-    await this.#run(['apply', '-json', PLAN_FILE], { guarded: true, onStep });
+    const [args, options] = [['apply', '-json', PLAN_FILE], { guarded: true, onStep }];
+    // Terraform wants the very lock that the plan was made with, and a plan may have been saved with the whole of it.
+    const lock = this.#checked.length > 0 && (await lockOfPlan(join(this.setting.folder, PLAN_FILE)));
+    await (lock && hasChecksums(lock) ? runCommand(this.setting, args, options) : this.#run(args, options));
   }
 
   /** The outputs of a folder that holds only data sources. */
   async lookUp(): Promise<Record<string, unknown>> {
-    await this.#run(['plan', '-json', `-out=${PLAN_FILE}`], { guarded: true });
-    const shown = JSON.parse(await this.#run(['show', '-json', PLAN_FILE], { capture: true }));
+    const shown = JSON.parse(await this.#planAndShow([]));
     const changes = z.record(z.string(), z.object({ after: z.unknown() })).parse(shown.output_changes ?? {});
     return Object.fromEntries(Object.entries(changes).map(([name, { after }]) => [name, after]));
   }
@@ -112,8 +74,8 @@ export class Terraform {
 
   /** It ignores a cancel, since it is how the result of a cancelled apply is learnt. */
   async pullState(): Promise<string | undefined> {
-    const unsupervised = new Terraform({ ...this.setting, supervision: undefined });
-    const content = await unsupervised.#run(['state', 'pull', '-no-color'], { capture: true });
+    const unsupervised = { ...this.setting, supervision: undefined };
+    const content = await this.#run(['state', 'pull', '-no-color'], { capture: true }, unsupervised);
     return readState(content) && `${content}\n`;
   }
 
@@ -135,49 +97,27 @@ export class Terraform {
     return true;
   }
 
-  /** With `capture`, standard output is returned and kept out of the log, since it holds values in the clear. */
-  async #run(
-    args: string[],
-    options: {
-      capture?: boolean;
-      guarded?: boolean;
-      env?: Record<string, string>;
-      onStep?(step: ApplyStep): void;
-    } = {},
-  ): Promise<string> {
+  /** Saves a plan, and returns it as JSON. That is the same with the providers or their recorded schemas. */
+  async #planAndShow(flags: string[]): Promise<string> {
     const { engine, folder, supervision, log } = this.setting;
-    const captured: string[] = [];
-    let diagnosis = '';
-    let lostTrack = false;
+    const wanted = () => ({ folder, packages: this.#checked, interrupt: supervision?.interrupt });
+    engine.schemas.stock(wanted());
+    await this.#run(['plan', '-json', `-out=${PLAN_FILE}`, ...flags], { guarded: true });
 
-    log(`$ ${engine.name} ${args[0]}`);
-    const exit = await runTool({
-      file: engine.binary,
-      args,
-      cwd: folder,
-      env: { ...this.setting.env(), ...QUIET_ENVIRONMENT, ...options.env },
-      supervision,
-      guarded: options.guarded,
-      timeoutMs: engine.timeoutMs,
-      onLine(line, stream) {
-        if (options.capture && stream === 'stdout') return void captured.push(line);
-        const event = readEvent(line);
-        log(event.text);
-        lostTrack ||= LOST_TRACK.test(event.text);
-        if (event.step) options.onStep?.(event.step);
-        if ((event.isError || stream === 'stderr') && diagnosis.length < MOST_DIAGNOSIS) diagnosis += `${event.text}\n`;
-      },
-    });
-    if (exit.code === 0) return captured.join('\n');
-
-    const problem = `${ENGINE_TITLES[engine.name]} ${endOf(exit, String(args[0]), engine.timeoutMs)}.`;
-    throw new TerraformFailure(problem, diagnosis.trim(), lostTrack || (exit.code !== 1 && exit.signal !== 'SIGINT'));
+    const show = (env = {}) => this.#run(['show', '-json', PLAN_FILE], { capture: true, env });
+    if (this.#checked.length === 0) return show();
+    try {
+      return await engine.schemas.lend(wanted(), await typesInPlan(join(folder, PLAN_FILE)), show);
+    } catch (error) {
+      log(`The plan could not be shown from recorded schemas, so the providers are asked. ${messageOf(error)}`);
+      return show();
+    }
   }
-}
 
-function endOf(exit: ToolExit, verb: string, timeoutMs: number): string {
-  if (exit.timedOut)
-    return `was stopped during ${verb} at its time limit of ${timeSpan(timeoutMs)} (terraform.timeout)`;
-  if (exit.signal) return `was killed by ${exit.signal} during ${verb}`;
-  return exit.code === 1 ? `could not ${verb}` : `crashed during ${verb}, with exit status ${exit.code}`;
+  async #run(args: string[], options: CommandOptions, setting = this.setting): Promise<string> {
+    const command = () => runCommand(setting, args, options);
+    if (this.#checked.length === 0) return command();
+    if (!(await areUnchanged(setting.folder, this.#checked))) this.#checked = await initialise(setting, {});
+    return withoutChecksums(setting.folder, command);
+  }
 }

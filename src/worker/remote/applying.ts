@@ -3,7 +3,7 @@ import { confirmerOf, type RemoteRun, tellRun } from '../../engines/hcp/runs.ts'
 import { erroredState } from '../../engines/hcp/states.ts';
 import type { Workspace } from '../../engines/hcp/workspace.ts';
 import type { ApplyStep } from '../../engines/terraform/events.ts';
-import { LOST_TRACK, TerraformFailure } from '../../engines/terraform/terraform.ts';
+import { LOST_TRACK, TerraformFailure } from '../../engines/terraform/failure.ts';
 import { messageOf, UserError } from '../../user-error.ts';
 import type { Job } from '../job.ts';
 import { confirmedThere } from './confirmation.ts';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { LOST_TRACK } from '../../../src/engines/terraform/terraform.ts';
+import { LOST_TRACK } from '../../../src/engines/terraform/failure.ts';
 
 // Which of these Terraform says when a provider dies depends on whether it first notices the socket or the process.
 test.each([

@@ -1,0 +1,67 @@
+import { timeSpan } from '../../words.ts';
+import { runTool, type ToolExit } from '../process.ts';
+import type { Supervision } from '../supervision.ts';
+import { ENGINE_TITLES, type Engine, QUIET_ENVIRONMENT } from './engine.ts';
+import { type ApplyStep, readEvent } from './events.ts';
+import { LOST_TRACK, TerraformFailure } from './failure.ts';
+
+const MOST_DIAGNOSIS = 20_000;
+
+export interface TerraformSetting {
+  engine: Engine;
+  folder: string;
+  /** Called for each command, so that short-lived credentials are fresh. */
+  env(): Record<string, string>;
+  supervision?: Supervision;
+  log(text: string): void;
+}
+
+export interface CommandOptions {
+  /** Standard output is returned and kept out of the log, since it holds values in the clear. */
+  capture?: boolean;
+  guarded?: boolean;
+  env?: Record<string, string>;
+  onStep?(step: ApplyStep): void;
+}
+
+/** Runs one command of the engine's. If it fails, this throws `TerraformFailure`. */
+export async function runCommand(
+  setting: TerraformSetting,
+  args: string[],
+  options: CommandOptions = {},
+): Promise<string> {
+  const { engine, folder, supervision, log } = setting;
+  const captured: string[] = [];
+  let diagnosis = '';
+  let lostTrack = false;
+
+  log(`$ ${engine.name} ${args[0]}`);
+  const exit = await runTool({
+    file: engine.binary,
+    args,
+    cwd: folder,
+    env: { ...setting.env(), ...QUIET_ENVIRONMENT, ...options.env },
+    supervision,
+    guarded: options.guarded,
+    timeoutMs: engine.timeoutMs,
+    onLine(line, stream) {
+      if (options.capture && stream === 'stdout') return void captured.push(line);
+      const event = readEvent(line);
+      log(event.text);
+      lostTrack ||= LOST_TRACK.test(event.text);
+      if (event.step) options.onStep?.(event.step);
+      if ((event.isError || stream === 'stderr') && diagnosis.length < MOST_DIAGNOSIS) diagnosis += `${event.text}\n`;
+    },
+  });
+  if (exit.code === 0) return captured.join('\n');
+
+  const problem = `${ENGINE_TITLES[engine.name]} ${endOf(exit, String(args[0]), engine.timeoutMs)}.`;
+  throw new TerraformFailure(problem, diagnosis.trim(), lostTrack || (exit.code !== 1 && exit.signal !== 'SIGINT'));
+}
+
+function endOf(exit: ToolExit, verb: string, timeoutMs: number): string {
+  if (exit.timedOut)
+    return `was stopped during ${verb} at its time limit of ${timeSpan(timeoutMs)} (terraform.timeout)`;
+  if (exit.signal) return `was killed by ${exit.signal} during ${verb}`;
+  return exit.code === 1 ? `could not ${verb}` : `crashed during ${verb}, with exit status ${exit.code}`;
+}

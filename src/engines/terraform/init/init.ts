@@ -1,0 +1,34 @@
+import { mkdir } from 'node:fs/promises';
+import { runCommand, type TerraformSetting } from '../command.ts';
+import { initInputOf } from './memory.ts';
+import { type ProviderPackage, packagesIn } from './packages.ts';
+
+/** Initialises a folder, and returns its providers, which match the lock. `own` is what fetches private modules. */
+export async function initialise(setting: TerraformSetting, own: Record<string, string>): Promise<ProviderPackage[]> {
+  const { engine, folder, log } = setting;
+  const input = await initInputOf(folder);
+  const recalled = await engine.inits.recall(folder, input);
+  if (recalled) {
+    log('This worker has initialised the same files before, and uses the result again.');
+    return recalled;
+  }
+
+  await runInit(setting, own);
+  const packages = await packagesIn(folder);
+  await engine.inits.remember(folder, input, packages);
+  return packages;
+}
+
+async function runInit(setting: TerraformSetting, own: Record<string, string>): Promise<string> {
+  const { providers } = setting.engine;
+  const args = ['init', '-no-color'];
+  if ('mirror' in providers)
+    return runCommand(setting, [...args, `-plugin-dir=${providers.mirror}`], { capture: true, env: own });
+
+  // Inits take turns at the cache, and trust what is in it: a second download would write over a running provider.
+  await mkdir(providers.cache, { recursive: true });
+  const env = { ...own, TF_PLUGIN_CACHE_DIR: providers.cache, TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE: 'true' };
+  const init = providers.turn.then(() => runCommand(setting, args, { capture: true, env }));
+  providers.turn = init.catch(() => {});
+  return init;
+}

@@ -1,0 +1,56 @@
+import { join } from 'node:path';
+import type { ProviderPackage } from '../init/packages.ts';
+import { type Recording, recordSchemas } from './record.ts';
+import { type Replay, replay } from './replay.ts';
+import { trimSchemas } from './trim.ts';
+
+/** Each takes a few megabytes. */
+const MOST_KEPT = 12;
+
+export interface Wanted {
+  folder: string;
+  packages: ProviderPackage[];
+  interrupt?: AbortSignal;
+}
+
+/**
+ * `show` starts every provider only to ask for its schemas, which takes nearly as long as the plan did. A worker asks
+ * each provider once, and from then on answers in its place. No provider process outlives the asking.
+ */
+export class SchemaShelf {
+  readonly #recordings = new Map<string, Promise<Recording>>();
+
+  /** Starts asking the providers that it has not heard yet, so that this goes on beside the plan. */
+  stock(wanted: Wanted): void {
+    for (const each of wanted.packages) void this.#recordingOf(each, wanted);
+  }
+
+  /** Runs a command with the environment that leads it to the schemas of these `types`, in place of the providers. */
+  async lend<T>(wanted: Wanted, types: Set<string>, command: (env: Record<string, string>) => Promise<T>): Promise<T> {
+    const replays = new Map<string, Replay>();
+    try {
+      for (const each of wanted.packages) {
+        const { protocol, replies } = await this.#recordingOf(each, wanted);
+        const trimmed = [...replies].map(
+          ([path, reply]) => [path, path.endsWith('Schema') ? trimSchemas(reply, types) : reply] as const,
+        );
+        replays.set(each.address, await replay({ protocol, replies: new Map(trimmed) }));
+      }
+      const attachments = [...replays].map(([address, { attachment }]) => [address, attachment]);
+      return await command({ TF_REATTACH_PROVIDERS: JSON.stringify(Object.fromEntries(attachments)) });
+    } finally {
+      for (const { close } of replays.values()) close();
+    }
+  }
+
+  #recordingOf({ path, linksTo, stamp }: ProviderPackage, { folder, interrupt }: Wanted): Promise<Recording> {
+    const recording = this.#recordings.get(stamp) ?? recordSchemas(linksTo ?? join(folder, path), interrupt);
+    // A provider that would not answer is not asked again, unless the asking was cut short.
+    recording.catch(() => interrupt?.aborted && this.#recordings.delete(stamp));
+    this.#recordings.delete(stamp);
+    this.#recordings.set(stamp, recording);
+    const [leastUsed] = this.#recordings.keys();
+    if (leastUsed && this.#recordings.size > MOST_KEPT) this.#recordings.delete(leastUsed);
+    return recording;
+  }
+}
