@@ -1,4 +1,5 @@
 import { defineConfig } from 'vitest/config';
+import { BaseSequencer } from 'vitest/node';
 
 /** These need no outside program, and take seconds. */
 const QUICK = [
@@ -17,12 +18,24 @@ const MATRIX = [
 ];
 const CHAOS = ['test/chaos/*.test.ts'];
 
+/** These take a minute or more. With no timings of an earlier run, vitest goes by a file's size, and would start some last. */
+const LONGEST =
+  /test\/(flows\/(journey-|chat-contract)|heal\/hcp|matrix\/(aws-cloud-init|templates-aws|stack-(shop|brokers)))/;
+
+class LongestFirst extends BaseSequencer {
+  async sort(files) {
+    const rank = ({ moduleId }) => (LONGEST.test(moduleId) ? 0 : 1);
+    return (await super.sort(files)).toSorted((a, b) => rank(a) - rank(b));
+  }
+}
+
 const real = { globalSetup: 'test/support/install-tools.ts', testTimeout: 180_000, hookTimeout: 180_000 };
 
 export default defineConfig({
   test: {
     // Much of a test is waiting for other processes, so two cores keep three files busy.
     maxWorkers: 3,
+    sequence: { sequencer: LongestFirst },
     projects: [
       { test: { name: 'quick', include: QUICK, testTimeout: 30_000 } },
       { test: { name: 'real', include: ['test/**/*.test.ts'], exclude: [...QUICK, ...MATRIX, ...CHAOS], ...real } },
