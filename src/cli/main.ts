@@ -1,10 +1,8 @@
 #!/usr/bin/env node
-import { readFileSync } from 'node:fs';
-import { Command, Option } from 'commander';
-import { takeSettingsFromEnvFile } from '../config/env-file.ts';
-import { packagePath } from '../package-root.ts';
-import { UserError } from '../user-error.ts';
+import { requirePackage } from '../require-package.ts';
 import { addStateCommands } from './state-commands.ts';
+
+const { Command, Option }: typeof import('commander') = requirePackage('commander');
 
 // Each subcommand loads its own code when it runs, so that `--help` and `say` never wait for a chat SDK.
 const program = new Command('muster')
@@ -15,10 +13,13 @@ const program = new Command('muster')
   .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : 2));
 
 const config = (): string => program.opts().config;
-program.hook('preSubcommand', () => takeSettingsFromEnvFile(config(), process.env));
+program.hook('preSubcommand', async () =>
+  (await import('../config/env-file.ts')).takeSettingsFromEnvFile(config(), process.env),
+);
 // As an option of the program it would be read after a subcommand too, and some have a --version of their own.
 if (['--version', '-V'].includes(process.argv[2] ?? '')) {
-  program.version(JSON.parse(readFileSync(packagePath('package.json'), 'utf8')).version);
+  const { packagePath } = await import('../package-root.ts');
+  program.version(requirePackage(packagePath('package.json')).version);
 }
 program.addHelpText('after', '\nmuster --version prints the version.');
 
@@ -175,6 +176,7 @@ addStateCommands(program, config);
 try {
   await program.parseAsync();
 } catch (error) {
+  const { UserError } = await import('../user-error.ts');
   console.error(
     error instanceof UserError ? [error.problem, error.diagnosis, error.nextStep].filter(Boolean).join('\n') : error,
   );

@@ -1,21 +1,15 @@
-import { loadConfig } from '../config/config.ts';
+import type { Config } from '../config/config.ts';
 import { createServices, type Services } from '../runs/services.ts';
-import { openStore, PROMPT_TIMEOUT_MS } from '../store/open-store.ts';
-import { withOwnRedis } from './own-redis.ts';
+import type { Store } from '../store/store.ts';
+import { withStore } from './with-store.ts';
 
-/** Gives a short-lived subcommand the stored data. It starts no runs, so it has no queue. */
-export async function withServices<T>(
+/** A short-lived subcommand starts no runs, so it has no queue. */
+export const servicesOver = (store: Store, config: Config): Services =>
+  createServices({ config: () => config, store, now: Date.now, offer: async () => {} });
+
+/** Gives a short-lived subcommand the stored data. */
+export const withServices = <T>(
   configFile: string,
   work: (services: Services) => Promise<T>,
-  timeoutMs = PROMPT_TIMEOUT_MS,
-): Promise<T> {
-  const config = loadConfig(configFile, process.env);
-  return withOwnRedis(config, async () => {
-    const store = await openStore(config, timeoutMs);
-    try {
-      return await work(createServices({ config: () => config, store, now: Date.now, offer: async () => {} }));
-    } finally {
-      store.close();
-    }
-  });
-}
+  timeoutMs?: number,
+): Promise<T> => withStore(configFile, (store, config) => work(servicesOver(store, config)), timeoutMs);

@@ -1,11 +1,10 @@
 import { refusalCard } from '../bot/views/refusal.ts';
 import { asWord } from '../bot/words-of.ts';
-import { shownOf, type TerminalAnswer } from '../chat/terminal/board.ts';
+import { isUnderWay, shownOf, type TerminalAnswer } from '../chat/terminal/board.ts';
 import { send } from '../chat/terminal/client.ts';
 import { UserError } from '../user-error.ts';
-import { outcomeOf } from './converse.ts';
-import { withServices } from './open.ts';
 import { printable } from './printable.ts';
+import { withStore } from './with-store.ts';
 
 const EXIT_STATUS: Record<string, number> = { succeeded: 0, queued: 0, running: 0, refused: 2, 'awaiting-approval': 3 };
 
@@ -15,9 +14,12 @@ export async function say(
   options: { as: string; channel: string; json?: boolean; wait: boolean },
 ): Promise<void> {
   let accepted: TerminalAnswer | undefined;
-  const answer = await withServices(configFile, async (services) => {
-    accepted = await send(services.store, { user: options.as, channel: options.channel }, textOf(words));
-    return options.wait ? outcomeOf(services, accepted) : accepted;
+  const answer = await withStore(configFile, async (store, config) => {
+    accepted = await send(store, { user: options.as, channel: options.channel }, textOf(words));
+    if (!options.wait || !isUnderWay(accepted)) return accepted;
+    // What it takes to follow a run and draw its card loads while that run gets going.
+    const [{ outcomeOf }, { servicesOver }] = await Promise.all([import('./converse.ts'), import('./open.ts')]);
+    return outcomeOf(servicesOver(store, config), accepted);
   }).catch((error: unknown): TerminalAnswer => {
     if (!(error instanceof UserError)) throw error;
     const card = { ...refusalCard(error), ...(accepted && { title: `Lost track of run ${accepted.run}` }) };

@@ -1,5 +1,5 @@
-import { CronExpressionParser } from 'cron-parser';
 import { z } from 'zod';
+import { requirePackage } from '../require-package.ts';
 import { dollars, grant, people, policyRules } from './access.ts';
 import { alerts } from './alerts.ts';
 import { broker, profile } from './brokers.ts';
@@ -17,6 +17,7 @@ import { secretRef } from './secret.ts';
 import { duration, flag, httpUrl, integer, label, listOf, text } from './values.ts';
 
 function isSchedule(pattern: string, tz = 'UTC'): boolean {
+  const { CronExpressionParser }: typeof import('cron-parser') = requirePackage('cron-parser');
   try {
     return pattern.trim().split(/\s+/).length >= 5 && CronExpressionParser.parse(pattern, { tz }).hasNext();
   } catch {

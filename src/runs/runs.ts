@@ -58,6 +58,10 @@ export class Runs {
     return this.#records.get(id, tx);
   }
 
+  stampOf(id: string): Promise<string> {
+    return this.#records.stampOf(id);
+  }
+
   /** The runs that have not ended: all, or one deployment's. Within a transaction, none may be added meanwhile. */
   async unfinished(deployment?: string, tx?: Transaction): Promise<Run[]> {
     await tx?.watch('SCARD', this.#openKey(deployment));

@@ -28,6 +28,11 @@ export class Records<T> {
     return value;
   }
 
+  /** Differs after every write, and costs far less to read than the record. */
+  async stampOf(id: string): Promise<string> {
+    return (await this.store.redis.text('GETRANGE', this.key(id), 0, STAMP_LENGTH - 1)) ?? '';
+  }
+
   /** Those that exist, in the order asked for. */
   async getMany(ids: string[]): Promise<T[]> {
     if (ids.length === 0) return [];

@@ -32,6 +32,9 @@ export const answer = shown.extend({
 });
 export type TerminalAnswer = z.infer<typeof answer>;
 
+export const isUnderWay = (said: TerminalAnswer): said is TerminalAnswer & { run: string } =>
+  Boolean(said.run) && ['queued', 'running'].includes(said.status);
+
 /** Tools and machines write parts of cards, and a terminal would obey any escape code in them. */
 const harmless = (text: string) => text.replace(/(?![\n\t])\p{Cc}/gu, '\ufffd');
 

@@ -1,0 +1,21 @@
+import { type Config, loadConfig } from '../config/config.ts';
+import { openStore, PROMPT_TIMEOUT_MS } from '../store/open-store.ts';
+import type { Store } from '../store/store.ts';
+import { withOwnRedis } from './own-redis.ts';
+
+/** Gives a short-lived subcommand the store alone, without the cost of loading every record's schema. */
+export async function withStore<T>(
+  configFile: string,
+  work: (store: Store, config: Config) => Promise<T>,
+  timeoutMs = PROMPT_TIMEOUT_MS,
+): Promise<T> {
+  const config = loadConfig(configFile, process.env);
+  return withOwnRedis(config, async () => {
+    const store = await openStore(config, timeoutMs);
+    try {
+      return await work(store, config);
+    } finally {
+      store.close();
+    }
+  });
+}
