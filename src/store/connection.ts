@@ -1,6 +1,9 @@
-import { Redis, ReplyError } from 'ioredis';
+import type { Redis as Client } from 'ioredis';
+import { requirePackage } from '../require-package.ts';
 import { messageOf, UserError } from '../user-error.ts';
 import type { Endpoint } from './endpoint.ts';
+
+const { Redis, ReplyError }: typeof import('ioredis') = requirePackage('ioredis');
 
 export type Command = [name: string, ...args: (string | number)[]];
 
@@ -30,7 +33,7 @@ const RETRY_MS = 250;
 /** A connection that fails at once while Redis is away, and comes back by itself. */
 export class Connection {
   private constructor(
-    private readonly redis: Redis,
+    private readonly redis: Client,
     readonly endpoint: Endpoint,
   ) {}
 

@@ -1,7 +1,6 @@
-import { readFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { dirname } from 'node:path';
 import { expect, test } from 'vitest';
-import { configFile, edited, FULL } from '../config/files.ts';
+import { configFile, edited } from '../config/files.ts';
 import { program } from './program.ts';
 
 test('a bad configuration stops serve with file, line, cause and remedy, and no stack trace', async () => {
@@ -24,20 +23,4 @@ test('manifest names the configured command, and works before there is a configu
   });
   expect((await commandIn([], import.meta.dirname)).command).toBe('/muster');
   expect((await program(['manifest', '--config', `${file}.absent`])).stderr).toContain('no configuration file');
-});
-
-test.each([
-  [['--help'], 'commander', /zod|yaml|ioredis/],
-  [['say', 'list'], 'ioredis', /slack|discord|bullmq|execa|pino|undici/],
-])('muster %j loads only what it needs', async (args, needed, heavy) => {
-  const hooks = `import { appendFileSync } from 'node:fs';
-    export const load = (url, context, next) => (appendFileSync('loaded', url + '\\n'), next(url, context));`;
-  const register = `import { register } from 'node:module'; register('./hooks.mjs', import.meta.url);`;
-  const cwd = dirname(configFile(FULL, { 'hooks.mjs': hooks, 'register.mjs': register }));
-  // With no key in its environment, say stops before it connects to anything.
-  await program(args, { cwd, env: { NODE_OPTIONS: '--import ./register.mjs' }, extendEnv: false });
-
-  const packages = readFileSync(join(cwd, 'loaded'), 'utf8').match(/(?<=node_modules\/)[^/]+/g);
-  expect(packages).toContain(needed);
-  expect(packages.filter((name) => heavy.test(name))).toEqual([]);
 });

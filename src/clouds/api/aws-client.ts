@@ -1,4 +1,3 @@
-import { EC2Client } from '@aws-sdk/client-ec2';
 import {
   fromHttp,
   fromIni,
@@ -7,17 +6,19 @@ import {
   fromTokenFile,
 } from '@aws-sdk/credential-providers';
 import { parseKnownFiles } from '@smithy/core/config';
+import { requirePackage } from '../../require-package.ts';
 import { UserError } from '../../user-error.ts';
 import { permitted, setting, variable } from './account.ts';
 import type { Account } from './api.ts';
 
-export {
+const ec2: typeof import('@aws-sdk/client-ec2') = requirePackage('@aws-sdk/client-ec2');
+export const {
   DescribeInstancesCommand,
   paginateDescribeInstances,
   paginateDescribeSecurityGroups,
   StartInstancesCommand,
   StopInstancesCommand,
-} from '@aws-sdk/client-ec2';
+} = ec2;
 
 // The SDK is pinned to a release that supports Node 20, so its warning about later ones is only noise in the logs.
 process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
@@ -121,4 +122,4 @@ export async function clientConfig(account: Account, service: 'EC2' | 'CLOUDFORM
   return { ...config, credentials };
 }
 
-export const ec2Client = async (account: Account) => new EC2Client(await clientConfig(account, 'EC2'));
+export const ec2Client = async (account: Account) => new ec2.EC2Client(await clientConfig(account, 'EC2'));

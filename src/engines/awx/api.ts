@@ -1,11 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { rootCertificates } from 'node:tls';
-import { Agent, type Dispatcher, EnvHttpProxyAgent, request } from 'undici';
+import type { Dispatcher } from 'undici';
 import { z } from 'zod';
 import { isLoopback } from '../../config/loopback.ts';
 import { API_PREFIXES } from '../../config/playbook-awx.ts';
 import { UserError } from '../../user-error.ts';
 import { parseJson } from '../terraform/state-file.ts';
+import { undici } from '../undici.ts';
 
 export interface AwxAccess {
   host: string;
@@ -67,6 +68,7 @@ export class Awx {
     this.#prefix = access.api;
     const tls = { rejectUnauthorized: true, ca: access.ca ? [...rootCertificates, access.ca] : undefined };
     const options = { connect: tls, headersTimeout: SILENCE_MS, bodyTimeout: SILENCE_MS };
+    const { Agent, EnvHttpProxyAgent } = undici();
     this.#dispatcher = access.loopbackOnly
       ? new Agent(options)
       : new EnvHttpProxyAgent({ ...options, requestTls: tls });
@@ -143,7 +145,7 @@ export class Awx {
     };
     try {
       const method = body ? 'POST' : 'GET';
-      const reply = await request(this.origin + path, { method, headers, body, dispatcher: this.#dispatcher });
+      const reply = await undici().request(this.origin + path, { method, headers, body, dispatcher: this.#dispatcher });
       return { status: reply.statusCode, text: await reply.body.text() };
     } catch (error) {
       const code = error instanceof Error && 'code' in error ? String(error.code) : '';

@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { rootCertificates } from 'node:tls';
-import { Agent, type Dispatcher, EnvHttpProxyAgent, request } from 'undici';
+import type { Dispatcher } from 'undici';
 import { isLoopback } from '../../config/loopback.ts';
 import { UserError } from '../../user-error.ts';
+import { undici } from '../undici.ts';
 import { HcpError, refusal, TITLE } from './errors.ts';
 
 export interface Access {
@@ -47,6 +48,7 @@ export class Connection {
     this.origin = new URL(`https://${access.host}`).origin;
     const tls = { rejectUnauthorized: true, ca: access.ca ? [...rootCertificates, access.ca] : undefined };
     const options = { connect: tls, headersTimeout: SILENCE_MS, bodyTimeout: SILENCE_MS };
+    const { Agent, EnvHttpProxyAgent } = undici();
     this.#dispatcher = access.loopbackOnly
       ? new Agent(options)
       : new EnvHttpProxyAgent({ ...options, requestTls: tls });
@@ -108,7 +110,13 @@ export class Connection {
       ...(this.#isApi(url) && method !== 'PUT' && { authorization: `Bearer ${this.access.token}` }),
     };
     try {
-      const reply = await request(url, { method, headers, body: body?.content, signal, dispatcher: this.#dispatcher });
+      const reply = await undici().request(url, {
+        method,
+        headers,
+        body: body?.content,
+        signal,
+        dispatcher: this.#dispatcher,
+      });
       return { status: reply.statusCode, headers: reply.headers, body: Buffer.from(await reply.body.arrayBuffer()) };
     } catch (error) {
       signal?.throwIfAborted();
