@@ -3,7 +3,7 @@ import type { Card } from '../chat/card.ts';
 import { bareCard, fitCard } from '../chat/fit.ts';
 import { type ChatPlatform, DeliveryError, type DeliveryFault } from '../chat/platform.ts';
 import { NOTICE_KEPT_MS } from '../runs/notices.ts';
-import { isProgress, type Mark } from '../runs/outbox-marks.ts';
+import { isProgress, type Mark, type PendingMark } from '../runs/outbox-marks.ts';
 import type { Services } from '../runs/services.ts';
 import { Records } from '../store/records.ts';
 import type { Transaction } from '../store/transaction.ts';
@@ -39,7 +39,7 @@ export class Courier {
   }
 
   /** Makes the next call that a card needs, and clears its mark once it needs none. */
-  async deliver(mark: Mark): Promise<void> {
+  async deliver(mark: PendingMark): Promise<void> {
     const { store, marks } = this.services;
     const subject = await subjectById(this.services, mark.id);
     if (!subject) return store.transact((tx) => marks.clear(tx, this.platform.name, mark));
@@ -50,7 +50,7 @@ export class Courier {
     const summons = 'body' in subject ? undefined : summonsFor(this.services.config(), subject);
     const call = nextCall(has, card, summons);
     if (!call) return this.#record(mark, subject, { has, done: true });
-    if (call.kind === 'update' && !this.pacer.takeUpdateTurn()) return;
+    if (!this.pacer.takeTurn(mark, call.kind)) return;
 
     if (!has.card) {
       // A post can arrive although its answer is lost, and a repeat then gets that message back unchanged.
@@ -62,7 +62,7 @@ export class Courier {
       (made) => ({ has: made, done: !nextCall(made, card, summons) }),
       (error) => this.#cope(error, call, subject, has),
     );
-    this.pacer.sent(mark.channel, subject.id);
+    this.pacer.sent(mark, call.kind);
     await this.#record(mark, subject, progress);
   }
 

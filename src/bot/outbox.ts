@@ -29,8 +29,10 @@ export function startOutbox(services: Services, platform: ChatPlatform, log: Log
       lease = await Lease.take(services.store, `outbox/${platform.name}`, LEASE_MS);
       if (!lease) return;
     }
-    for (const mark of await services.marks.pending(platform.name, MOST_MARKS)) {
-      if (sending.has(mark.channel) || !pacer.isOpen(mark.channel, mark.id)) continue;
+    const marks = await services.marks.pending(platform.name, MOST_MARKS);
+    pacer.review(marks);
+    for (const mark of marks) {
+      if (sending.has(mark.channel) || !pacer.isOpen(mark)) continue;
       const delivery = courier.deliver(mark).catch((err: unknown) => {
         if (err instanceof StoreAway) return note(err);
         // A card that cannot even be built must not stand in the way of the rest of its channel.

@@ -65,14 +65,25 @@ export interface Listener {
   home(visitor: Visitor): Promise<Card[]>;
 }
 
+/** The least time in milliseconds between calls. */
+interface Pace {
+  /** Between a channel's posts and, apart from those, between its edits. */
+  channel: number;
+  /** Between any two edits. */
+  update: number;
+  /** Before a card shows more progress. */
+  message: number;
+  /** Whether a file counts as an edit, and not as a post. */
+  attachesByEdit?: boolean;
+}
+
 /**
  * A chat service. Sending methods make one attempt and throw `DeliveryError`: the outbox paces, fits and retries.
  * `post` and `update` ignore a card's attachment, which the outbox sends once through `attach`.
  */
 export interface ChatPlatform {
   readonly name: PlatformName;
-  /** The least time in milliseconds between calls: to one channel, of `update` overall, and to one message. */
-  readonly pace: { channel: number; update: number; message: number };
+  readonly pace: Pace;
   /** Resolves once commands can arrive. A set-up fault is a `UserError`. */
   start(listener: Listener): Promise<void>;
   stop(): Promise<void>;

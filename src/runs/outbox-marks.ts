@@ -9,6 +9,11 @@ export interface Mark {
   channel: string;
 }
 
+export interface PendingMark extends Mark {
+  /** It is for a result, a request for approval or a notice, and not for progress. */
+  isPressing: boolean;
+}
+
 /** A run or a notice. */
 interface Carded {
   id: string;
@@ -69,11 +74,13 @@ export class OutboxMarks {
   }
 
   /** The most pressing first. */
-  async pending(platform: PlatformName, most: number): Promise<Mark[]> {
-    const members = await this.store.redis.list('ZRANGE', this.#key(platform), 0, most - 1);
-    return members.map((member) => {
+  async pending(platform: PlatformName, most: number): Promise<PendingMark[]> {
+    const scored = await this.store.redis.list('ZRANGE', this.#key(platform), 0, most - 1, 'WITHSCORES');
+    const members = scored.filter((_, at) => at % 2 === 0);
+    return members.map((member, at) => {
       const space = member.indexOf(' ');
-      return { id: member.slice(0, space), channel: member.slice(space + 1) };
+      const isPressing = Number(scored[2 * at + 1]) < 0;
+      return { id: member.slice(0, space), channel: member.slice(space + 1), isPressing };
     });
   }
 

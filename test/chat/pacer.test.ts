@@ -1,46 +1,106 @@
 import { expect, test } from 'vitest';
 import { Pacer } from '../../src/bot/pacer.ts';
 
-function paced() {
+const progress = (id, channel = 'ops') => ({ id, channel, isPressing: false });
+const result = (id, channel = 'ops') => ({ id, channel, isPressing: true });
+
+function paced(pace = { channel: 1000, update: 1250, message: 3000 }) {
   let time = 0;
-  const pacer = new Pacer({ channel: 1000, update: 1250, message: 3000 }, () => time);
-  /** Moves the clock on until `isFree` holds, and says how far that was. */
-  function waitFor(isFree) {
-    const start = time;
-    while (!isFree()) time += 50;
-    return time - start;
+  const pacer = new Pacer(pace, () => time);
+  const tryTo = (kind, mark) => pacer.isOpen(mark) && pacer.takeTurn(mark, kind);
+
+  /** Moves the clock on until each call has been made, offering turns in this order. Says when each was. */
+  function timesOf(...calls) {
+    const times = calls.map(() => undefined);
+    for (const start = time; time - start < 60_000; time += 50) {
+      for (const [at, [kind, mark]] of calls.entries()) {
+        if (times[at] !== undefined || !tryTo(kind, mark)) continue;
+        pacer.sent(mark, kind);
+        times[at] = time - start;
+      }
+      if (!times.includes(undefined)) break;
+    }
+    return times;
   }
-  return { pacer, waitFor, waitToSend: (channel, run) => waitFor(() => pacer.isOpen(channel, run)) };
+  return { pacer, timesOf };
 }
 
-test('a message holds back its channel a little and its own card longer, and no other channel', () => {
-  const { pacer, waitToSend } = paced();
-  pacer.sent('ops', 'first');
-  expect([waitToSend('dev', 'other'), waitToSend('ops', 'second'), waitToSend('ops', 'first')]).toEqual([
-    0, 1000, 2000,
+test("a post holds back its channel's posts, and neither its edits nor another channel", () => {
+  const calls = [
+    ['post', progress('a')],
+    ['summon', result('b')],
+    ['update', progress('c')],
+    ['post', progress('d', 'dev')],
+  ];
+  expect(paced().timesOf(...calls)).toEqual([0, 1000, 0, 0]);
+});
+
+test('a file counts as a post or as an edit, as the platform has it', () => {
+  const calls = [
+    ['attach', result('a')],
+    ['post', result('b')],
+    ['update', result('c')],
+  ];
+  expect(paced().timesOf(...calls)).toEqual([0, 1000, 0]);
+  expect(paced({ channel: 1100, update: 50, message: 0, attachesByEdit: true }).timesOf(...calls)).toEqual([
+    0, 0, 1100,
   ]);
 });
 
 test('all channels share one turn at editing', () => {
-  const { pacer, waitFor } = paced();
-  expect([1, 2, 3].map(() => waitFor(() => pacer.takeUpdateTurn()))).toEqual([0, 1250, 1250]);
+  expect(paced().timesOf(...['a', 'b', 'c'].map((id) => ['update', progress(id, id)]))).toEqual([0, 1250, 2500]);
+});
+
+test("a card's progress waits after its last message, and its result does not", () => {
+  const { timesOf } = paced();
+  expect(timesOf(['post', progress('a')], ['update', progress('a')])).toEqual([0, 3000]);
+  expect(timesOf(['update', result('a')])).toEqual([1250]);
+});
+
+test('progress in any channel leaves the turn to a result that waits for it, whichever asks first', () => {
+  const { timesOf } = paced();
+  timesOf(['update', progress('a')]);
+  const calls = [
+    ['update', progress('b', 'dev')],
+    ['update', result('c')],
+    ['update', result('d')],
+  ];
+  expect(timesOf(...calls)).toEqual([3750, 1250, 2500]);
+});
+
+test('progress goes on in the gaps that results cannot use', () => {
+  const { timesOf } = paced({ channel: 1100, update: 50, message: 2000 });
+  const calls = [
+    ['update', result('a')],
+    ['update', result('b')],
+    ['update', progress('c', 'dev')],
+  ];
+  expect(timesOf(...calls)).toEqual([0, 1100, 50]);
+});
+
+test('a result that is no longer out of date holds nothing up', () => {
+  const { pacer, timesOf } = paced();
+  timesOf(['update', progress('a')]);
+  expect(pacer.takeTurn(result('b'), 'update')).toBe(false);
+  pacer.review([progress('c')]);
+  expect(timesOf(['update', progress('c')])).toEqual([1250]);
 });
 
 test("a 429's wait holds for every channel, and a shorter one does not cut it short", () => {
-  const { pacer, waitToSend } = paced();
+  const { pacer, timesOf } = paced();
   pacer.holdAll(7000);
   pacer.holdAll(1000);
-  expect(waitToSend('dev', 'other')).toBe(7000);
+  expect(timesOf(['post', result('a', 'dev')])).toEqual([7000]);
 });
 
 test('failures in a row wait ever longer up to a limit, and start afresh after a success', () => {
-  const { pacer, waitToSend } = paced();
+  const { pacer, timesOf } = paced({ channel: 0, update: 0, message: 0 });
   const fail = () => {
-    pacer.backOff('first');
-    expect(pacer.isOpen('ops', 'second')).toBe(true);
-    return waitToSend('ops', 'first');
+    pacer.backOff('a');
+    expect(pacer.isOpen(result('b'))).toBe(true);
+    return timesOf(['post', result('a')])[0];
   };
   expect(Array.from({ length: 8 }, fail)).toEqual([500, 1000, 2000, 4000, 8000, 16_000, 30_000, 30_000]);
-  pacer.endBackOff('first');
+  pacer.endBackOff('a');
   expect(fail()).toBe(500);
 });

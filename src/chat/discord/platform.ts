@@ -13,7 +13,7 @@ import { fits } from './render.ts';
 import { replyToOf } from './reply-to.ts';
 
 /** Discord usually allows 5 messages in 5 s to a channel, and 50 requests a second in all. Its headers have the last word. */
-const PACE = { channel: 1100, update: 50, message: 2000 };
+const PACE = { channel: 1100, update: 50, message: 2000, attachesByEdit: true };
 
 const ANSWER_WAIT_MS = 5000;
 
