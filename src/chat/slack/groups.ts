@@ -4,6 +4,14 @@ import type { SlackApi } from './api.ts';
 
 /** Slack allows 20 look-ups a minute for all groups together, so the cache lasts this long for each group in use. */
 export const CACHE_MS_PER_GROUP = 4000;
+/** The next look-up starts this far into the cache's life, so that in a busy workspace no command waits for it. */
+const RENEWED_AT = 7 / 8;
+
+interface Reading {
+  ids: string;
+  startedAt: number;
+  members: Promise<string[][]>;
+}
 
 /** Finds which of `groups` a user is in. A group that cannot be read has no members, whoever was in it before. */
 export function groupLookup(
@@ -11,7 +19,8 @@ export function groupLookup(
   groups: () => string[],
   log: pino.Logger,
 ): (user: string) => Promise<string[]> {
-  let cache: { ids: string; expires: number; members: Promise<string[][]> } | undefined;
+  let previous: Reading | undefined;
+  let latest: Reading | undefined;
 
   const read = (group: string): Promise<string[]> =>
     api.groupMembers(group).catch((error) => {
@@ -22,10 +31,14 @@ export function groupLookup(
   return async (user) => {
     const ids = groups();
     const now = performance.now();
-    if (cache?.ids !== ids.join() || cache.expires <= now) {
-      cache = { ids: ids.join(), expires: now + CACHE_MS_PER_GROUP * ids.length, members: Promise.all(ids.map(read)) };
+    const isYounger = (reading: Reading | undefined, share: number) =>
+      reading?.ids === ids.join() && now - reading.startedAt < share * CACHE_MS_PER_GROUP * ids.length;
+
+    if (!latest || !isYounger(latest, RENEWED_AT)) {
+      previous = latest;
+      latest = { ids: ids.join(), startedAt: now, members: Promise.all(ids.map(read)) };
     }
-    const members = await cache.members;
+    const members = await (previous && isYounger(previous, 1) ? previous : latest).members;
     return ids.filter((_, at) => members[at]?.includes(user));
   };
 }
