@@ -1,12 +1,15 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { readTextFile } from '../config/text-file.ts';
+import { unlessEdited } from '../config/unless-edited.ts';
 import { readYamlFile } from '../config/yaml-file.ts';
 import { suggest } from '../nearest.ts';
 import { packagePath } from '../package-root.ts';
 import { UserError } from '../user-error.ts';
 import { type Cloud, cloudSchema, MAY_BE_EMPTY } from './cloud.ts';
 import { defaultsOf, readSettings } from './settings.ts';
+
+const readCloudFile = unlessEdited((file) => readYamlFile(file, cloudSchema, MAY_BE_EMPTY));
 
 /** Each cloud's folder by name. A team's own folder takes the place of a built-in one of the same name. */
 export function cloudFolders(configFolder: string): Map<string, string> {
@@ -21,7 +24,7 @@ export function loadCloud(configFolder: string, name: string): Cloud {
   const folder = folders.get(name);
   if (!folder) throw new UserError(`There is no cloud named "${name}".`, suggest(name, [...folders.keys()]));
 
-  const { value, refuse } = readYamlFile(join(folder, 'cloud.yaml'), cloudSchema, MAY_BE_EMPTY);
+  const { value, refuse } = readCloudFile(join(folder, 'cloud.yaml'));
   const templates = readdirSync(folder)
     .filter((file) => file.endsWith('.tf.hbs'))
     .map((file) => [file, readTextFile(join(folder, file))]);

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { dollars } from '../config/access.ts';
 import { type Config, entryOf } from '../config/config.ts';
+import { unlessEdited } from '../config/unless-edited.ts';
 import { text } from '../config/values.ts';
 import { readYamlFile } from '../config/yaml-file.ts';
 import { packagePath } from '../package-root.ts';
@@ -9,13 +10,14 @@ const HOURS_A_MONTH = 730;
 
 const bySize = z.record(text, dollars.pipe(z.number().positive())).default({});
 const table = z.record(text, z.strictObject({ source: text, date: text, hourly: bySize, monthly: bySize }));
+const readTable = unlessEdited((file) => readYamlFile(file, table).value);
 
 /** US dollars a month for one machine, where that is known. */
 export type PriceOf = (size: string) => number | undefined;
 
 /** Reads the shipped table, and gives each broker's prices: the configuration's over the table's. */
 export function loadPrices(config: Pick<Config, 'brokers' | 'prices'>): (broker: string) => PriceOf {
-  const shipped = readYamlFile(packagePath('templates/prices.yaml'), table).value;
+  const shipped = readTable(packagePath('templates/prices.yaml'));
   return (broker) => (size) => {
     const cloud = entryOf(config.brokers, broker)?.cloud ?? '';
     const { hourly = {}, monthly = {} } = entryOf(shipped, cloud) ?? {};

@@ -13,7 +13,16 @@ export type SettingValues = z.infer<typeof settingValues>;
 
 export type WrittenSettings = Record<string, string | string[]>;
 
+/** A schema takes far longer to make than to use. */
+const schemas = new WeakMap<SettingSpec, z.ZodType<SettingValues[string]>>();
+
 function schemaOf(spec: SettingSpec): z.ZodType<SettingValues[string]> {
+  const schema = schemas.get(spec) ?? makeSchema(spec);
+  schemas.set(spec, schema);
+  return schema;
+}
+
+function makeSchema(spec: SettingSpec): z.ZodType<SettingValues[string]> {
   const example = spec.example ? `, such as ${spec.example}` : '';
   const item = spec.pattern ? text.regex(new RegExp(`^(?:${spec.pattern})$`), `is not a valid value${example}`) : text;
   return { string: item, list: listOf(item), integer: integer(0), boolean: flag }[spec.type];

@@ -33,8 +33,13 @@ export function estimateOf(sizes: string[], priceOf: PriceOf): Estimate {
 /** The whole amount, or null when any of it is unknown. */
 export const totalOf = ({ priced, unpriced }: Estimate): number | null => (unpriced.length > 0 ? null : priced);
 
-export const dollarText = (amount: number): string =>
-  amount.toLocaleString('en-US', { style: 'currency', currency: 'USD' });
+let dollars: Intl.NumberFormat | undefined;
+
+/** Making the formatter costs far more than using it, so it is made once, and only by a process that needs it. */
+export function dollarText(amount: number): string {
+  dollars ??= new Intl.NumberFormat('en-US', { style: 'currency', currency: 'USD' });
+  return dollars.format(amount);
+}
 
 /** A flexible shape's cores and memory are only in the setting, as in `VM.Standard.E5.Flex/1/4`. */
 const fullSize = (own: string | null | undefined, setting = 'an unknown size'): string =>

@@ -74,6 +74,7 @@ export class Connection {
   }
 
   async call(...[name, ...args]: Command): Promise<unknown> {
+    this.#gather();
     try {
       return await this.redis.call(name, args);
     } catch (error) {
@@ -82,6 +83,14 @@ export class Connection {
       if (error instanceof ReplyError && !NOT_NOW.test(messageOf(error))) throw error;
       throw new StoreAway(this.redis.status === 'ready' ? messageOf(error) : 'the connection is down');
     }
+  }
+
+  /** The commands of one tick leave in one write, which also lets Redis sync its file once for them all. */
+  #gather(): void {
+    const { stream, status } = this.redis;
+    if (status !== 'ready' || stream.writableCorked) return;
+    stream.cork();
+    process.nextTick(() => stream.uncork());
   }
 
   async text(...command: Command): Promise<string | undefined> {

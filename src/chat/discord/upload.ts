@@ -28,7 +28,7 @@ export interface WholeMessage {
 export function wholeMessage(card: Card): WholeMessage {
   const fitted = fitCard(card, fits);
   // `fit` shortens neither the footer nor the buttons.
-  const shown = fits(fitted) ? fitted : { ...fitted, footer: undefined, buttons: undefined };
+  const shown = fitted === card || fits(fitted) ? fitted : { ...fitted, footer: undefined, buttons: undefined };
   const files = shown.attachment ? [upload(shown.attachment)] : [];
   const attachments = files.map(({ name }, at) => ({ id: String(at), filename: name }));
   return { body: { ...render(shown), attachments }, files };
