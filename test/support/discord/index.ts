@@ -16,12 +16,12 @@ const CONNECT_MS = 45_000;
 const failureOf = (status, code = 0) =>
   status === 429 ? tooManyRequests(1, {}, code) : new ApiError(status, code, 'Failure on request');
 
-/** A Discord on loopback, and a driver that uses it as people do. */
-export async function startDiscord() {
+/** A Discord on loopback, and a driver that uses it as people do. Whoever times the bot turns off `checksSpec`. */
+export async function startDiscord({ checksSpec = true } = {}) {
   const world = newWorld();
   const address = () => `127.0.0.1:${server.address().port}`;
   const gatewayUrl = () => `ws://${address()}`;
-  const server = createServer({ keepAliveTimeout: 60_000 }, restApi(world, gatewayUrl));
+  const server = createServer({ keepAliveTimeout: 60_000 }, restApi(world, gatewayUrl, checksSpec));
   const gateway = startGateway(server, world, gatewayUrl);
   await once(server.listen(0, '127.0.0.1'), 'listening');
 
@@ -80,6 +80,14 @@ export async function startDiscord() {
       const outage = { failure: failureOf(status), losesOnlyAnswers, refused: 0 };
       world.outage = outage;
       return { refused: () => outage.refused, end: () => Object.assign(world, { outage: undefined }) };
+    },
+
+    /** Posts as a bot with no pace would. */
+    async postTooFast() {
+      const headers = { authorization: `Bot ${TOKEN}`, 'content-type': 'application/json' };
+      const request = { method: 'POST', headers, body: JSON.stringify({ content: 'Again' }) };
+      const post = async () => (await fetch(`${config.apiUrl}/v10/channels/${CHANNEL}/messages`, request)).text();
+      await Promise.all(Array.from({ length: 11 }, post));
     },
 
     /** How many commands and clicks got their answer only after their acknowledgement. */

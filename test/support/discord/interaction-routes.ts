@@ -32,6 +32,7 @@ export function interactionRoutes(world) {
         world.violations.push(`interaction ${interaction.id} was acknowledged twice`);
         throw new ApiError(400, 40060, 'Interaction has already been acknowledged');
       }
+      interaction.onAck?.();
       const { type, data = {} } = request.body;
       const answers = interaction.isSubmission ? [REPLY, DEFER] : [REPLY, DEFER, MODAL];
       refuseIf((interaction.focused ? [CHOICES] : answers).includes(type) ? [] : [`callback type ${type}`]);

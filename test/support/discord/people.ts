@@ -26,7 +26,7 @@ export function people(world, gateway) {
     };
   }
 
-  const deliver = (event, focused = undefined) =>
+  const deliver = (event, { focused = undefined, onAck = undefined } = {}) =>
     new Promise((resolve, reject) => {
       const token = `reply-token-${randomUUID()}`;
       gateway.dispatch('INTERACTION_CREATE', {
@@ -46,6 +46,7 @@ export function people(world, gateway) {
         channel: event.channel.id,
         sentAt: Date.now(),
         focused,
+        onAck,
         isSubmission: event.type === SUBMISSION,
         // A person reads on past the note that says where the answer is.
         show: (shown) => shown.content?.includes(HANDOVER_TITLE) || resolve(shown),
@@ -59,9 +60,9 @@ export function people(world, gateway) {
       world.interactions.set(token, interaction);
     });
 
-  async function ask(event) {
+  async function ask(event, onAck = undefined) {
     last = event;
-    const message = await deliver(event);
+    const message = await deliver(event, { onAck });
     if (message.modal) {
       const form = seenModal(message.modal);
       modals.set(form, { modal: message.modal, event });
@@ -75,8 +76,10 @@ export function people(world, gateway) {
 
   return {
     /** Rejects where Discord's client would refuse to send: an unknown command or key, a missing or mistyped value. */
-    send: async (userId, text, where = {}) =>
-      ask({ id: snowflake(), type: COMMAND, ...origin(userId, where), data: composeCommand(world.commands[0], text) }),
+    async send(userId, text, { onAck = undefined, ...where } = {}) {
+      const data = composeCommand(world.commands[0], text);
+      return ask({ id: snowflake(), type: COMMAND, ...origin(userId, where), data }, onAck);
+    },
 
     /** `message` is an id, a reply, or an entry of `messages()`, whose buttons can be clicked even if they have since gone. */
     async click(userId, message, label) {
@@ -105,7 +108,10 @@ export function people(world, gateway) {
 
     async autocomplete(userId, command, arg, typed, where = {}) {
       const { data, focused } = composeAutocomplete(world.commands[0], command, arg, typed);
-      const choices = await deliver({ id: snowflake(), type: AUTOCOMPLETE, ...origin(userId, where), data }, focused);
+      const choices = await deliver(
+        { id: snowflake(), type: AUTOCOMPLETE, ...origin(userId, where), data },
+        { focused },
+      );
       return choices.map(({ value }) => String(value));
     },
 

@@ -21,18 +21,21 @@ async function readBody(request) {
 }
 
 // The OpenAPI checks are compiled up front: later, that would eat into an interaction's 3 s.
-const compile = (handlers, needsToken) =>
+const compile = (handlers, needsToken, checksSpec) =>
   Object.entries(handlers).map(([name, handle]) => ({
     name,
     handle,
     needsToken,
     pattern: new RegExp(`^${name.replace(/\{(\w+)\}/g, '(?<$1>[^/]+)')}$`),
-    check: specCheck(...name.split(' ')),
+    check: checksSpec ? specCheck(...name.split(' ')) : () => [],
   }));
 
 /** The request handler for Discord's REST API. */
-export function restApi(world, gatewayUrl) {
-  const routes = [...compile(channelRoutes(world, gatewayUrl), true), ...compile(interactionRoutes(world), false)];
+export function restApi(world, gatewayUrl, checksSpec) {
+  const routes = [
+    ...compile(channelRoutes(world, gatewayUrl), true, checksSpec),
+    ...compile(interactionRoutes(world), false, checksSpec),
+  ];
   const count = rateLimiter(world);
 
   async function serve(line, request, response) {

@@ -112,9 +112,11 @@ export async function startSlack({ mode }) {
         log: overrides.log ?? pino({ level: 'silent' }),
       }),
 
-    /** Slack adds its markup to the text, unless `raw` says that it is there already. */
-    send: (user, text, { channel = workspace.channel, foreign = false, raw = false } = {}) =>
-      deliver(slash.command(user, raw ? text : asDelivered(text, workspace.users), channel, foreign)),
+    /** Slack adds its markup to the text, unless `raw` says that it is there already. `onAck` hears of the acknowledgement. */
+    send(user, text, { channel = workspace.channel, foreign = false, raw = false, onAck = undefined } = {}) {
+      const request = slash.command(user, raw ? text : asDelivered(text, workspace.users), channel, foreign);
+      return deliver(Object.assign(request, { onAck }));
+    },
 
     /** `message` is an id, a reply, or an item of `messages()`, whose buttons work even after the card has lost them. */
     async click(user, message, label, { foreign = false } = {}) {
@@ -159,6 +161,12 @@ export async function startSlack({ mode }) {
         refused: () => ENDLESS - order.count,
         end: () => state.failures.splice(state.failures.indexOf(order), 1),
       };
+    },
+
+    /** Posts as a bot with no pace would. */
+    async postTooFast() {
+      const post = () => api.call('chat.postMessage', BOT_TOKEN, { channel: workspace.channel, text: 'Again' });
+      await Promise.all(Array.from({ length: 11 }, post));
     },
 
     /** How many commands got their answer only after their acknowledgement. */

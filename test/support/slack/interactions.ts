@@ -111,6 +111,7 @@ export function interactions({ url, workspace, state, delivery }) {
       .deliver(request.type, request.payload)
       .finally(() => clearTimeout(late))
       .then((ack) => {
+        request.onAck?.();
         waiter.acked = true;
         if (request.onAction && ack?.response_action) request.waiting.shift().shown = request.onAction(ack);
         // Slack shows nothing of a click's acknowledgement.
