@@ -1,7 +1,7 @@
-import { createInterface } from 'node:readline';
 import { execa } from 'execa';
 import { packagePath } from '../package-root.ts';
 import { UserError } from '../user-error.ts';
+import { readLines } from './lines.ts';
 import type { Supervision } from './supervision.ts';
 
 export interface ToolCall {
@@ -15,6 +15,8 @@ export interface ToolCall {
   /** So that the tool can tell, by its closing, that this process has gone. */
   keepsInputOpen?: boolean;
   onLine(line: string, stream: 'stdout' | 'stderr'): void;
+  /** Its standard output is only for people, as standard error always is, so a very long line may be cut short. */
+  printsNoData?: boolean;
   supervision?: Supervision;
   /** The tool changes things or may take long, so it runs under a guardian that stops it should this process die or freeze. */
   guarded?: boolean;
@@ -29,6 +31,7 @@ export interface ToolExit {
 
 /** The longest that a tool past its time limit gets to stop by itself. */
 const KILL_AFTER_MS = 60_000;
+const LONGEST_LINE = 100_000;
 const GUARDIAN = packagePath('dist/src/engines/guardian.js');
 
 /** Runs a tool to its end, line by line. Output is never gathered, so memory does not grow with it. */
@@ -79,9 +82,8 @@ export async function runTool(call: ToolCall): Promise<ToolExit> {
     timers.push(setTimeout(stop, timeoutMs), setTimeout(kill, timeoutMs + Math.min(timeoutMs, KILL_AFTER_MS)));
   }
 
-  for (const stream of ['stdout', 'stderr'] as const) {
-    createInterface({ input: child[stream], crlfDelay: Infinity }).on('line', (line) => call.onLine(line, stream));
-  }
+  readLines(child.stdout, (line) => call.onLine(line, 'stdout'), call.printsNoData ? LONGEST_LINE : Infinity);
+  readLines(child.stderr, (line) => call.onLine(line, 'stderr'), LONGEST_LINE);
   // Plugins of a killed tool would otherwise live on, and hold its pipes open.
   child.once('exit', kill);
 

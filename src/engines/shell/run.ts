@@ -38,6 +38,7 @@ export async function runOnWorker(command: string, cwd: string, call: ShellCall)
     file: 'sh',
     args: ['-c', command],
     ...how,
+    printsNoData: true,
     supervision: { ...supervision, kill },
   }).catch((error: unknown): ToolExit => {
     // The guardian gives this status for a program that is missing, and so does a shell for one of its commands.
@@ -69,6 +70,7 @@ export async function runOnMachine(
     env: { ...toolEnv, ...passwordEnvironment(sshConfig) },
     input,
     keepsInputOpen: true,
+    printsNoData: true,
     supervision: { ...supervision, kill: AbortSignal.any([supervision.kill, ended.signal]) },
     timeoutMs,
     onLine(line) {
