@@ -40,7 +40,7 @@ export class StateKeeper {
   constructor(private readonly job: Job) {}
 
   async copy(): Promise<void> {
-    await this.#store(await this.job.folder.localState(this.#copied));
+    await this.#store(await this.job.folder.stateFile());
   }
 
   /** The last copy, once Terraform has exited. If Redis is away it waits on disk. Says whether there was a state. */
@@ -61,8 +61,11 @@ export class StateKeeper {
 
   async #store(content: string | undefined): Promise<void> {
     if (!content || content === this.#copied) return;
+    const state = readState(content);
+    // Terraform is in the middle of writing it.
+    if (!state) return;
     const { services, folder, masker } = this.job;
-    masker.add(readState(content)?.secrets ?? []);
+    masker.add(state.secrets);
     await storeState(services, folder, content, false);
     this.#copied = content;
   }

@@ -74,11 +74,16 @@ export class WorkFolder {
     return (await readIfThere(join(this.path, UNSAVED_MARK))) !== undefined;
   }
 
-  /** Terraform's local state, unless there is none or it is half written. `known` need not be checked again. */
-  async localState(known?: string): Promise<string | undefined> {
+  /** Terraform's local state, unless there is none or it is half written. */
+  async localState(): Promise<string | undefined> {
+    const content = await this.stateFile();
+    return readState(content) && content;
+  }
+
+  /** Whatever the state's file holds at this moment. */
+  async stateFile(): Promise<string | undefined> {
     const read = (file: string) => readIfThere(join(this.module, file));
-    const content = (await read(ERRORED_STATE_FILE)) ?? (await read(STATE_FILE));
-    return content === known || readState(content) ? content : undefined;
+    return (await read(ERRORED_STATE_FILE)) ?? read(STATE_FILE);
   }
 
   /** Keeps a state that Redis cannot take, encrypted, and removes the clear copy. */

@@ -127,7 +127,10 @@ function changeOf({ address, mode, type, index, change, action_reason }: z.infer
 
 /** A zone is a region's name with a letter after it, on Google and on AWS. */
 function regionIn(attributes: unknown): string | undefined {
-  const text = (name: string) => z.string().min(1).safeParse(valueAt(attributes, name)).data;
+  const text = (name: string) => {
+    const value = valueAt(attributes, name);
+    return typeof value === 'string' && value ? value : undefined;
+  };
   const zone = /^([a-z]+-[a-z-]+\d+)-?[a-z]$/.exec(text('zone') ?? text('availability_zone') ?? '')?.[1];
   return text('region') ?? text('location') ?? zone;
 }
