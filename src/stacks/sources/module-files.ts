@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { z } from 'zod';
 import type { EngineName } from '../../config/schema.ts';
 import { messageOf, UserError } from '../../user-error.ts';
+import { HclParser } from './hcl.ts';
 
 /** A block's arguments and inner blocks, in the shape of Terraform's JSON syntax. */
 export type Body = Record<string, unknown>;
@@ -13,6 +14,7 @@ export interface ModuleFile {
   overrides: boolean;
 }
 
+const hcl = new HclParser();
 const body = z.record(z.string(), z.unknown());
 
 /** The syntax lets one object stand for a list of them, and any object hold a comment under `//`. */
@@ -56,14 +58,10 @@ export async function parseFile(text: string, file: string): Promise<unknown> {
 }
 
 async function parseNativeSyntax(text: string, file: string): Promise<unknown> {
-  const { parse } = await import('@cdktf/hcl2json');
-  try {
-    return await parse('file', text);
-  } catch (error) {
-    const [, line, reason] =
-      /file:(\d+),[\d,-]+: (.*?)(?:, and \d+ other diagnostic\(s\))?\]?$/m.exec(messageOf(error)) ?? [];
-    throw syntaxError(file, line, reason ?? messageOf(error));
-  }
+  const { body, problem } = await hcl.parse(text);
+  if (problem === undefined) return body;
+  const [, line, reason] = /file:(\d+),[\d,-]+: (.*?)(?:, and \d+ other diagnostic\(s\))?\]?$/m.exec(problem) ?? [];
+  throw syntaxError(file, line, reason ?? problem);
 }
 
 function parseJsonSyntax(text: string, file: string): unknown {
