@@ -1,3 +1,4 @@
+import { giveBackMemory } from '../give-back-memory.ts';
 import { createLogger } from './logger.ts';
 import { aroundOwnRedis } from './own-redis.ts';
 import { loadCheckedConfig, type Role, startService } from './service.ts';
@@ -9,7 +10,8 @@ export async function serve(configFile: string, role: Role, brokers?: string[]):
   const signalled = untilSignalled();
   await aroundOwnRedis(config, log, async () => {
     const stop = await startService(configFile, role, process.env, log, { brokers, onReloadRequest: onHangUp });
+    const stopGivingBack = giveBackMemory((err) => log.debug({ err }, 'Garbage could not be collected'));
     log.info(`Stopping on ${await signalled}`);
-    await stop();
+    await Promise.all([stop(), stopGivingBack()]);
   });
 }

@@ -1,0 +1,43 @@
+import { performance } from 'node:perf_hooks';
+import { repeat } from './repeat.ts';
+
+const PAUSE_MS = 5000;
+/** The share of its time that a process works for when it has only its chores. */
+const IDLE_SHARE = 0.05;
+const WORTH_BYTES = 10e6;
+
+export interface Heap {
+  /** The share of the time since it was last asked for which the process was working. */
+  busyShare(): number;
+  residentBytes(): number;
+  collect(): Promise<void>;
+}
+
+/** Returns a chore that collects garbage once the process is idle, if it has grown since the last time. */
+export function collectWhenIdle(heap: Heap): () => Promise<void> {
+  let settledAt = 0;
+  return async () => {
+    if (heap.busyShare() > IDLE_SHARE || heap.residentBytes() < settledAt + WORTH_BYTES) return;
+    await heap.collect();
+    settledAt = heap.residentBytes();
+  };
+}
+
+/** V8 keeps the room that a burst of work needed until its next full collection, which may be long in coming. */
+export function giveBackMemory(onError: (error: unknown) => void): () => Promise<void> {
+  let since = performance.eventLoopUtilization();
+  const busyShare = () => {
+    const { utilization } = performance.eventLoopUtilization(since);
+    since = performance.eventLoopUtilization();
+    return utilization;
+  };
+  return repeat(PAUSE_MS, collectWhenIdle({ busyShare, residentBytes: process.memoryUsage.rss, collect }), onError);
+}
+
+/** Unlike `gc()`, this needs no flag and also shrinks the heap. A session within the process opens no port. */
+async function collect(): Promise<void> {
+  const { Session } = await import('node:inspector/promises');
+  const session = new Session();
+  session.connect();
+  await session.post('HeapProfiler.collectGarbage').finally(() => session.disconnect());
+}
