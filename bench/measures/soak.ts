@@ -1,8 +1,8 @@
 // One bot, connected to the Slack and Discord stand-ins through the real SDKs, and one worker, through 2,000 runs that
-// each start Terraform on the `local` broker. Most are previews, of a cluster or now and then of a stack. Some create a machine, whose destroy is then approved.
-// One in ten comes from Slack or Discord, which is about as many cards as their limits allow, and the rest from the
-// terminal. Idle memory is resident memory after a rest: once after a warm-up, and again at
-// the end. It is one pass, whatever the number of rounds.
+// each start Terraform on the `local` broker. Most are previews, of a cluster or now and then of a stack. Some create a
+// machine, whose destroy is then approved. One in ten comes from Slack or Discord, which is about as many cards as
+// their limits allow, and the rest from the terminal. Idle memory is resident memory after a rest: once after a
+// warm-up, and again at the end. It is one pass, whatever the number of rounds.
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';

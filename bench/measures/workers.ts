@@ -1,7 +1,7 @@
 // 1, 2 and 4 worker processes on creates that mostly wait, by the `local` cloud's `delay`. Throughput is runs over the
-// time from the first command to the last run's end, and linear is that of one worker times their number. The queue is
-// given two runs for each worker at the start. Here all workers and machines share one host's cores, where a team would
-// add hosts, so each worker takes one run at a time and the machines join by cloud-init, which costs the least.
+// time from the first command to the last run's end, and linear is that of one worker times their number. Each worker
+// takes one run at a time, and the queue is given two for each at the start. All workers and machines share this host's
+// cores, so the goal is judged with the join-up that needs the least of them, and Ansible's is shown beside it.
 import assert from 'node:assert/strict';
 import { cpus } from 'node:os';
 import { amount, duration, figure, median } from '../figure.ts';
@@ -9,16 +9,25 @@ import { inSandbox } from '../support/sandbox.ts';
 import { sideBySide } from '../support/timing.ts';
 import { withWorkers } from '../support/workload.ts';
 
-const FULL = { counts: [1, 2, 4], turns: 2, delaySeconds: 10 };
-const TOY = { counts: [1, 2], turns: 1, delaySeconds: 0.1 };
+const FULL = { turns: 2, delaySeconds: 10 };
+const TOY = { turns: 1, delaySeconds: 0.1 };
+const BY_CLOUD_INIT = { join: 'cloud-init', broker: 'local-cloud-init', counts: [1, 2, 4], goal: { atLeast: 0.9 } };
+const BY_ANSIBLE = { join: 'Ansible', broker: 'local', counts: [1, 4] };
 
 const nameOf = (count) => `${count} worker${count === 1 ? '' : 's'}`;
 const hostBusyMs = () => cpus().reduce((sum, { times }) => sum + times.user + times.nice + times.sys, 0);
 
-export async function measure({ rounds, small, report }) {
-  const { counts, turns, delaySeconds } = small ? TOY : FULL;
+export async function measure(plan) {
+  if (plan.small) return compare(plan, { ...BY_CLOUD_INIT, ...TOY, counts: [1, 2] });
+  return [
+    ...(await compare(plan, { ...BY_CLOUD_INIT, ...FULL })),
+    ...(await compare(plan, { ...BY_ANSIBLE, ...FULL })),
+  ];
+}
+
+async function compare(plan, { join, broker, counts, goal, turns, delaySeconds }) {
   const configure = (settings) => {
-    settings.defaultBroker = 'local-cloud-init';
+    settings.defaultBroker = broker;
     settings.worker = { concurrency: 1 };
     settings.limits = { runsPerMinute: 1000 };
     settings.profiles.waiting = { settings: { delay: delaySeconds } };
@@ -26,7 +35,7 @@ export async function measure({ rounds, small, report }) {
   const results = await inSandbox({ roles: ['bot'], configure }, (muster) => {
     const sideOf = (count) => (round) =>
       withWorkers(muster, count, () => throughput(muster, `w${count}r${round}`, count * turns));
-    return sideBySide({ rounds, report }, Object.fromEntries(counts.map((count) => [nameOf(count), sideOf(count)])));
+    return sideBySide(plan, Object.fromEntries(counts.map((count) => [nameOf(count), sideOf(count)])));
   });
 
   const taking = (field, count) => results[nameOf(count)].map((each) => each[field]);
@@ -35,10 +44,10 @@ export async function measure({ rounds, small, report }) {
     const together = taking('perMinute', count);
     const each = `each waits ${delaySeconds} s and takes ${duration(median(taking('busyMs', count)))} of the host's processors`;
     return figure({
-      what: `Throughput of ${nameOf(count)}, as a share of linear`,
+      what: `Throughput of ${nameOf(count)}, as a share of linear, joining by ${join}`,
       value: median(together) / (count * median(alone)),
       unit: '×',
-      goal: { atLeast: 0.9 },
+      goal,
       basis: `${amount(median(together))} and ${amount(median(alone))} runs a minute; ${each}`,
       samples: { [nameOf(count)]: together, [nameOf(1)]: alone },
     });
