@@ -11,6 +11,9 @@ import type { Services } from '../runs/services.ts';
 import type { Transaction } from '../store/transaction.ts';
 import { Refusal, UserError } from '../user-error.ts';
 import type { Command } from './command.ts';
+import type { Filter } from './filters.ts';
+import { candidates } from './narrowing.ts';
+import { openRunsOf } from './open-runs.ts';
 
 /** Finding the nearest name reads names, and stops here however large the fleet. */
 const MOST_COMPARED = 2000;
@@ -70,9 +73,9 @@ export class Context {
     );
   }
 
-  /** The deployments on which the sender may use this command, in order of name. */
-  async *deployments(prefix?: string): AsyncGenerator<Listed> {
-    for await (const listed of this.services.fleet.list(prefix)) {
+  /** In order of name, the deployments on which the sender may use this command and that might pass a filter. */
+  async *deployments(filter: Filter = {}): AsyncGenerator<Listed> {
+    for await (const listed of candidates(this, filter)) {
       if (this.may({ deployment: listed.name, broker: listed.broker })) yield listed;
     }
   }
@@ -103,10 +106,10 @@ export class Context {
   async run(id: string): Promise<Run> {
     const run = await this.services.runs.get(id);
     if (!run) {
-      const open = (await this.services.runs.unfinished()).filter((each) => this.may(subjectOf(each)));
+      const close = await openRunsOf(this, (each) => nearest(id, [each]) !== undefined);
       const match = nearest(
         id,
-        open.map((each) => each.id),
+        close.map((each) => each.id),
       );
       throw new UserError(
         `There is no run ${id}.`,

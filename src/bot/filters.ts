@@ -9,7 +9,7 @@ import { STANDINGS } from './views/deployment.ts';
 import type { Entry } from './views/list.ts';
 import { asWord } from './words-of.ts';
 
-const hyphenated = (words: string) => words.toLowerCase().replaceAll(' ', '-');
+export const hyphenated = (words: string): string => words.toLowerCase().replaceAll(' ', '-');
 const STATUSES = [...STANDINGS, 'unreadable'].map(hyphenated);
 
 const status: Arg<string> = {
@@ -33,12 +33,18 @@ export type Filter = Partial<Record<keyof typeof filterArgs, string>>;
 export const filterWords = (filter: Filter): string[] =>
   Object.entries(filter).flatMap(([key, value]) => (value ? `${key}=${asWord(value)}` : []));
 
+/** A mention arrives from Slack as @name or @ID, and from Discord as <@ID>. */
+export const ownerWord = (owner: string): string =>
+  owner
+    .replace(/^<@!?(\d+)>$/, '$1')
+    .replace(/^@/, '')
+    .toLowerCase();
+
 function isOwner({ config, account }: Context, owner: string, creator: Account): boolean {
-  // A mention arrives from Slack as @name or @ID, and from Discord as <@ID>.
-  const typed = owner.replace(/^<@!?(\d+)>$/, '$1').replace(/^@/, '');
-  if (typed.toLowerCase() === 'me') return isSamePerson(config, account, creator);
+  const typed = ownerWord(owner);
+  if (typed === 'me') return isSamePerson(config, account, creator);
   const names = [creator.id, creator.name, personOf(config, creator)];
-  return names.some((name) => name?.toLowerCase() === typed.toLowerCase());
+  return names.some((name) => name?.toLowerCase() === typed);
 }
 
 /** The test of all but `prefix`, which the index of names answers. Undefined if every entry would pass. */

@@ -2,13 +2,15 @@ import { loadCloud } from '../clouds/catalog.ts';
 import { ownSize } from '../clouds/settings.ts';
 import { entryOf } from '../config/config.ts';
 import { type Deployment, membersOf } from '../fleet/deployment.ts';
+import type { Shortlist } from '../fleet/shortlists.ts';
 import { matchesAny } from '../patterns.ts';
 import { policyOf } from '../runs/policy.ts';
 import { editionsOf, stackNames } from '../stacks/catalog.ts';
 import type { Suggestion } from './args.ts';
-import { type Context, subjectOf, take } from './context.ts';
+import { type Context, take } from './context.ts';
 import { usualBroker } from './form-create.ts';
 import { subjectOfDeployment } from './home-lists.ts';
+import { openRunsOf } from './open-runs.ts';
 
 /** Discord shows no more. */
 const MOST = 25;
@@ -22,8 +24,9 @@ const visible = (context: Context, found: Deployment[]) =>
   found.filter((deployment) => context.may(subjectOfDeployment(deployment)));
 
 async function deploymentsFrom(context: Context, start: string): Promise<Deployment[]> {
-  const listed = await take(context.deployments(start), MOST);
-  return visible(context, await context.services.fleet.getMany(listed.map(({ name }) => name)));
+  const listed = await take(context.deployments({ prefix: start }), MOST);
+  const { found } = await context.services.fleet.getReadable(listed.map(({ name }) => name));
+  return visible(context, found);
 }
 
 const named = async (context: Context, name?: string): Promise<Deployment | undefined> =>
@@ -44,16 +47,17 @@ const machines: Source = async (context, typed) => {
   );
 };
 
-const openRuns = async (context: Context) =>
-  (await context.services.runs.unfinished()).filter((run) => run.announced && context.may(subjectOf(run)));
+const openRuns = async (context: Context, typed: string, lists?: Shortlist[]) =>
+  (await openRunsOf(context, (id) => id.startsWith(typed), lists)).map(({ id }) => id);
 
 /** Those under way, and then those that have lately ended. */
-const runs: Source = async (context) => {
+const runs: Source = async (context, typed) => {
+  if (!'r-'.startsWith(typed.slice(0, 2))) return [];
   const history = await context.services.audit.read(undefined, 0, AUDIT_ENTRIES);
   const recent = history
     .reverse()
     .flatMap((entry) => (entry.run && entry.broker && context.may(entry) ? entry.run : []));
-  return [...(await openRuns(context)).map(({ id }) => id), ...recent];
+  return [...(await openRuns(context, typed)), ...recent];
 };
 
 const sizes: Source = async (context, _, others) => {
@@ -71,9 +75,8 @@ const SOURCES: Record<Suggestion, Source> = {
   deployment: deployments,
   machine: machines,
   run: runs,
-  'open run': async (context) => (await openRuns(context)).map(({ id }) => id),
-  'waiting run': async (context) =>
-    (await openRuns(context)).filter(({ status }) => status === 'awaiting-approval').map(({ id }) => id),
+  'open run': (context, typed) => openRuns(context, typed),
+  'waiting run': (context, typed) => openRuns(context, typed, ['waiting']),
   anything: async (...request) =>
     (await Promise.all([deployments, runs, machines].map((each) => each(...request)))).flat(),
   broker: (context) => context.brokers(),

@@ -6,11 +6,12 @@ import { startHealth } from '../health/health.ts';
 import { startJoinEndpoint } from '../join/endpoint.ts';
 import { repeat } from '../repeat.ts';
 import { Crews } from '../runs/crews.ts';
+import { FILL_PAUSE_MS, fillShortlists } from '../runs/fill-shortlists.ts';
 import { runLogger } from '../runs/observer.ts';
 import { RunQueue } from '../runs/queue.ts';
 import type { Run } from '../runs/run.ts';
 import { createServices, type Services } from '../runs/services.ts';
-import { SWEEP_PAUSE_MS, sweep } from '../runs/sweep.ts';
+import { newRota, SWEEP_PAUSE_MS, sweep } from '../runs/sweep.ts';
 import { requireDurability } from '../store/durability.ts';
 import { openStore, PATIENT_TIMEOUT_MS, PROMPT_TIMEOUT_MS, redisOf } from '../store/open-store.ts';
 import { UserError } from '../user-error.ts';
@@ -71,10 +72,18 @@ export async function startService(
     };
 
     const services = await connect(role === 'worker' ? PATIENT_TIMEOUT_MS : PROMPT_TIMEOUT_MS);
+    const stopFilling = repeat(
+      FILL_PAUSE_MS,
+      () => fillShortlists(services),
+      (err) => log.debug({ err }, 'The indexes will be filled later'),
+    );
+    // Filling them for a large fleet takes a while, and is safe to cut off.
+    stops.push(() => void stopFilling());
+    const rota = newRota();
     stops.push(
       repeat(
         SWEEP_PAUSE_MS,
-        () => sweep(services),
+        () => sweep(services, rota),
         (err) => log.debug({ err }, 'The sweep will try again'),
       ),
     );

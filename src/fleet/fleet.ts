@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { batchesOf } from '../batches.ts';
 import { prefixOf } from '../stacks/parts.ts';
 import { type StoredPlaybook, storedPlaybook } from '../stacks/playbooks/play.ts';
 import { type Revision, revision } from '../stacks/revision.ts';
@@ -7,18 +8,25 @@ import { Records } from '../store/records.ts';
 import type { Store } from '../store/store.ts';
 import type { Transaction } from '../store/transaction.ts';
 import { brokersOf, type Deployment, deployment, membersOf, prefixesOf } from './deployment.ts';
+import { type Listed, NameIndex } from './name-index.ts';
 import { Shortlists } from './shortlists.ts';
 import { type Watch, watch } from './watch.ts';
 
 const keyPair = z.object({ publicKey: z.string(), privateKey: z.string() });
 export type KeyPair = z.infer<typeof keyPair>;
 
-export interface Listed {
-  name: string;
-  broker: string;
+export type { Listed };
+
+type Named = Pick<Listed, 'name'>;
+
+/** Some of the deployments, and the names of those among them whose records cannot be read. */
+export interface Reading {
+  found: Deployment[];
+  unreadable: string[];
 }
 
-const INDEX_PAGE = 250;
+/** Opening this many takes some tens of milliseconds, and other work has its turn between batches. */
+const READ_AT_ONCE = 250;
 
 /** The deployments, each with its revision, its SSH key and the cloud's descriptions of its machines. */
 export class Fleet {
@@ -32,6 +40,7 @@ export class Fleet {
   /** By broker. */
   readonly watches: Records<Watch>;
   readonly shortlists: Shortlists;
+  readonly index: NameIndex;
   readonly #deployments: Records<Deployment>;
 
   constructor(private readonly store: Store) {
@@ -42,6 +51,7 @@ export class Fleet {
     this.playbooks = new Records(store, 'playbooks', z.array(storedPlaybook.extend({ name: z.string() })));
     this.watches = new Records(store, 'watch', watch);
     this.shortlists = new Shortlists(store);
+    this.index = new NameIndex(store);
     this.keys = new Records(store, 'ssh-key', keyPair);
   }
 
@@ -66,18 +76,40 @@ export class Fleet {
     return this.#deployments.getMany(names);
   }
 
+  getReadable(names: string[]): Promise<Reading> {
+    return this.#deployments.getReadable(names);
+  }
+
+  /** Deployments in order of name, fetched only as far as they are read. */
+  list(prefix?: string): AsyncGenerator<Listed> {
+    return this.index.list({ prefix });
+  }
+
   async names(): Promise<string[]> {
     const names: string[] = [];
     for await (const { name } of this.list()) names.push(name);
     return names;
   }
 
-  /** Every deployment, for the checks. A command pages through `list` instead. */
+  /** Every deployment, for the rare work that must refuse if one cannot be read. */
   async all(): Promise<Deployment[]> {
-    const names = await this.names();
     const all: Deployment[] = [];
-    for (let at = 0; at < names.length; at += INDEX_PAGE)
-      all.push(...(await this.getMany(names.slice(at, at + INDEX_PAGE))));
+    for await (const names of batchesOf(await this.names(), READ_AT_ONCE)) all.push(...(await this.getMany(names)));
+    return all;
+  }
+
+  /** The records of those listed, a batch at a time. */
+  async *read(listed: Iterable<Named> | AsyncIterable<Named>): AsyncGenerator<Reading> {
+    for await (const batch of batchesOf(listed, READ_AT_ONCE)) yield this.getReadable(batch.map(({ name }) => name));
+  }
+
+  /** Those that have anything on a broker. */
+  async onBroker(broker: string): Promise<Reading> {
+    const all: Reading = { found: [], unreadable: [] };
+    for await (const { found, unreadable } of this.read(this.index.union([{ facet: `broker:${broker}` }]))) {
+      all.found.push(...found.filter((each) => brokersOf(each).includes(broker)));
+      all.unreadable.push(...unreadable);
+    }
     return all;
   }
 
@@ -87,11 +119,16 @@ export class Fleet {
   }
 
   put(tx: Transaction, value: Deployment): void {
+    this.file(tx, value);
     this.#deployments.put(tx, value.name, value);
-    this.shortlists.setDeployment(tx, value);
-    tx.write('ZADD', this.store.key('deployments'), 0, `${value.name} ${value.broker}`);
     if (value.lifetime) tx.write('ZADD', this.store.key('lifetimes-due'), value.lifetime.dueAt, value.name);
     if (value.healing) tx.write('ZADD', this.store.key('examinations-due'), value.healing.dueAt, value.name);
+  }
+
+  /** Brings the indexes up to date with a record. */
+  file(tx: Transaction, value: Deployment): void {
+    this.index.set(tx, value, this.#deployments.seenIn(tx, value.name));
+    this.shortlists.setDeployment(tx, value);
   }
 
   /** The deployments that heal by themselves and are due a look. One that no longer does is listed until `stopExamining`. */
@@ -105,8 +142,7 @@ export class Fleet {
 
   /** How many there are, and how many have open findings, without reading any. */
   async census(): Promise<{ all: number; drifted: number }> {
-    const all = await this.store.redis.number('ZCARD', this.store.key('deployments'));
-    return { all, drifted: await this.shortlists.count('drifted') };
+    return { all: await this.index.count(), drifted: await this.shortlists.count('drifted') };
   }
 
   /** The names of the deployments whose lifetimes need attention by then, the longest overdue first. */
@@ -115,7 +151,8 @@ export class Fleet {
   }
 
   remove(tx: Transaction, value: Deployment): void {
-    const { name, id, broker } = value;
+    const { name, id } = value;
+    this.index.remove(tx, value, this.#deployments.seenIn(tx, name));
     this.#deployments.delete(tx, name);
     this.shortlists.setDeployment(tx, value, { exists: false });
     this.revisions.delete(tx, id);
@@ -123,25 +160,9 @@ export class Fleet {
     this.descriptions.delete(tx, id);
     this.shared.delete(tx, id);
     this.playbooks.delete(tx, id);
-    tx.write('ZREM', this.store.key('deployments'), `${name} ${broker}`);
     tx.write('ZREM', this.store.key('lifetimes-due'), name);
     this.stopExamining(tx, name);
     for (const each of brokersOf(value)) tx.write('HDEL', this.store.key('machine-counts', each), name);
-  }
-
-  /** Deployments in order of name, fetched only as far as they are read. */
-  async *list(prefix = ''): AsyncGenerator<Listed> {
-    let from = `[${prefix}`;
-    for (;;) {
-      const range = [from, `[${prefix}~`, 'BYLEX', 'LIMIT', 0, INDEX_PAGE];
-      const entries = await this.store.redis.list('ZRANGE', this.store.key('deployments'), ...range);
-      for (const entry of entries) {
-        const [name = '', broker = ''] = entry.split(' ');
-        yield { name, broker };
-      }
-      if (entries.length < INDEX_PAGE) return;
-      from = `(${entries.at(-1)}`;
-    }
   }
 
   /** The machines that a broker's other deployments have or are making. */

@@ -3,7 +3,9 @@ import type { Store } from '../store/store.ts';
 import type { Transaction } from '../store/transaction.ts';
 import type { Deployment } from './deployment.ts';
 
-export type Shortlist = 'drifted' | 'ending' | 'waiting' | `made-by:${string}`;
+type OfDeployments = 'drifted' | 'ending' | `made-by:${string}`;
+type OfRuns = 'waiting' | 'running' | 'queued:runs' | 'queued:checks' | 'unserved';
+export type Shortlist = OfDeployments | OfRuns;
 
 /** Enough to tell whether someone may see it, before any record is read. `id` is a run's, or else the name again. */
 export interface Shortlisted {
@@ -38,8 +40,13 @@ export class Shortlists {
     return this.store.redis.number('ZCARD', this.store.key('shortlist', list));
   }
 
-  /** The lowest ranks first. */
-  async read(list: Shortlist, most: number, highestRank: number | '+inf' = '+inf'): Promise<Shortlisted[]> {
+  async lowestRank(list: Shortlist): Promise<number | undefined> {
+    const [, rank] = await this.store.redis.list('ZRANGE', this.store.key('shortlist', list), 0, 0, 'WITHSCORES');
+    return rank ? Number(rank) : undefined;
+  }
+
+  /** The lowest ranks first. Redis takes a negative `most` for no limit. */
+  async read(list: Shortlist, most = -1, highestRank: number | '+inf' = '+inf'): Promise<Shortlisted[]> {
     const range = ['-inf', highestRank, 'BYSCORE', 'LIMIT', 0, most];
     const entries = await this.store.redis.list('ZRANGE', this.store.key('shortlist', list), ...range);
     return entries.map((entry) => {

@@ -3,7 +3,6 @@ import { type Config, entryOf } from '../config/config.ts';
 import { healthAddress } from '../config/health.ts';
 import { isLoopback } from '../config/loopback.ts';
 import { listen } from '../join/listener.ts';
-import { fillShortlists } from '../runs/fill-shortlists.ts';
 import type { Observer } from '../runs/observer.ts';
 import type { Services } from '../runs/services.ts';
 import { StoreAway } from '../store/connection.ts';
@@ -60,7 +59,6 @@ export async function startHealth(config: Config, env: NodeJS.ProcessEnv, log: L
     observer: metrics,
     ready(given) {
       services = given;
-      fillShortlists(given).catch((err: unknown) => log.warn({ err }, 'Earlier drift may be missing from the metrics'));
       return () => {
         stopping = true;
       };

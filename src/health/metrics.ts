@@ -1,15 +1,14 @@
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom-client';
 import { platformName } from '../config/account.ts';
 import type { Observer } from '../runs/observer.ts';
-import { isBackground, type Run } from '../runs/run.ts';
+import type { Run } from '../runs/run.ts';
+import { queuedAt, queueOf } from '../runs/run-lists.ts';
 import type { Services } from '../runs/services.ts';
 import { isFinal } from '../runs/status.ts';
 import { StoreAway } from '../store/connection.ts';
 
 const SECONDS = [0.1, 0.5, 1, 2.5, 5, 15, 30, 60, 120, 300, 600, 1800, 3600, 7200];
 
-const queueOf = (run: Run) => (isBackground(run) ? 'checks' : 'runs');
-const queuedAt = (run: Run) => run.queuedAt ?? run.createdAt;
 const secondsBetween = (from: number, to: number) => Math.max(0, to - from) / 1000;
 
 /**
@@ -45,23 +44,11 @@ export class Metrics implements Observer {
     this.#phases.observe({ phase }, tookMs / 1000);
   }
 
-  swept(unfinished: Run[]): void {
-    const now = Date.now();
-    for (const status of ['queued', 'running', 'awaiting-approval'])
-      this.#open.set({ status }, unfinished.filter((run) => run.status === status).length);
-    for (const queue of ['runs', 'checks']) {
-      const queued = unfinished.filter((run) => run.status === 'queued' && queueOf(run) === queue);
-      const first = queued.reduce((earliest, run) => Math.min(earliest, queuedAt(run)), now);
-      this.#depth.set({ queue }, queued.length);
-      this.#oldest.set({ queue }, secondsBetween(first, now));
-    }
-    this.#unserved.set(unfinished.filter((run) => run.unservedSince).length);
-  }
-
   /** While Redis is away, the gauges that come from it are left out. */
   async scrape(services: Services | undefined): Promise<string> {
     try {
       if (!services) throw new StoreAway('it is not connected yet');
+      await this.#readRuns(services);
       await this.#read(services);
       this.#redisUp.set(1);
     } catch (error) {
@@ -70,6 +57,20 @@ export class Metrics implements Observer {
       this.#redisUp.set(0);
     }
     return this.#registry.metrics();
+  }
+
+  async #readRuns({ fleet: { shortlists }, now }: Services): Promise<void> {
+    let queued = 0;
+    for (const queue of ['runs', 'checks'] as const) {
+      const depth = await shortlists.count(`queued:${queue}`);
+      this.#depth.set({ queue }, depth);
+      this.#oldest.set({ queue }, secondsBetween((await shortlists.lowestRank(`queued:${queue}`)) ?? Infinity, now()));
+      queued += depth;
+    }
+    this.#open.set({ status: 'queued' }, queued);
+    this.#open.set({ status: 'running' }, await shortlists.count('running'));
+    this.#open.set({ status: 'awaiting-approval' }, await shortlists.count('waiting'));
+    this.#unserved.set(await shortlists.count('unserved'));
   }
 
   async #read({ fleet, marks, now }: Services): Promise<void> {

@@ -1,20 +1,34 @@
+import { StoreAway } from '../store/connection.ts';
+import type { Transaction } from '../store/transaction.ts';
+import { shortlistRun } from './run-lists.ts';
 import type { Services } from './services.ts';
 
-/** Records from before there were shortlists join them here, once for the installation. */
+/** How long a process waits to try again, should Redis be away. */
+export const FILL_PAUSE_MS = 30_000;
+
+/** Records from before there were facets and shortlists join them here, once for the installation. */
 export async function fillShortlists({ store, fleet, runs }: Services): Promise<void> {
-  const done = store.key('shortlists-filled');
-  if (await store.redis.text('GET', done)) return;
-  for (const name of await fleet.names()) {
-    await store.transact(async (tx) => {
-      const deployment = await fleet.get(name, tx);
-      if (deployment) fleet.shortlists.setDeployment(tx, deployment);
+  if (await fleet.index.isFilled()) return;
+  const unlessUnreadable = (file: (tx: Transaction) => Promise<void>, otherwise?: (tx: Transaction) => void) =>
+    store.transact(file).catch((error: unknown) => {
+      if (error instanceof StoreAway) throw error;
+      return otherwise && store.transact(otherwise);
     });
-  }
+
   for (const id of await runs.unfinishedIds()) {
-    await store.transact(async (tx) => {
+    await unlessUnreadable(async (tx) => {
       const run = await runs.get(id, tx);
-      if (run) runs.shortlist(tx, run);
+      if (run) shortlistRun(fleet.shortlists, tx, run);
     });
   }
-  await store.redis.call('SET', done, 1);
+  for await (const listed of fleet.index.list()) {
+    await unlessUnreadable(
+      async (tx) => {
+        const deployment = await fleet.get(listed.name, tx);
+        if (deployment) fleet.file(tx, deployment);
+      },
+      (tx) => fleet.index.setUnsorted(tx, listed),
+    );
+  }
+  await fleet.index.markFilled();
 }

@@ -6,8 +6,6 @@ export interface Observer {
   /** A run has been opened, or has a new status. */
   moved(run: Run): void;
   phaseEnded(phase: string, tookMs: number): void;
-  /** Every run that had not ended, whichever process has it. */
-  swept(unfinished: Run[]): void;
 }
 
 /** Logs every change of status under the run's id, and passes all on to `next`. */
@@ -18,5 +16,4 @@ export const runLogger = (log: Logger, next?: Observer): Observer => ({
     next?.moved(run);
   },
   phaseEnded: (phase, tookMs) => next?.phaseEnded(phase, tookMs),
-  swept: (unfinished) => next?.swept(unfinished),
 });

@@ -140,6 +140,21 @@ export const run = z.object({
 });
 export type Run = z.infer<typeof run>;
 
+export type NewRun = Pick<
+  Run,
+  | 'deployment'
+  | 'deploymentId'
+  | 'broker'
+  | 'brokers'
+  | 'request'
+  | 'preview'
+  | 'skipsSteps'
+  | 'command'
+  | 'requester'
+  | 'place'
+  | 'replyTo'
+>;
+
 const CHANGES: Request['action'][] = [
   'create',
   'update',

@@ -10,26 +10,13 @@ import { randomId } from '../words.ts';
 import type { Artifacts } from './artifacts.ts';
 import { type Events, samePlace } from './events.ts';
 import { countIfQueued } from './limits.ts';
+import { Lines } from './lines.ts';
 import type { Notices } from './notices.ts';
 import type { Observer } from './observer.ts';
 import type { OutboxMarks } from './outbox-marks.ts';
-import { isBackground, isChange, isFirst, laneOf, type Request, type Run, run as runSchema } from './run.ts';
+import { isBackground, isChange, isFirst, type NewRun, type Request, type Run, run as runSchema } from './run.ts';
+import { shortlistRun } from './run-lists.ts';
 import { canMove, isActive, isFinal, type RunStatus } from './status.ts';
-
-export type NewRun = Pick<
-  Run,
-  | 'deployment'
-  | 'deploymentId'
-  | 'broker'
-  | 'brokers'
-  | 'request'
-  | 'preview'
-  | 'skipsSteps'
-  | 'command'
-  | 'requester'
-  | 'place'
-  | 'replyTo'
->;
 
 export interface RunsParts {
   store: Store;
@@ -46,12 +33,14 @@ export interface RunsParts {
   offer(run: Run): Promise<void>;
 }
 
-/** Run records, and the line in which each deployment's runs take turns. Every status change passes through `move`. */
+/** Run records. Every status change passes through `move`. */
 export class Runs {
   readonly #records: Records<Run>;
+  readonly #lines: Lines;
 
   constructor(private readonly parts: RunsParts) {
     this.#records = new Records(parts.store, 'run', runSchema);
+    this.#lines = new Lines(parts.store);
   }
 
   get(id: string, tx?: Transaction): Promise<Run | undefined> {
@@ -62,15 +51,19 @@ export class Runs {
     return this.#records.stampOf(id);
   }
 
+  /** Those that exist and can be read. */
+  async getReadable(ids: string[]): Promise<Run[]> {
+    return (await this.#records.getReadable(ids)).found;
+  }
+
   /** The runs that have not ended: all, or one deployment's. Within a transaction, none may be added meanwhile. */
   async unfinished(deployment?: string, tx?: Transaction): Promise<Run[]> {
-    await tx?.watch('SCARD', this.#openKey(deployment));
-    const runs = await this.#records.getMany(await this.unfinishedIds(deployment));
+    const runs = await this.#records.getMany(await this.#lines.openIds(deployment, tx));
     return runs.sort((a, b) => a.createdAt - b.createdAt);
   }
 
   unfinishedIds(deployment?: string): Promise<string[]> {
-    return this.parts.store.redis.list('SMEMBERS', this.#openKey(deployment));
+    return this.#lines.openIds(deployment);
   }
 
   async open(tx: Transaction, details: NewRun): Promise<Run> {
@@ -91,7 +84,7 @@ export class Runs {
       outcome: {},
       notes: [],
     });
-    for (const key of [this.#openKey(), this.#openKey(run.deployment)]) tx.write('SADD', key, id);
+    this.#lines.open(tx, run);
     if (run.announced) this.record(tx, run, 'asked', run.requester);
     await this.supersedeOthers(tx, run);
     tx.afterCommit(() => this.parts.observer?.moved(run));
@@ -99,38 +92,19 @@ export class Runs {
   }
 
   /** A run that nobody asked for. Its card, if it has one, goes to the deployment's own channel. */
-  openByItself(
-    tx: Transaction,
-    { name, id, broker, brokers, home }: Deployment,
-    request: Request,
-    command: string,
-  ): Promise<Run> {
-    return this.open(tx, {
-      deployment: name,
-      deploymentId: id,
-      broker,
-      brokers,
-      place: home,
-      request,
-      command,
-      preview: false,
-    });
+  openByItself(tx: Transaction, of: Deployment, request: Request, command: string): Promise<Run> {
+    const { name: deployment, id: deploymentId, broker, brokers, home: place } = of;
+    return this.open(tx, { deployment, deploymentId, broker, brokers, place, request, command, preview: false });
   }
 
   /** Stores a run whose status is as it was, and has its card brought up to date. */
   save(tx: Transaction, run: Run): Run {
     const saved = { ...run, edition: run.edition + 1 };
     this.#records.put(tx, run.id, saved);
-    this.shortlist(tx, saved);
+    shortlistRun(this.parts.fleet.shortlists, tx, saved);
     countIfQueued(this.parts.store, tx, saved);
     if (run.announced) this.parts.marks.set(tx, saved, this.parts.now());
     return saved;
-  }
-
-  /** Keeps the run among those that wait for approval, for just as long as it does. */
-  shortlist(tx: Transaction, run: Run): void {
-    const rank = run.status === 'awaiting-approval' ? run.createdAt : undefined;
-    if (run.gate) this.parts.fleet.shortlists.set(tx, 'waiting', run, rank);
   }
 
   /** `from` must have been read in this transaction. */
@@ -150,7 +124,7 @@ export class Runs {
     };
 
     if (!isActive(from.status) && isActive(status)) run = await this.#joinLine(tx, run);
-    else if (!isActive(status)) tx.write('LREM', this.#lineKey(run), 0, run.id);
+    else if (!isActive(status)) this.#lines.leave(tx, run);
     if (status !== 'running') tx.afterCommit(() => this.offerNext(run));
 
     run = this.save(tx, run);
@@ -174,13 +148,13 @@ export class Runs {
   }
 
   async isFirstInLine(run: Run, tx: Transaction): Promise<boolean> {
-    return (await tx.watch('LINDEX', this.#lineKey(run), 0)) === run.id;
+    return (await this.#lines.first(run, tx)) === run.id;
   }
 
   /** Offers workers whichever run is first in this one's line. */
   offerNext(of: Run): Promise<void> {
     const offer = async () => {
-      const id = await this.parts.store.redis.text('LINDEX', this.#lineKey(of), 0);
+      const id = await this.#lines.first(of);
       const first = id ? await this.get(id) : undefined;
       if (first?.status === 'queued') await this.parts.offer(first);
     };
@@ -193,8 +167,7 @@ export class Runs {
   }
 
   async #joinLine(tx: Transaction, run: Run): Promise<Run> {
-    const waitsFor = await tx.watch('LINDEX', this.#lineKey(run), -1);
-    tx.write('RPUSH', this.#lineKey(run), run.id);
+    const waitsFor = await this.#lines.join(tx, run);
     tx.durable ||= run.announced;
     tx.afterCommit(() => this.offerNext(run));
     return { ...run, waitsFor };
@@ -214,7 +187,7 @@ export class Runs {
     const { retention } = this.parts.config();
     this.#records.expire(tx, run.id, run.announced ? retention.runs : retention.checks);
     artifacts.limit(tx, run.id);
-    for (const key of [this.#openKey(), this.#openKey(run.deployment)]) tx.write('SREM', key, run.id);
+    this.#lines.close(tx, run);
     artifacts.plans.delete(tx, run.id);
     artifacts.plays.delete(tx, run.id);
     if (run.announced) this.record(tx, run, run.status, run.outcome.endedBy, run.outcome.problem);
@@ -222,13 +195,5 @@ export class Runs {
     // A create that never reached its apply gives the name back.
     const deployment = isFirst(run.request) ? await fleet.get(run.deployment, tx) : undefined;
     if (deployment?.id === run.deploymentId && deployment.generation === 0) fleet.remove(tx, deployment);
-  }
-
-  #lineKey(run: Run): string {
-    return this.parts.store.key('line', laneOf(run));
-  }
-
-  #openKey(deployment?: string): string {
-    return this.parts.store.key('open-runs', ...(deployment ? [deployment] : []));
   }
 }

@@ -28,7 +28,7 @@ export const strayFinding = ({ id, name }: Instance): Finding => ({
 });
 
 /** Where news of a broker goes: its own channel, the general one, or failing both that of its newest deployment. */
-function placesOf({ config }: Services, { broker, deployments }: Field): Place[] {
+export function placesOf({ config }: Services, { broker, deployments }: Omit<Field, 'key'>): Place[] {
   const newest = deployments.toSorted((a, b) => b.createdAt - a.createdAt)[0];
   const place = entryOf(config().brokers, broker)?.channel ?? config().alerts.channel ?? newest?.home;
   return place ? [place] : [];

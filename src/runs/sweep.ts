@@ -1,4 +1,5 @@
 import { shortAddress } from '../engines/terraform/plan.ts';
+import type { Shortlist } from '../fleet/shortlists.ts';
 import { StoreAway } from '../store/connection.ts';
 import { Lease } from '../store/lease.ts';
 import type { Transaction } from '../store/transaction.ts';
@@ -10,29 +11,43 @@ import { noteService } from './unserved.ts';
 export const SWEEP_PAUSE_MS = 1000;
 /** A run that has seen off this many workers may be what kills them. */
 const MOST_WORKERS_LOST = 2;
+/** Of the runs that wait, one round looks at so many, so that it costs the same however many there are. */
+const VISITED_AT_ONCE = 25;
+
+/** The ids that a process's sweep has yet to visit on its present way round. */
+export interface Rota {
+  queued: string[];
+  unfinished: string[];
+}
+export const newRota = (): Rota => ({ queued: [], unfinished: [] });
 
 /**
- * Moves on every run that nobody else will: its worker is lost, its time for approval is up, or its job never
+ * Moves on the runs that nobody else will: their worker is lost, their time for approval is up, or their job never
  * reached the queue. Bots sweep as well as workers, so the channel hears even when no worker is left.
  */
-export async function sweep(services: Services): Promise<void> {
+export async function sweep(services: Services, rota = newRota()): Promise<void> {
   const failures: unknown[] = [];
-  const unfinished: Run[] = [];
   const visit = async (id: string) => {
     const seen = await services.runs.get(id);
-    if (!seen) return;
-    unfinished.push(seen);
-    await moveOn(services, seen);
+    if (seen) await moveOn(services, seen);
   };
-  for (const id of await services.runs.unfinishedIds()) {
+  for (const id of await dueIds(services, rota)) {
     // One run that cannot be read or moved must not strand those after it.
     await visit(id).catch((error: unknown) => {
       if (error instanceof StoreAway) throw error;
       failures.push(error);
     });
   }
-  services.observer?.swept(unfinished);
   if (failures.length > 0) throw failures[0];
+}
+
+/** Each run at work, and the next few others. Those in the queue have a rota too, so that no backlog of checks delays them. */
+async function dueIds({ runs, fleet }: Services, rota: Rota): Promise<Set<string>> {
+  const idsOn = async (list: Shortlist) => (await fleet.shortlists.read(list)).map(({ id }) => id);
+  if (rota.queued.length === 0) rota.queued = await idsOn('queued:runs');
+  if (rota.unfinished.length === 0) rota.unfinished = await runs.unfinishedIds();
+  const turns = [rota.queued, rota.unfinished].flatMap((ids) => ids.splice(0, VISITED_AT_ONCE));
+  return new Set([...(await idsOn('running')), ...turns]);
 }
 
 async function moveOn(services: Services, seen: Run): Promise<void> {

@@ -8,6 +8,9 @@ import type { Transaction } from './transaction.ts';
 /** The record that every process opens first. Its format and key stand for those of the whole store. */
 export const MARK = 'meta:mark';
 
+/** Says which edition of the indexes has been filled. */
+export const INDEXED = 'shortlists-filled';
+
 const says = z.enum(['muster', 'restoring']);
 
 export interface Mark {

@@ -20,7 +20,7 @@ export class Records<T> {
   /** Within a transaction, the record must be unchanged at the commit. */
   async get(id: string, tx?: Transaction): Promise<T | undefined> {
     const key = this.key(id);
-    if (tx?.seen.has(key)) return tx.seen.get(key) as T | undefined;
+    if (tx?.seen.has(key)) return this.seenIn(tx, id);
     const sealed = await this.store.redis.text('GET', key);
     const value = sealed ? this.store.open(key, sealed, this.schema) : undefined;
     tx?.expect(sealed?.slice(0, STAMP_LENGTH) ?? '', 'GETRANGE', key, 0, STAMP_LENGTH - 1);
@@ -39,6 +39,25 @@ export class Records<T> {
     const keys = ids.map((id) => this.key(id));
     const values = await this.store.redis.list('MGET', ...keys);
     return keys.flatMap((key, at) => (values[at] ? [this.store.open(key, values[at], this.schema)] : []));
+  }
+
+  /** Like `getMany`, but one that is damaged is named, and hides no other. */
+  async getReadable(ids: string[]): Promise<{ found: T[]; unreadable: string[] }> {
+    const values = ids.length > 0 ? await this.store.redis.list('MGET', ...ids.map((id) => this.key(id))) : [];
+    const [found, unreadable]: [T[], string[]] = [[], []];
+    for (const [at, id] of ids.entries()) {
+      try {
+        if (values[at]) found.push(this.store.open(this.key(id), values[at], this.schema));
+      } catch {
+        unreadable.push(id);
+      }
+    }
+    return { found, unreadable };
+  }
+
+  /** As the transaction last read or wrote it, if it has. */
+  seenIn(tx: Transaction, id: string): T | undefined {
+    return tx.seen.get(this.key(id)) as T | undefined;
   }
 
   put(tx: Transaction, id: string, value: T): void {

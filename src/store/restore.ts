@@ -5,7 +5,7 @@ import { readBackup } from './backup-file.ts';
 import type { Entry } from './backup-snapshot.ts';
 import { awaitDiskIfAble } from './durability.ts';
 import { Lease } from './lease.ts';
-import { MARK, readMark, writeMark } from './mark.ts';
+import { INDEXED, MARK, readMark, writeMark } from './mark.ts';
 import { keysOf } from './rekey.ts';
 import type { Store } from './store.ts';
 import type { Transaction } from './transaction.ts';
@@ -78,8 +78,9 @@ async function claim(store: Store): Promise<Lease> {
     );
   await store.transact(async (tx) => {
     if ((await readMark(store, tx))?.says === 'restoring') return;
-    // A mark alone is what any subcommand leaves behind.
-    for await (const key of keysOf(store)) if (key !== store.key(MARK)) throw inUse(`it has the key ${key}`);
+    // These alone are what a subcommand leaves behind in an empty store.
+    for await (const key of keysOf(store))
+      if (![MARK, INDEXED].includes(store.placeOf(key))) throw inUse(`it has the key ${key}`);
     writeMark(store, tx, 'restoring');
   });
   const lease = await Lease.take(store, LEASE, LEASE_MS);

@@ -5,13 +5,15 @@ import { scopeKey } from '../fleet/watch.ts';
 import { reportDrift } from '../runs/drift-reports.ts';
 import { distinctPlaces, samePlace } from '../runs/events.ts';
 import { needsRecovery } from '../runs/policy.ts';
+import { isBackground } from '../runs/run.ts';
 import { StoreAway } from '../store/connection.ts';
 import type { Transaction } from '../store/transaction.ts';
 import { messageOf, type UserError } from '../user-error.ts';
 import { reachOf } from './cloud-account.ts';
 import { type Ending, type Job, RunLost } from './job.ts';
 import { planPatiently } from './retries.ts';
-import { checkFailure, ListingFailure, survey } from './survey.ts';
+import { isListedThisRound } from './scheduled-checks.ts';
+import { checkFailure, ListingFailure, readForSurvey, survey } from './survey.ts';
 import { checkTemplates } from './templates-drift.ts';
 import { currentRevision, currentState, prepareModule } from './tools.ts';
 
@@ -95,8 +97,10 @@ async function listFor(job: Job, deployment: Deployment): Promise<void> {
   for (const { broker, scope } of new Map(places.map((each) => [each.broker + scopeKey(each.scope), each])).values()) {
     const reach = reachOf(job.shop, broker);
     if (!reach) continue;
-    const fleet = await services.fleet.all();
-    await survey({ services, reach, broker, scope, fleet, onBehalfOf: run.id, signal: interrupt.signal });
+    if (isBackground(run) && (await isListedThisRound(services, broker, scope))) continue;
+    const own = await readForSurvey(services, broker);
+    const thorough = run.announced;
+    await survey({ services, reach, broker, scope, own, thorough, onBehalfOf: run.id, signal: interrupt.signal });
   }
 }
 

@@ -5,7 +5,7 @@ import { StoreAway } from '../store/connection.ts';
 import { reachOf } from './cloud-account.ts';
 import type { Workshop } from './job.ts';
 import { openCheck } from './scheduled-checks.ts';
-import { checkFailure, ListingFailure, scopesOf, survey } from './survey.ts';
+import { checkFailure, ListingFailure, readForSurvey, scopesOf, survey } from './survey.ts';
 
 /**
  * Returns a chore that starts the quick check of each broker that is due. Whichever worker asks first does it, and
@@ -36,11 +36,11 @@ async function checkBroker(shop: Workshop, broker: string, signal: AbortSignal):
   const { services } = shop;
   const reach = reachOf(shop, broker);
   if (!reach) return;
-  const fleet = await services.fleet.all();
-  const scopes = scopesOf(reach, broker, fleet);
+  const own = await readForSurvey(services, broker);
+  const scopes = scopesOf(reach, broker, own.found);
   for (const scope of scopes) {
     try {
-      const { drifted } = await survey({ services, reach, broker, scope, fleet, signal });
+      const { drifted } = await survey({ services, reach, broker, scope, own, signal });
       // What a listing shows may be the edge of something larger.
       for (const { name } of drifted) await openCheck(services, name);
     } catch (error) {
@@ -53,10 +53,10 @@ async function checkBroker(shop: Workshop, broker: string, signal: AbortSignal):
 /** The check did not get as far as a listing, so every part of the broker's cloud that was watched is now unwatched. */
 async function reportBroken({ services, log }: Workshop, broker: string, err: unknown): Promise<void> {
   log.warn({ err, broker }, 'A quick check broke');
-  const fleet = await services.fleet.all().catch(() => []);
+  const { found } = await services.fleet.onBroker(broker);
   await services.store.transact(async (tx) => {
     for (const key of Object.keys((await services.fleet.watches.get(broker, tx)) ?? {})) {
-      await reportBlindness(services, tx, fieldOf(broker, key, fleet), checkFailure(err));
+      await reportBlindness(services, tx, fieldOf(broker, key, found), checkFailure(err));
     }
   });
 }

@@ -3,7 +3,7 @@ import { strayFinding } from '../runs/sightings.ts';
 import { UserError } from '../user-error.ts';
 import { reachOf } from './cloud-account.ts';
 import type { Ending, Job } from './job.ts';
-import { scopesOf, survey } from './survey.ts';
+import { readForSurvey, scopesOf, survey } from './survey.ts';
 
 /** Looks for strays on one broker now. */
 export async function scan(job: Job): Promise<Ending> {
@@ -14,10 +14,10 @@ export async function scan(job: Job): Promise<Ending> {
   if (!reach)
     throw new UserError(`The cloud of ${broker} cannot be listed.`, 'Its cloud.yaml must name an api for that.');
 
-  const fleet = await services.fleet.all();
+  const own = await readForSurvey(services, broker);
   const strays = new Map<string, Instance>();
-  for (const scope of scopesOf(reach, broker, fleet)) {
-    const found = await survey({ services, reach, broker, scope, fleet, signal: interrupt.signal });
+  for (const scope of scopesOf(reach, broker, own.found)) {
+    const found = await survey({ services, reach, broker, scope, own, thorough: true, signal: interrupt.signal });
     for (const stray of found.strays) strays.set(stray.id, stray);
   }
   return { status: 'succeeded', outcome: { findings: [...strays.values()].map(strayFinding) } };

@@ -1,31 +1,57 @@
 import { CronExpressionParser } from 'cron-parser';
+import { batchesOf } from '../batches.ts';
+import type { SettingValues } from '../clouds/settings.ts';
+import { scopeKey } from '../fleet/watch.ts';
 import type { Services } from '../runs/services.ts';
+import { clearUnreadable, reportUnreadable } from '../runs/unreadable.ts';
 
 const LONGEST_SPREAD_MS = 3_600_000;
 /** Enough to keep the workers busy until the next round. */
 const OPENED_AT_ONCE = 5;
+const SPREAD_AT_ONCE = 1000;
+const LISTING_SHARED_MS = 15 * 60_000;
 
 /** Gives every deployment a time for its full check, spread over the first half of the wait for the next round. */
-export async function spreadChecks({ store, fleet, config, now }: Services): Promise<void> {
+export async function spreadChecks(services: Services): Promise<void> {
+  const { store, fleet, config, now } = services;
   const { schedule, timezone: tz } = config().drift;
   if (schedule === 'off') return;
   const untilNext = CronExpressionParser.parse(schedule, { tz, currentDate: now() }).next().getTime() - now();
   const spread = Math.min(untilNext / 2, LONGEST_SPREAD_MS);
 
-  const names = await fleet.names();
-  await store.transact((tx) => {
-    for (const [at, name] of names.entries())
-      tx.write('ZADD', store.key('checks-due'), 'NX', now() + (spread * at) / names.length, name);
-  });
+  const [start, names] = [now(), await fleet.names()];
+  await store.redis.call('SET', store.key('checks-began'), start);
+  for await (const batch of batchesOf(names.entries(), SPREAD_AT_ONCE)) {
+    const times = batch.flatMap(([at, name]) => [start + (spread * at) / names.length, name]);
+    await store.redis.call('ZADD', store.key('checks-due'), 'NX', ...times);
+  }
+  await store.transact((tx) => clearUnreadable(services, tx));
+}
+
+/** A listing is compared with every deployment in it, so the checks of one round share any that is recent. */
+export async function isListedThisRound(services: Services, broker: string, scope: SettingValues): Promise<boolean> {
+  const { store, fleet, now } = services;
+  const { checkedAt = 0, error } = (await fleet.watches.get(broker))?.[scopeKey(scope)] ?? {};
+  const began = Number((await store.redis.text('GET', store.key('checks-began'))) ?? 0);
+  return !error && checkedAt >= Math.max(began, now() - LISTING_SHARED_MS);
 }
 
 export async function openDueChecks(services: Services): Promise<void> {
-  const { store, now } = services;
+  const { store, fleet, now } = services;
   const key = store.key('checks-due');
-  for (const name of await store.redis.list('ZRANGE', key, 0, now(), 'BYSCORE', 'LIMIT', 0, OPENED_AT_ONCE)) {
+  const names = await store.redis.list('ZRANGE', key, 0, now(), 'BYSCORE', 'LIMIT', 0, OPENED_AT_ONCE);
+  const { unreadable } = await fleet.getReadable(names);
+  for (const name of names) {
+    const opened = unreadable.includes(name) ? passOver(services, name) : openCheck(services, name);
     // One that cannot be opened must not stay at the head of the queue.
-    await openCheck(services, name).finally(() => store.redis.call('ZREM', key, name));
+    await opened.finally(() => store.redis.call('ZREM', key, name));
   }
+}
+
+async function passOver(services: Services, name: string): Promise<void> {
+  // The space ends the name in the index, which alone can still tell its broker.
+  for await (const { broker } of services.fleet.list(`${name} `))
+    await services.store.transact((tx) => reportUnreadable(services, tx, { broker, deployments: [] }, [name]));
 }
 
 /** Opens a full check of a deployment that is built and at rest. */

@@ -1,18 +1,25 @@
+import { setImmediate as breathe } from 'node:timers/promises';
+import { batchesOf } from '../batches.ts';
 import type { Instance, Listing } from '../clouds/api/api.ts';
 import type { SettingValues } from '../clouds/settings.ts';
 import { readState } from '../engines/terraform/state-file.ts';
 import { compare, settledFindings } from '../fleet/compare.ts';
 import { type Deployment, membersOf } from '../fleet/deployment.ts';
-import { isIgnored } from '../fleet/findings.ts';
+import type { Reading } from '../fleet/fleet.ts';
 import { membersIn, scopeKey } from '../fleet/watch.ts';
 import { isNews, reportDrift } from '../runs/drift-reports.ts';
 import type { Services } from '../runs/services.ts';
-import { fieldOf, reportBlindness, reportStrays, strayFinding } from '../runs/sightings.ts';
+import { fieldOf, reportBlindness, reportStrays } from '../runs/sightings.ts';
+import { clearUnreadable, reportUnreadable } from '../runs/unreadable.ts';
+import type { Transaction } from '../store/transaction.ts';
 import { messageOf, UserError } from '../user-error.ts';
 import type { Reach } from './cloud-account.ts';
 import { Masker } from './masker.ts';
+import { straysAmong } from './strays.ts';
 
 const LISTING_LIMIT_MS = 5 * 60_000;
+/** So many deployments are compared in one turn of the event loop, or written in one transaction. */
+const AT_ONCE = 250;
 
 /** The channel has been told of it. */
 export class ListingFailure extends UserError {}
@@ -26,11 +33,23 @@ export interface Survey {
   reach: Reach;
   broker: string;
   scope: SettingValues;
-  /** Every deployment of every broker, read before the listing. */
-  fleet: Deployment[];
+  /** The broker's deployments, read before the listing. */
+  own: Reading;
+  /** Whether to look again for the owners of the strays that are known. */
+  thorough?: boolean;
   /** A run that asks for the survey, and so is no reason to skip its deployment. */
   onBehalfOf?: string;
   signal: AbortSignal;
+}
+
+/** Reads a broker's deployments for its surveys, and reports those that will be left out. */
+export async function readForSurvey(services: Services, broker: string): Promise<Reading> {
+  const own = await services.fleet.onBroker(broker);
+  await services.store.transact(async (tx) => {
+    await clearUnreadable(services, tx);
+    await reportUnreadable(services, tx, { broker, deployments: own.found }, own.unreadable);
+  });
+  return own;
 }
 
 /**
@@ -38,9 +57,9 @@ export interface Survey {
  * could not be listed, which is also thrown. Returns the strays, and the deployments with new findings.
  */
 export async function survey(given: Survey): Promise<{ strays: Instance[]; drifted: Deployment[] }> {
-  const { services, reach, broker, scope, fleet, signal } = given;
+  const { services, reach, broker, scope, own, signal } = given;
   const { store } = services;
-  const field = fieldOf(broker, scopeKey(scope), fleet);
+  const field = fieldOf(broker, scopeKey(scope), own.found);
   const startedAt = services.now();
   const masker = new Masker([broker]);
 
@@ -56,7 +75,7 @@ export async function survey(given: Survey): Promise<{ strays: Instance[]; drift
     throw failure;
   }
 
-  const strays = (await straysIn(given, listing)).map((stray) => ({
+  const strays = (await straysAmong(given, listing.instances)).map((stray) => ({
     ...stray,
     ...masker.maskAll({ name: stray.name, tags: stray.tags }),
   }));
@@ -70,8 +89,7 @@ async function reportDifferences(
   listing: Listing,
   masker: Masker,
 ): Promise<Deployment[]> {
-  const { services, reach, broker, scope, onBehalfOf } = given;
-  const { store, fleet, runs } = services;
+  const { services, reach, broker, scope } = given;
   const byId = new Map(listing.instances.map((each) => [each.id, each]));
   const reportOn = (deployment: Deployment) => {
     const members = membersIn(deployment, broker, scopeKey(scope));
@@ -81,53 +99,36 @@ async function reportDifferences(
     }));
     return { deployment, seen: settledFindings(deployment, members, byId, seen) };
   };
-  const changed = deployments.filter((each) => !each.unsettledBy && isNews(services, 'listing', reportOn(each)));
-  if (changed.length === 0) return [];
+
+  const changed: Deployment[] = [];
+  for await (const batch of batchesOf(deployments, AT_ONCE)) {
+    changed.push(...batch.filter((each) => !each.unsettledBy && isNews(services, 'listing', reportOn(each))));
+    await breathe();
+  }
   // A template may put a sensitive value in a tag.
   for (const { id } of changed) masker.add(readState((await services.states.current.get(id))?.content)?.secrets ?? []);
 
-  return store.transact(async (tx) => {
-    const busy = (await runs.unfinished()).filter(
-      (run) => run.status === 'running' && run.applyBegun && run.id !== onBehalfOf,
-    );
-    const atRest: Deployment[] = [];
-    for (const { name, id, generation } of changed) {
-      // A listing says nothing of a deployment that has been changed since it began.
+  const drifted: Deployment[] = [];
+  for await (const batch of batchesOf(changed, AT_ONCE)) {
+    const report = async (tx: Transaction) =>
+      reportDrift(services, tx, 'listing', (await stillAtRest(given, tx, batch)).map(reportOn));
+    drifted.push(...(await services.store.transact(report)));
+  }
+  return drifted;
+}
+
+/** A listing says nothing of a deployment that has been changed since it began. */
+async function stillAtRest({ services, onBehalfOf }: Survey, tx: Transaction, before: Deployment[]) {
+  const { fleet, runs } = services;
+  const atRest = await Promise.all(
+    before.map(async ({ name, id, generation }) => {
       const now = await fleet.get(name, tx);
-      if (now?.id === id && now.generation === generation && !busy.some((run) => run.deployment === name))
-        atRest.push(now);
-    }
-    return reportDrift(services, tx, 'listing', atRest.map(reportOn));
-  });
-}
-
-async function straysIn({ services, broker, fleet: before }: Survey, { instances }: Listing): Promise<Instance[]> {
-  const { ignore } = services.config().alerts;
-  const known = Object.values((await services.fleet.watches.get(broker)) ?? {}).flatMap(({ strays }) => strays);
-  const wasStray = new Set(known.map(({ id }) => id));
-  const candidates = unowned(instances, before).filter(
-    (each) => (each.power !== 'changing' || wasStray.has(each.id)) && !isIgnored(ignore, broker, strayFinding(each)),
+      const open = await runs.getReadable(await runs.unfinishedIds(name));
+      const isBusy = open.some((run) => run.status === 'running' && run.applyBegun && run.id !== onBehalfOf);
+      return now?.id === id && now.generation === generation && !isBusy ? [now] : [];
+    }),
   );
-  // A run that began during the listing may own what looks like a new stray.
-  return candidates.every(({ id }) => wasStray.has(id)) ? candidates : unowned(candidates, await services.fleet.all());
-}
-
-/** What carries the tag of a deployment that is being applied, or awaits recovery, is not on its record yet. */
-function unowned(instances: Instance[], fleet: Deployment[]): Instance[] {
-  const owned = new Set(
-    fleet.flatMap(({ machines, resources }) => [
-      ...machines.map((each) => each.instanceId),
-      ...resources.map(({ id }) => id),
-    ]),
-  );
-  const unsettled = new Set(
-    fleet
-      .filter(({ unsettledBy }) => unsettledBy)
-      .flatMap((each) => [each, ...membersOf(each)])
-      .map(({ id }) => id),
-  );
-  const isOwned = ({ id, tags }: Instance) => owned.has(id) || owned.has(tags['aws:cloudformation:stack-id'] ?? id);
-  return instances.filter((each) => !isOwned(each) && !unsettled.has(each.tags.muster ?? ''));
+  return atRest.flat();
 }
 
 /** The parts of a broker's cloud that are worth listing: its own, and any other that a deployment is in. */

@@ -1,9 +1,9 @@
 import type { Block, Button, Card, Text } from '../../chat/card.ts';
 import { shortAddress } from '../../engines/terraform/plan.ts';
+import { CONDITIONS, conditionOf } from '../../fleet/condition.ts';
 import { brokersOf, type Deployment } from '../../fleet/deployment.ts';
 import { NO_DRIFT } from '../../fleet/drift.ts';
 import { keyOf } from '../../fleet/findings.ts';
-import { isUnjoined } from '../../fleet/machines.ts';
 import type { Sight } from '../../fleet/watch.ts';
 import type { Run } from '../../runs/run.ts';
 import { count } from '../../words.ts';
@@ -19,37 +19,18 @@ import { uncheckedBlocks } from './templates.ts';
 
 const ownMachines = ({ machines }: Deployment) => machines.filter(({ foreign }) => !foreign).length;
 
-export const STANDINGS = [
-  'ready',
-  'busy',
-  'awaiting approval',
-  'drifted',
-  'needs recovery',
-  'could not be checked',
-  'incomplete',
-  'tainted',
-  'not all joined',
-  'not configured',
-] as const;
+export const STANDINGS = ['ready', 'busy', 'awaiting approval', ...CONDITIONS] as const;
 export type Standing = (typeof STANDINGS)[number];
 
 /** The one thing most worth knowing about a deployment, given its unfinished runs. */
 export function standingOf(deployment: Deployment, runs: Run[], sight?: Sight): { word: Standing; tone: Card['tone'] } {
-  const { unsettledBy, drift, machines, spec } = deployment;
+  const { unsettledBy } = deployment;
   const asked = runs.filter(({ announced }) => announced);
   if (unsettledBy && !asked.some(({ id }) => id === unsettledBy)) return { word: 'needs recovery', tone: 'failure' };
   if (asked.some(({ status }) => status !== 'awaiting-approval')) return { word: 'busy', tone: 'working' };
   if (asked.length > 0) return { word: 'awaiting approval', tone: 'waiting' };
-  if (drift?.error || sight?.error) return { word: 'could not be checked', tone: 'warning' };
-  if (drift?.findings.length) return { word: 'drifted', tone: 'warning' };
-  const isHalfMade = deployment.stack && deployment.resources.some(({ tainted }) => tainted);
-  if (isHalfMade || ownMachines(deployment) !== spec.count) return { word: 'incomplete', tone: 'warning' };
-  if (machines.some(({ tainted }) => tainted)) return { word: 'tainted', tone: 'warning' };
-  if (machines.some(isUnjoined)) return { word: 'not all joined', tone: 'warning' };
-  const configured =
-    Object.values(deployment.plays ?? {}).every(({ succeeded }) => succeeded) &&
-    Object.values(deployment.stepsDone ?? {}).every(Boolean);
-  return configured ? { word: 'ready', tone: 'success' } : { word: 'not configured', tone: 'warning' };
+  const word = sight?.error ? 'could not be checked' : conditionOf(deployment);
+  return word ? { word, tone: 'warning' } : { word: 'ready', tone: 'success' };
 }
 
 function driftText({ drift = NO_DRIFT }: Deployment, sight?: Sight): Text {

@@ -1,0 +1,6 @@
+/** The items so many at a time, taken only as far as they are asked for. */
+export async function* batchesOf<T>(items: Iterable<T> | AsyncIterable<T>, size: number): AsyncGenerator<T[]> {
+  const batch: T[] = [];
+  for await (const item of items) if (batch.push(item) === size) yield batch.splice(0);
+  if (batch.length > 0) yield batch;
+}

@@ -1,0 +1,47 @@
+import type { Store } from '../store/store.ts';
+import type { Transaction } from '../store/transaction.ts';
+import { laneOf, type Run } from './run.ts';
+
+/** The ids of the runs that have not ended, and the line in which each deployment's take turns. */
+export class Lines {
+  constructor(private readonly store: Store) {}
+
+  open(tx: Transaction, run: Run): void {
+    for (const key of [this.#openKey(), this.#openKey(run.deployment)]) tx.write('SADD', key, run.id);
+  }
+
+  close(tx: Transaction, run: Run): void {
+    for (const key of [this.#openKey(), this.#openKey(run.deployment)]) tx.write('SREM', key, run.id);
+  }
+
+  /** All, or one deployment's. Within a transaction, none may be added meanwhile. */
+  async openIds(deployment?: string, tx?: Transaction): Promise<string[]> {
+    await tx?.watch('SCARD', this.#openKey(deployment));
+    return this.store.redis.list('SMEMBERS', this.#openKey(deployment));
+  }
+
+  /** Returns the id of the run ahead. */
+  async join(tx: Transaction, run: Run): Promise<string | undefined> {
+    const last = await tx.watch('LINDEX', this.#lineKey(run), -1);
+    tx.write('RPUSH', this.#lineKey(run), run.id);
+    return last;
+  }
+
+  leave(tx: Transaction, run: Run): void {
+    tx.write('LREM', this.#lineKey(run), 0, run.id);
+  }
+
+  /** The id of whichever run is first in this one's line. */
+  first(of: Run, tx?: Transaction): Promise<string | undefined> {
+    const key = this.#lineKey(of);
+    return tx ? tx.watch('LINDEX', key, 0) : this.store.redis.text('LINDEX', key, 0);
+  }
+
+  #lineKey(run: Run): string {
+    return this.store.key('line', laneOf(run));
+  }
+
+  #openKey(deployment?: string): string {
+    return this.store.key('open-runs', ...(deployment ? [deployment] : []));
+  }
+}
