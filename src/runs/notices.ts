@@ -32,6 +32,8 @@ const body = z.discriminatedUnion('kind', [
     subject: z.string(),
     problem: z.string(),
     diagnosis: z.string().optional(),
+    /** The cause is records that cannot be read. */
+    unreadable: z.boolean().optional(),
     resolvedAt: z.number().optional(),
   }),
   z.object({

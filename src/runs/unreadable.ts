@@ -30,7 +30,7 @@ export async function reportUnreadable(
   const { broker } = field;
   const routed = services.events.raise(tx, { broker, type: 'unchecked', subject: broker, data: { problem } }).places;
   const notices = distinctPlaces([...placesOf(services, field), ...routed]).map((place) =>
-    services.notices.post(tx, place, { kind: 'blind', subject, problem }),
+    services.notices.post(tx, place, { kind: 'blind', subject, problem, unreadable: true }),
   );
   recordsOf(services).put(tx, ID, [...known, { names, notices }]);
 }

@@ -112,6 +112,20 @@ test('drift in many deployments at once is one summary', async () => {
   for (const name of names) expect(text).toContain(`${name}: ${name}-1 is gone`);
 });
 
+test('a record that cannot be read is one alert, makes no strays, and stops no other check', async () => {
+  const { store, fleet } = muster.services;
+  const key = store.key('deployment', 'web');
+  const sealed = await store.redis.text('GET', key);
+  await store.redis.call('SET', key, 'damaged');
+  await quickChecksPass(muster, 2);
+  const alert = await oneCardWith(muster, 'Could not check web');
+  expect(alert.buttons).toEqual([{ label: 'Deployments', command: 'list status=unreadable' }]);
+  expect(Object.values(await fleet.watches.get('local'))).toEqual([{ checkedAt: expect.any(Number), strays: [] }]);
+
+  await store.redis.call('SET', key, sealed);
+  await oneCardWith(muster, 'Resolved: checking web');
+});
+
 test('destroying a deployment closes its alerts', async () => {
   const { run } = await muster.expectSaid('destroy web', 'awaiting-approval');
   await muster.expectSaid(`approve ${run}`, 'succeeded', { as: 'lead' });

@@ -48,7 +48,7 @@ function straysCard({ items, firstScan }: Body<'strays'>): Card {
   };
 }
 
-function blindCard({ subject, problem, diagnosis, resolvedAt }: Body<'blind'>): Card {
+function blindCard({ subject, problem, diagnosis, unreadable, resolvedAt }: Body<'blind'>): Card {
   if (resolvedAt) {
     const blocks = say(['The check has worked again since ', { time: resolvedAt }, `. Before that: ${problem}`]);
     return { tone: 'success', title: `Resolved: checking ${subject}`, blocks };
@@ -63,8 +63,8 @@ function blindCard({ subject, problem, diagnosis, resolvedAt }: Body<'blind'>): 
     ],
     // A subject of several words is a broker's machines, and one word is a deployment.
     buttons: [
-      subject.includes(' ')
-        ? { label: 'Deployments', command: 'list status=could-not-be-checked' }
+      unreadable || subject.includes(' ')
+        ? { label: 'Deployments', command: `list status=${unreadable ? 'unreadable' : 'could-not-be-checked'}` }
         : { label: 'Check again', command: `drift check ${subject}` },
     ],
   };
