@@ -86,7 +86,10 @@ async function open(muster, model, size) {
   const { services } = muster;
   await services.fleet.index.markFilled();
   const names = await seed(services, model, size);
-  const [bot, worker] = await Promise.all([muster.serve('bot'), muster.serve('worker', {}, ['--brokers', 'local,team'])]);
+  const [bot, worker] = await Promise.all([
+    muster.serve('bot'),
+    muster.serve('worker', {}, ['--brokers', 'local,team']),
+  ]);
   await eventually(async () => assert.equal((await services.marks.backlog('terminal')).cards, 0));
   const listener = createListener(services, await loadCommands(), pino({ level: 'silent' }));
   return { muster, names, listener, bot, worker, label: amount(size.deployments) };

@@ -7,6 +7,8 @@ import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { EC2 } from '@aws-sdk/client-ec2';
 import { execa } from 'execa';
+// For its silencing of the SDK's warning about Node 20.
+import '../../src/clouds/api/aws-client.ts';
 import { AWS_ACCOUNT } from '../../src/sandbox/moto.ts';
 import { duration, figure, median } from '../figure.ts';
 import { crowdedAccount, freePort } from '../support/crowd.ts';

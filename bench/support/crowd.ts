@@ -1,12 +1,13 @@
+import { once } from 'node:events';
 import { mkdirSync } from 'node:fs';
+import { createServer, request } from 'node:http';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
-import { once } from 'node:events';
-import { createServer, request } from 'node:http';
 import { execa } from 'execa';
 import { pino } from 'pino';
 import { packagePath } from '../../src/package-root.ts';
 import { AWS_ACCOUNT, NO_REAL_AWS, startMoto } from '../../src/sandbox/moto.ts';
+import type { Service } from '../../src/sandbox/service.ts';
 import { pythonOfMoto } from '../../src/sandbox/tools/programs.ts';
 import { cloneOf, namesOf, writeAll } from './clones.ts';
 
@@ -51,7 +52,7 @@ async function meter(port) {
 export async function crowdedAccount(broker, size) {
   const port = await freePort();
   const { calls, endpoint, close } = await meter(port);
-  let moto;
+  let moto: Service | undefined;
 
   /** Puts `size` copies of a real cluster in both the account and Muster's record, and returns their records. */
   async function fill({ dir, info, services }, model) {

@@ -1,7 +1,8 @@
 import { keysOf } from '../../src/store/rekey.ts';
 import { amount, figure } from '../figure.ts';
 
-const OF_A_DEPLOYMENT = /^(deployment|revision|state[\w-]*|ssh-key|descriptions|heartbeat|fence|shared-values|playbooks)$/;
+const OF_A_DEPLOYMENT =
+  /^(deployment|revision|state[\w-]*|ssh-key|descriptions|heartbeat|fence|shared-values|playbooks)$/;
 const INDEXES = /^(deployments|facet|shortlist:made-by|machine-counts)\b/;
 
 /** Redis's own count of the memory under the keys that pass a test, by the first word of the key. */

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { pino } from 'pino';
 import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 import { loadCommands } from '../../src/bot/command.ts';
@@ -56,7 +57,8 @@ beforeAll(async () => {
     await runs.openByItself(tx, deployment('shop'), { action: 'join' }, 'join shop');
   });
   // As an earlier release left it.
-  for await (const key of keysOf(store)) if (/:(facet|shortlist|brokers-used)/.test(key)) await store.redis.call('DEL', key);
+  for await (const key of keysOf(store))
+    if (/:(facet|shortlist|brokers-used)/.test(key)) await store.redis.call('DEL', key);
   await store.redis.call('SET', store.key('shortlists-filled'), 1);
 });
 afterAll(() => muster.stop());
@@ -71,7 +73,8 @@ async function reading(kind, work) {
 }
 
 async function listed(input, as = 'dev') {
-  const { data } = await listener.handle({ sender: { ...account(as), groups: [] }, channel: 'ops', input });
+  const sender = { ...account(as), groups: [] };
+  const { data } = await listener.handle({ id: randomUUID(), sender, channel: 'ops', input });
   return data.deployments.map(({ name }) => name);
 }
 
