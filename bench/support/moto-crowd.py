@@ -7,10 +7,12 @@ It prints the ids and addresses that moto gave to each cluster.
 import json
 import sys
 
+import mends
 import snapshot
 from moto.core import DEFAULT_ACCOUNT_ID
 from moto.ec2.models import ec2_backends
 
+mends.look_tags_up_by_id()
 order = json.load(sys.stdin)
 ec2 = ec2_backends[DEFAULT_ACCOUNT_ID][order["region"]]
 # Outside 127.0.0.0/8, so these are records only. Nothing ever connects to them.

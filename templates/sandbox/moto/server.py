@@ -28,6 +28,7 @@ def announce(**message):
 class Server:
     def __init__(self, snapshot_file, seed):
         mends.share_groups_with_first_interface()
+        mends.look_tags_up_by_id()
         self.snapshot_file = snapshot_file
         self.moto = DomainDispatcherApplication(create_backend_app)
         # moto is not safe for threads, and a snapshot must not see half a request.
