@@ -118,7 +118,7 @@ test('a record that cannot be read is one alert, makes no strays, and stops no o
   const sealed = await store.redis.text('GET', key);
   await store.redis.call('SET', key, 'damaged');
   await quickChecksPass(muster, 2);
-  const alert = await oneCardWith(muster, 'Could not check web');
+  const alert = await oneCardWith(muster, 'Could not check web\nThe stored record cannot be read');
   expect(alert.buttons).toEqual([{ label: 'Deployments', command: 'list status=unreadable' }]);
   expect(Object.values(await fleet.watches.get('local'))).toEqual([{ checkedAt: expect.any(Number), strays: [] }]);
 
