@@ -62,12 +62,12 @@ async function worker(name) {
     AWS_ENDPOINT_URL: 'http://127.0.0.1:1',
   };
 
-  async function open(files, packed = []) {
+  async function open(files, packed = [], supervision = undefined) {
     const folder = mkdtempSync(join(home, 'run-'));
     await unpackFolder(folder, packed);
     await writeFiles(folder, files);
     const log = [];
-    const terraform = new Terraform({ engine, folder, env: () => env, log: (line) => log.push(line) });
+    const terraform = new Terraform({ engine, folder, supervision, env: () => env, log: (line) => log.push(line) });
     await terraform.init();
     return {
       folder,
@@ -127,12 +127,17 @@ test('a provider that is altered is refused, both between runs and within one', 
   const files = { 'main.tf': PROVIDER, '.terraform.lock.hcl': run.lock() };
   expect((await open(files)).ranInit).toBe(false);
 
+  const elsewhere = await worker('terraform');
+  const programs = [program, elsewhere.publish('6.0.0')];
+  const unplanned = await elsewhere.open({ 'main.tf': PROVIDER });
+
   takeStarts();
-  appendFileSync(program, '# altered\n');
+  for (const each of programs) appendFileSync(each, '# altered\n');
   const refusal = { diagnosis: expect.stringContaining('checksums') };
   await expect(open(files)).rejects.toMatchObject(refusal);
   await expect(run.terraform.apply(() => {})).rejects.toMatchObject(refusal);
-  expect(takeStarts()).toEqual([]);
+  await expect(unplanned.terraform.plan()).rejects.toMatchObject(refusal);
+  expect([...takeStarts(), ...elsewhere.takeStarts()]).toEqual([]);
 });
 
 test('other files, a state with another provider, a backend and a newer provider each get an init', async () => {
@@ -154,6 +159,37 @@ test('other files, a state with another provider, a backend and a newer provider
   publish('6.1.0');
   expect((await open(files)).lock()).toContain('"6.1.0"');
   expect((await open(locked)).lock()).toContain('"6.0.0"');
+});
+
+test('a module that a variable chooses is chosen anew for each deployment', async () => {
+  const { open } = await worker('opentofu');
+  const files = {
+    'main.tf': 'variable "big" { type = bool }\nmodule "app" { source = var.big ? "./big" : "./small" }',
+    'big/main.tf': 'resource "terraform_data" "big" {}',
+    'small/main.tf': 'resource "terraform_data" "small" {}',
+  };
+  for (const [big, name] of [
+    [true, 'big'],
+    [false, 'small'],
+  ]) {
+    const { terraform } = await open({ ...files, 'terraform.tfvars.json': JSON.stringify({ big }) });
+    expect((await terraform.plan()).changes).toMatchObject([{ address: `module.app.terraform_data.${name}` }]);
+  }
+});
+
+test('a run that is cancelled before its plan starts no provider', async () => {
+  const { publish, open, takeStarts } = await worker('terraform');
+  publish('6.0.0');
+  const cancel = new AbortController();
+  const lease = { leaseMs: 60_000, leaseLeft: () => 60_000, kill: new AbortController().signal };
+  const cancelled = await open({ 'main.tf': PROVIDER }, [], { ...lease, interrupt: cancel.signal });
+  cancel.abort();
+  await expect(cancelled.terraform.plan()).rejects.toThrow('SIGINT');
+
+  const next = await open({ 'main.tf': PROVIDER });
+  await next.terraform.plan();
+  expect(next.log.join('\n')).not.toContain('could not be shown');
+  expect(takeStarts().filter((line) => line === 'key=')).toHaveLength(1);
 });
 
 test('a provider that will not give its schemas without credentials is asked by Terraform itself', async () => {

@@ -1,18 +1,20 @@
 import { join } from 'node:path';
 import { z } from 'zod';
 import { messageOf } from '../../user-error.ts';
-import { writeFiles } from '../folder.ts';
+import { readIfThere, writeFiles } from '../folder.ts';
 import { type CommandOptions, runCommand, type TerraformSetting } from './command.ts';
 import type { ApplyStep } from './events.ts';
 import { TerraformFailure } from './failure.ts';
-import { hasChecksums, withoutChecksums } from './init/checksums.ts';
+import { withoutChecksums } from './init/checksums.ts';
 import { initialise } from './init/init.ts';
 import { areUnchanged, type ProviderPackage } from './init/packages.ts';
 import { type Plan, readPlan } from './plan.ts';
-import { lockOfPlan, PLAN_FILE, typesInPlan } from './plan-file.ts';
+import { PLAN_FILE, typesInPlan } from './plan-file.ts';
 import { readState } from './state-file.ts';
 
 const PUSHED_FILE = 'pushed.tfstate';
+/** It lies beside a plan that was made without checksums, since a plan is only applied under the very same lock. */
+const SHORT_LOCK_MARK = `${PLAN_FILE}.without-checksums`;
 
 export interface PlanGoal {
   destroy?: boolean;
@@ -46,10 +48,10 @@ export class Terraform {
 
   /** Applies the saved plan. */
   async apply(onStep: (step: ApplyStep) => void): Promise<void> {
-    const [args, options] = [['apply', '-json', PLAN_FILE], { guarded: true, onStep }];
-    // Terraform wants the very lock that the plan was made with, and a plan may have been saved with the whole of it.
-    const lock = this.#checked.length > 0 && (await lockOfPlan(join(this.setting.folder, PLAN_FILE)));
-    await (lock && hasChecksums(lock) ? runCommand(this.setting, args, options) : this.#run(args, options));
+    const args = ['apply', '-json', PLAN_FILE];
+    const options = { guarded: true, onStep };
+    const hasWholeLock = (await readIfThere(join(this.setting.folder, SHORT_LOCK_MARK))) === undefined;
+    await (hasWholeLock ? runCommand(this.setting, args, options) : this.#run(args, options));
   }
 
   /** The outputs of a folder that holds only data sources. */
@@ -100,24 +102,32 @@ export class Terraform {
   /** Saves a plan, and returns it as JSON. That is the same with the providers or their recorded schemas. */
   async #planAndShow(flags: string[]): Promise<string> {
     const { engine, folder, supervision, log } = this.setting;
-    const wanted = () => ({ folder, packages: this.#checked, interrupt: supervision?.interrupt });
-    engine.schemas.stock(wanted());
+    await this.#checkAgainIfTouched(this.setting);
+    // Copies, which come from a mirror of zips, are new in every folder and so not worth recording.
+    const packages = this.#checked.every(({ linksTo }) => linksTo) ? this.#checked : [];
+    const wanted = { folder, packages, interrupt: supervision?.interrupt };
+    engine.schemas.stock(wanted);
     await this.#run(['plan', '-json', `-out=${PLAN_FILE}`, ...flags], { guarded: true });
+    if (this.#checked.length > 0) await writeFiles(folder, { [SHORT_LOCK_MARK]: '' });
 
     const show = (env = {}) => this.#run(['show', '-json', PLAN_FILE], { capture: true, env });
-    if (this.#checked.length === 0) return show();
+    if (packages.length === 0) return show();
     try {
-      return await engine.schemas.lend(wanted(), await typesInPlan(join(folder, PLAN_FILE)), show);
+      return await engine.schemas.lend(wanted, await typesInPlan(join(folder, PLAN_FILE)), show);
     } catch (error) {
-      log(`The plan could not be shown from recorded schemas, so the providers are asked. ${messageOf(error)}`);
+      if (!supervision?.interrupt.aborted)
+        log(`The plan could not be shown from recorded schemas, so the providers are asked. ${messageOf(error)}`);
       return show();
     }
   }
 
   async #run(args: string[], options: CommandOptions, setting = this.setting): Promise<string> {
+    await this.#checkAgainIfTouched(setting);
     const command = () => runCommand(setting, args, options);
-    if (this.#checked.length === 0) return command();
+    return this.#checked.length > 0 ? withoutChecksums(setting.folder, command) : command();
+  }
+
+  async #checkAgainIfTouched(setting: TerraformSetting): Promise<void> {
     if (!(await areUnchanged(setting.folder, this.#checked))) this.#checked = await initialise(setting, {});
-    return withoutChecksums(setting.folder, command);
   }
 }

@@ -108,7 +108,8 @@ export class InitMemory {
 /** Whether each module lies within the folder, and was not fetched, or chosen by a variable. */
 function areOwnModules(list: string | undefined, { configuration }: InitInput): boolean {
   const modules = list ? moduleList.safeParse(parseJson(list)).data?.Modules : [];
+  const written = [...configuration.matchAll(/\bsource"?\s*[=:]\s*"([^"]+)"/g)].map(([, source]) => source);
   const isOwn = ({ Source, Dir }: { Source: string; Dir: string }) =>
-    Dir === '.' || (!/^[./]/.test(Dir) && configuration.includes(`"${Source}"`));
+    Dir === '.' || (!/^[./]/.test(Dir) && written.includes(Source));
   return modules?.every(isOwn) ?? false;
 }

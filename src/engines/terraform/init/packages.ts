@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { readdir, readlink, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 
@@ -41,7 +42,7 @@ async function foldersAt(root: string, depth: number): Promise<string[][]> {
 }
 
 /** It changes with any write to a package, since no program can set a file's change time back. */
-export async function stampOf(path: string): Promise<string> {
+async function stampOf(path: string): Promise<string> {
   const stampOfFile = async (name: string) => {
     const { dev, ino, size, ctimeNs } = await stat(join(path, name), { bigint: true });
     return [name, dev, ino, size, ctimeNs].join(' ');
@@ -49,7 +50,8 @@ export async function stampOf(path: string): Promise<string> {
   try {
     return (await Promise.all((await readdir(path, { recursive: true })).sort().map(stampOfFile))).join('\n');
   } catch {
-    return 'unreadable';
+    // What cannot be read is like nothing else.
+    return randomUUID();
   }
 }
 

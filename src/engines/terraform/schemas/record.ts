@@ -34,6 +34,7 @@ export async function recordSchemas(folder: string, interrupt?: AbortSignal): Pr
   let recording: Promise<Recording> | undefined;
 
   try {
+    interrupt?.throwIfAborted();
     await runTool({
       file: join(folder, program),
       args: [],
