@@ -5,7 +5,6 @@
 // Drift checks are off, as the copies' machines do not exist: quick-drift measures those. The bytes in Redis are those
 // of real clusters on the AWS broker.
 import assert from 'node:assert/strict';
-import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { pino } from 'pino';
 import { loadCommands } from '../../src/bot/command.ts';
@@ -16,9 +15,9 @@ import { inSandbox } from '../support/sandbox.ts';
 import { configure, RARE, runId, seed } from '../support/seeded-fleet.ts';
 import { indexBytes, storedBytes } from '../support/stored-bytes.ts';
 import { sideBySide, timed } from '../support/timing.ts';
+import { processorTimeOf } from '../support/workload.ts';
 
 const PAGE = 100;
-const TICK_MS = 10;
 
 async function listing({ muster }, text, rows, options = {}) {
   const { data } = await muster.expectSaid(text, 'succeeded', options);
@@ -113,18 +112,13 @@ async function compare(what, ask, { few, many }, { rounds, askings }) {
   });
 }
 
-function cpuMsOf({ pid }) {
-  const [user, system] = readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ').at(-1).split(' ').slice(11, 13);
-  return (Number(user) + Number(system)) * TICK_MS;
-}
-
 async function idleCpu({ bot, worker, label }, forMs) {
-  const before = [bot, worker].map(cpuMsOf);
+  const before = [bot, worker].map(({ pid }) => processorTimeOf(pid));
   await sleep(forMs);
   return [bot, worker].map((served, at) =>
     figure({
       what: `Idle ${served.role}'s use of one core, with ${label} deployments`,
-      value: (100 * (cpuMsOf(served) - before[at])) / forMs,
+      value: (100 * (processorTimeOf(served.pid) - before[at])) / forMs,
       unit: '%',
       basis: `over ${amount(forMs / 1000, 's')}, with no drift checks`,
     }),

@@ -1,6 +1,5 @@
 import type { Logger } from 'pino';
 import type { ChatPlatform } from '../chat/platform.ts';
-import { recountQueued } from '../runs/limits.ts';
 import type { Services } from '../runs/services.ts';
 import { loadCommands } from './command.ts';
 import { createListener } from './dispatch.ts';
@@ -12,7 +11,6 @@ export async function startBot(
   platforms: ChatPlatform[],
   log: Logger,
 ): Promise<() => Promise<void>> {
-  await recountQueued(services).catch((err: unknown) => log.warn({ err }, 'The queued runs were not counted afresh'));
   const listener = createListener(services, await loadCommands(), log);
   const stopPlatforms = () => Promise.allSettled(platforms.map((platform) => platform.stop()));
 

@@ -59,7 +59,9 @@ async function entriesOf(context: Context, batch: Listed[]): Promise<Entry[]> {
   return batch.flatMap(({ name, broker }): Entry[] => {
     if (unreadable.includes(name)) return [{ name, broker, status: 'unreadable' }];
     const deployment = byName.get(name);
-    if (!deployment || !context.may({ deployment: name, broker, brokers: deployment.brokers })) return [];
+    // The name may have been given up and taken again since the index was read.
+    if (deployment?.broker !== broker || !context.may({ deployment: name, broker, brokers: deployment.brokers }))
+      return [];
     const own = open.filter((run) => run.deployment === name);
     return [{ name, broker, deployment, status: standingOf(deployment, own, sightOf(watches, deployment)).word }];
   });

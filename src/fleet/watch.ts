@@ -7,6 +7,8 @@ import { type Deployment, type Member, membersOf } from './deployment.ts';
 const sight = z.object({
   /** When the newest whole listing of it began. Absent until its first scan. */
   checkedAt: z.number().optional(),
+  /** Whether every deployment has been compared with that listing. */
+  compared: z.boolean().optional(),
   /** Why the last listing failed, and the alerts that say so. */
   error: z.object({ problem: z.string(), notices: z.array(z.string()) }).optional(),
   /** Instances that no deployment owns. One stays `unsaid` for as long as there is no channel to tell. */

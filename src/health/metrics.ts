@@ -54,6 +54,7 @@ export class Metrics implements Observer {
     } catch (error) {
       if (!(error instanceof StoreAway)) throw error;
       for (const gauge of [this.#depth, this.#oldest, this.#open, this.#fleet, this.#cards, this.#lag]) gauge.reset();
+      this.#unserved.remove();
       this.#redisUp.set(0);
     }
     return this.#registry.metrics();

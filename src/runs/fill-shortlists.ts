@@ -1,12 +1,13 @@
 import { StoreAway } from '../store/connection.ts';
 import type { Transaction } from '../store/transaction.ts';
+import { countIfQueued } from './limits.ts';
 import { shortlistRun } from './run-lists.ts';
 import type { Services } from './services.ts';
 
 /** How long a process waits to try again, should Redis be away. */
 export const FILL_PAUSE_MS = 30_000;
 
-/** Records from before there were facets and shortlists join them here, once for the installation. */
+/** Records from before there were facets and shortlists join them here. Several processes may do it at once. */
 export async function fillShortlists({ store, fleet, runs }: Services): Promise<void> {
   if (await fleet.index.isFilled()) return;
   const unlessUnreadable = (file: (tx: Transaction) => Promise<void>, otherwise?: (tx: Transaction) => void) =>
@@ -18,7 +19,9 @@ export async function fillShortlists({ store, fleet, runs }: Services): Promise<
   for (const id of await runs.unfinishedIds()) {
     await unlessUnreadable(async (tx) => {
       const run = await runs.get(id, tx);
-      if (run) shortlistRun(fleet.shortlists, tx, run);
+      if (!run) return;
+      shortlistRun(fleet.shortlists, tx, run);
+      countIfQueued(store, tx, run);
     });
   }
   for await (const listed of fleet.index.list()) {

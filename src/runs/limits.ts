@@ -13,7 +13,6 @@ const MINUTE_MS = 60_000;
 export class OverLimit extends Refusal {}
 
 const queuedKey = (store: Store) => store.key('queued-for-people');
-const isCounted = (run?: Run) => run?.status === 'queued' && run.requester !== undefined;
 
 /** Counts a new run against the limits, or refuses it. They are checked again at the commit, so no burst passes them. */
 export async function admit(services: Services, tx: Transaction, requester: Account): Promise<void> {
@@ -53,15 +52,5 @@ async function keepQueueShort({ store, config }: Services, tx: Transaction): Pro
 
 /** Counts a person's run as queued, for just as long as it is. */
 export function countIfQueued(store: Store, tx: Transaction, run: Run): void {
-  if (run.requester) tx.write(isCounted(run) ? 'SADD' : 'SREM', queuedKey(store), run.id);
-}
-
-/** Puts the count right for runs that a process of an earlier release has queued, or has taken from the queue. */
-export async function recountQueued({ store, runs }: Services): Promise<void> {
-  const key = queuedKey(store);
-  const counted = new Set(await store.redis.list('SMEMBERS', key));
-  const queued = new Set((await runs.unfinished()).filter(isCounted).map(({ id }) => id));
-  for (const id of [...counted, ...queued].filter((each) => counted.has(each) !== queued.has(each))) {
-    await store.transact(async (tx) => tx.write(isCounted(await runs.get(id, tx)) ? 'SADD' : 'SREM', key, id));
-  }
+  if (run.requester) tx.write(run.status === 'queued' ? 'SADD' : 'SREM', queuedKey(store), run.id);
 }

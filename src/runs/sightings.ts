@@ -108,6 +108,9 @@ export async function reportStrays(
   return true;
 }
 
+export const noteCompared = (services: Services, tx: Transaction, field: Field, startedAt: number): Promise<void> =>
+  amend(services, tx, field, (sight) => (sight.checkedAt === startedAt ? { ...sight, compared: true } : sight));
+
 /** Two brokers may look at one account, and a stray in it is still one stray. */
 async function straysOfOthers(
   { config, fleet }: Services,

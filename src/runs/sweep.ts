@@ -17,9 +17,10 @@ const VISITED_AT_ONCE = 25;
 /** The ids that a process's sweep has yet to visit on its present way round. */
 export interface Rota {
   queued: string[];
+  waiting: string[];
   unfinished: string[];
 }
-export const newRota = (): Rota => ({ queued: [], unfinished: [] });
+export const newRota = (): Rota => ({ queued: [], waiting: [], unfinished: [] });
 
 /**
  * Moves on the runs that nobody else will: their worker is lost, their time for approval is up, or their job never
@@ -41,12 +42,13 @@ export async function sweep(services: Services, rota = newRota()): Promise<void>
   if (failures.length > 0) throw failures[0];
 }
 
-/** Each run at work, and the next few others. Those in the queue have a rota too, so that no backlog of checks delays them. */
+/** Each run at work, and the next few others. People's runs have rotas too, so that no backlog of checks delays them. */
 async function dueIds({ runs, fleet }: Services, rota: Rota): Promise<Set<string>> {
   const idsOn = async (list: Shortlist) => (await fleet.shortlists.read(list)).map(({ id }) => id);
   if (rota.queued.length === 0) rota.queued = await idsOn('queued:runs');
+  if (rota.waiting.length === 0) rota.waiting = await idsOn('waiting');
   if (rota.unfinished.length === 0) rota.unfinished = await runs.unfinishedIds();
-  const turns = [rota.queued, rota.unfinished].flatMap((ids) => ids.splice(0, VISITED_AT_ONCE));
+  const turns = [rota.queued, rota.waiting, rota.unfinished].flatMap((ids) => ids.splice(0, VISITED_AT_ONCE));
   return new Set([...(await idsOn('running')), ...turns]);
 }
 
@@ -60,13 +62,19 @@ async function moveOn(services: Services, seen: Run): Promise<void> {
 
   await store.transact(async (tx) => {
     const run = await runs.get(seen.id, tx);
-    if (run && isOverdue(run, services.now())) {
-      const problem = run.status === 'queued' ? 'No worker took it up in time.' : 'It was not approved in time.';
-      await runs.move(tx, run, 'expired', { outcome: { problem } });
-    } else if (run?.status === 'running' && (await Lease.holder(store, laneOf(run), tx)) !== run.fence) {
+    if (!run || (await expireIfOverdue(services, tx, run))) return;
+    if (run.status === 'running' && (await Lease.holder(store, laneOf(run), tx)) !== run.fence) {
       await abandon(services, tx, run, 'Its worker stopped answering.');
     }
   });
+}
+
+/** Ends a run whose plan has waited too long, for approval or for a worker, and says whether it did. */
+export async function expireIfOverdue({ runs, now }: Services, tx: Transaction, run: Run): Promise<boolean> {
+  if (!isOverdue(run, now())) return false;
+  const problem = run.status === 'queued' ? 'No worker took it up in time.' : 'It was not approved in time.';
+  await runs.move(tx, run, 'expired', { outcome: { problem } });
+  return true;
 }
 
 const isOverdue = ({ status, gate, applyBegun }: Run, now: number): boolean =>

@@ -20,19 +20,23 @@ export async function reportUnreadable(
   unreadable: string[],
 ): Promise<void> {
   const known = (await recordsOf(services).get(ID, tx)) ?? [];
-  const told = new Set(known.flatMap(({ names }) => names));
-  const names = unreadable.filter((name) => !told.has(name));
+  const isAmong = (some: typeof known, name: string) => some.some(({ names }) => names.includes(name));
+  const said = known.filter(({ notices }) => notices.length > 0);
+  const names = unreadable.filter((name) => !isAmong(said, name));
   if (names.length === 0) return;
 
   const rest = names.length > MOST_NAMED ? ` and ${names.length - MOST_NAMED} more` : '';
   const subject = names.slice(0, MOST_NAMED).join(', ') + rest;
   const problem = `The stored record cannot be read. To find the cause: status ${names[0]}`;
   const { broker } = field;
-  const routed = services.events.raise(tx, { broker, type: 'unchecked', subject: broker, data: { problem } }).places;
+  // With no channel to tell at first, the alert waits for one. The event does not.
+  const event = { broker, type: 'unchecked', subject: broker, data: { problem } };
+  const routed = names.every((name) => isAmong(known, name)) ? [] : services.events.raise(tx, event).places;
   const notices = distinctPlaces([...placesOf(services, field), ...routed]).map((place) =>
     services.notices.post(tx, place, { kind: 'blind', subject, problem, unreadable: true }),
   );
-  recordsOf(services).put(tx, ID, [...known, { names, notices }]);
+  const others = known.filter((alert) => said.includes(alert) || !alert.names.some((name) => names.includes(name)));
+  recordsOf(services).put(tx, ID, [...others, { names, notices }]);
 }
 
 /** Notes on each such alert, once all of its records can be read or are gone, that the checks work again. */

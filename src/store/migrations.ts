@@ -8,6 +8,8 @@ const MIGRATIONS: Migration[] = [
   // Format 2 only adds: stacks, steps and remote runs. It has a number because the release that reads format 1
   // drops the fields that it does not know when it writes a record back.
   (_kind, data) => data,
+  // Format 3 changes no record. It keeps out releases that would not keep its indexes, or could not apply its plans.
+  (_kind, data) => data,
 ];
 
 /** The format of every record that this release writes. */

@@ -1,5 +1,6 @@
 import { brokersNeeded, serves } from '../runs/crews.ts';
 import { laneOf, type Run } from '../runs/run.ts';
+import { expireIfOverdue } from '../runs/sweep.ts';
 import { Lease } from '../store/lease.ts';
 import { accept } from './accept.ts';
 import { adopt } from './adopt.ts';
@@ -75,6 +76,7 @@ export async function execute(shop: Workshop, id: string): Promise<void> {
     const run = await store.transact(async (tx) => {
       const run = await runs.get(id, tx);
       if (run?.edition !== offered.edition || !(await runs.isFirstInLine(run, tx))) return undefined;
+      if (await expireIfOverdue(shop.services, tx, run)) return undefined;
       if (!run.gate) await runs.supersedeOthers(tx, run);
       return runs.move(tx, run, 'running', { fence: lease.fence });
     });

@@ -3,7 +3,8 @@ import { batchesOf } from '../batches.ts';
 import type { SettingValues } from '../clouds/settings.ts';
 import { scopeKey } from '../fleet/watch.ts';
 import type { Services } from '../runs/services.ts';
-import { clearUnreadable, reportUnreadable } from '../runs/unreadable.ts';
+import { clearUnreadable } from '../runs/unreadable.ts';
+import { readForSurvey } from './survey.ts';
 
 const LONGEST_SPREAD_MS = 3_600_000;
 /** Enough to keep the workers busy until the next round. */
@@ -31,9 +32,9 @@ export async function spreadChecks(services: Services): Promise<void> {
 /** A listing is compared with every deployment in it, so the checks of one round share any that is recent. */
 export async function isListedThisRound(services: Services, broker: string, scope: SettingValues): Promise<boolean> {
   const { store, fleet, now } = services;
-  const { checkedAt = 0, error } = (await fleet.watches.get(broker))?.[scopeKey(scope)] ?? {};
+  const { checkedAt = 0, compared = false, error } = (await fleet.watches.get(broker))?.[scopeKey(scope)] ?? {};
   const began = Number((await store.redis.text('GET', store.key('checks-began'))) ?? 0);
-  return !error && checkedAt >= Math.max(began, now() - LISTING_SHARED_MS);
+  return compared && !error && checkedAt >= Math.max(began, now() - LISTING_SHARED_MS);
 }
 
 export async function openDueChecks(services: Services): Promise<void> {
@@ -50,8 +51,7 @@ export async function openDueChecks(services: Services): Promise<void> {
 
 async function passOver(services: Services, name: string): Promise<void> {
   // The space ends the name in the index, which alone can still tell its broker.
-  for await (const { broker } of services.fleet.list(`${name} `))
-    await services.store.transact((tx) => reportUnreadable(services, tx, { broker, deployments: [] }, [name]));
+  for await (const { broker } of services.fleet.list(`${name} `)) await readForSurvey(services, broker);
 }
 
 /** Opens a full check of a deployment that is built and at rest. */

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Instance } from '../clouds/api/api.ts';
+import type { Instance, Listing } from '../clouds/api/api.ts';
 import { type Deployment, membersOf } from '../fleet/deployment.ts';
 import { isIgnored } from '../fleet/findings.ts';
 import { scopeKey } from '../fleet/watch.ts';
@@ -14,7 +14,11 @@ const hourOf = (time: number) => Math.floor(time / HOUR_MS);
  * other tags, since it may be another broker's, or of a run that began during the listing. A known stray can also be
  * imported as it is, so it is searched for once an hour, and whenever a person's run asks.
  */
-export async function straysAmong(given: Survey, instances: Instance[]): Promise<Instance[]> {
+export async function straysAmong(
+  given: Survey,
+  instances: Instance[],
+  listAgain: () => Promise<Listing>,
+): Promise<Instance[]> {
   const { services, broker, scope, own, thorough } = given;
   const { ignore } = services.config().alerts;
   const watch = (await services.fleet.watches.get(broker)) ?? {};
@@ -32,7 +36,15 @@ export async function straysAmong(given: Survey, instances: Instance[]): Promise
       known,
     ),
   );
-  return candidates.filter((each) => isSettled(each) || ownerless.has(each));
+  const strays = candidates.filter((each) => isSettled(each) || ownerless.has(each));
+
+  // Other brokers' records are read after the listing, by when one of them may have destroyed its machine.
+  const mayBeGone = ({ id, tags }: Instance) => tags.muster !== undefined && !known.has(id);
+  if (!strays.some(mayBeGone)) return strays;
+  const stillThere = new Set(
+    (await listAgain()).instances.flatMap(({ id, power }) => (power === 'changing' ? [] : id)),
+  );
+  return strays.filter((each) => !mayBeGone(each) || stillThere.has(each.id));
 }
 
 async function withoutOwners({ services: { fleet } }: Survey, instances: Instance[], known: Map<string, Instance>) {

@@ -9,7 +9,7 @@ import type { Reading } from '../fleet/fleet.ts';
 import { membersIn, scopeKey } from '../fleet/watch.ts';
 import { isNews, reportDrift } from '../runs/drift-reports.ts';
 import type { Services } from '../runs/services.ts';
-import { fieldOf, reportBlindness, reportStrays } from '../runs/sightings.ts';
+import { type Field, fieldOf, noteCompared, reportBlindness, reportStrays } from '../runs/sightings.ts';
 import { clearUnreadable, reportUnreadable } from '../runs/unreadable.ts';
 import type { Transaction } from '../store/transaction.ts';
 import { messageOf, UserError } from '../user-error.ts';
@@ -57,30 +57,40 @@ export async function readForSurvey(services: Services, broker: string): Promise
  * could not be listed, which is also thrown. Returns the strays, and the deployments with new findings.
  */
 export async function survey(given: Survey): Promise<{ strays: Instance[]; drifted: Deployment[] }> {
-  const { services, reach, broker, scope, own, signal } = given;
+  const { services, broker, scope, own } = given;
   const { store } = services;
   const field = fieldOf(broker, scopeKey(scope), own.found);
   const startedAt = services.now();
   const masker = new Masker([broker]);
+  const list = () => listOrReport(given, field, masker);
 
+  const listing = await list();
+  const strays = (await straysAmong(given, listing.instances, list)).map((stray) => ({
+    ...stray,
+    ...masker.maskAll({ name: stray.name, tags: stray.tags }),
+  }));
+  if (!(await store.transact((tx) => reportStrays(services, tx, field, strays, startedAt))))
+    return { strays, drifted: [] };
+  const drifted = await reportDifferences(given, field.deployments, listing, masker);
+  await store.transact((tx) => noteCompared(services, tx, field, startedAt));
+  return { strays, drifted };
+}
+
+async function listOrReport(
+  { services, reach, scope, signal }: Survey,
+  field: Field,
+  masker: Masker,
+): Promise<Listing> {
   const limit = AbortSignal.timeout(LISTING_LIMIT_MS);
-  let listing: Listing;
   try {
-    listing = await reach.api.list(reach.account(scope, masker, AbortSignal.any([signal, limit])));
+    return await reach.api.list(reach.account(scope, masker, AbortSignal.any([signal, limit])));
   } catch (error) {
     signal.throwIfAborted();
     const { problem, nextStep, diagnosis } = checkFailure(limit.aborted ? 'the listing took over 5 minutes' : error);
     const failure = new ListingFailure(masker.mask(problem), masker.mask(nextStep), masker.mask(diagnosis));
-    await store.transact((tx) => reportBlindness(services, tx, field, failure));
+    await services.store.transact((tx) => reportBlindness(services, tx, field, failure));
     throw failure;
   }
-
-  const strays = (await straysAmong(given, listing.instances)).map((stray) => ({
-    ...stray,
-    ...masker.maskAll({ name: stray.name, tags: stray.tags }),
-  }));
-  const isNewest = await store.transact((tx) => reportStrays(services, tx, field, strays, startedAt));
-  return { strays, drifted: isNewest ? await reportDifferences(given, field.deployments, listing, masker) : [] };
 }
 
 async function reportDifferences(

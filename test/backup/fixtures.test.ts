@@ -3,6 +3,7 @@ import { open } from 'node:fs/promises';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { Board } from '../../src/chat/terminal/board.ts';
 import { packagePath } from '../../src/package-root.ts';
+import { fillShortlists } from '../../src/runs/fill-shortlists.ts';
 import { readBackup } from '../../src/store/backup-file.ts';
 import { keepMarkCurrent, readMark } from '../../src/store/mark.ts';
 import { FORMAT } from '../../src/store/migrations.ts';
@@ -81,5 +82,25 @@ describe.each(Object.keys(ways))('%s', (way) => {
     const [shop] = await fleet.all();
     expect(shop).toMatchObject({ name: 'shop', machines: [{ name: 'shop-web-1' }], plays: { site: {} } });
     expect((await states.current.get(shop.id)).content).toContain('The shop');
+  });
+
+  test('format 3 has its runs, and its indexes', async () => {
+    const { fleet, runs } = await opened(3);
+    expect((await runs.unfinished()).map(({ command }) => command)).toEqual(['scale web count=1', 'create db count=1']);
+    expect(await fleet.index.isFilled()).toBe(true);
+    expect(await fleet.shortlists.read('queued:runs')).toMatchObject([{ deployment: 'db' }]);
+    expect((await fleet.onBroker('local')).found.map(({ name }) => name)).toEqual(['db', 'web']);
+  });
+
+  test.each([
+    [1, 'web', 1],
+    [2, 'shop', 0],
+  ])('format %i joins the indexes', async (format, name, waiting) => {
+    const services = await opened(format);
+    await fillShortlists(services);
+    const { index, shortlists } = services.fleet;
+    expect(await index.isFilled()).toBe(true);
+    expect((await services.fleet.onBroker('local')).found).toMatchObject([{ name }]);
+    expect(await shortlists.count('waiting')).toBe(waiting);
   });
 });

@@ -1,5 +1,6 @@
 import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
-import { admit, recountQueued } from '../../src/runs/limits.ts';
+import { fillShortlists } from '../../src/runs/fill-shortlists.ts';
+import { admit } from '../../src/runs/limits.ts';
 import { install } from '../support/installation.ts';
 
 let muster: Awaited<ReturnType<typeof install>>;
@@ -69,12 +70,11 @@ test("a full queue refuses people until one run leaves it, and Muster's own chec
   expect(withStatus(await burst(['late', 'later'], ['op20']), 'queued')).toHaveLength(1);
 });
 
-test('the count is put right for runs that an earlier release moved', async () => {
+test('runs that an earlier release queued are counted', async () => {
   const { store } = muster.services;
   const key = store.key('queued-for-people');
   const { run } = await ask('create old', 'op21');
-  await store.redis.call('DEL', key);
-  await store.redis.call('SADD', key, 'r-000000');
-  await recountQueued(muster.services);
+  await store.redis.call('DEL', key, store.key('shortlists-filled'));
+  await fillShortlists(muster.services);
   expect(await store.redis.list('SMEMBERS', key)).toEqual([run]);
 });

@@ -8,6 +8,7 @@ import { createServices } from '../../src/runs/services.ts';
 import { newRota, sweep } from '../../src/runs/sweep.ts';
 import { keysOf } from '../../src/store/rekey.ts';
 import { reachOf } from '../../src/worker/cloud-account.ts';
+import { execute } from '../../src/worker/execute.ts';
 import { isListedThisRound, openDueChecks, spreadChecks } from '../../src/worker/scheduled-checks.ts';
 import { readForSurvey, survey } from '../../src/worker/survey.ts';
 import { install } from '../support/installation.ts';
@@ -143,4 +144,75 @@ test('the scheduled checks pass over a record that cannot be read, and say so', 
   await openDueChecks(services);
   expect(await runs.unfinished('app399')).toMatchObject([{ request: { action: 'check' } }]);
   expect((await marks.backlog('terminal')).cards).toBe(cards + 1);
+});
+
+test('that alert waits until there is a channel for it, and is then said once', async () => {
+  const { store, fleet, marks } = services;
+  await store.transact(async (tx) => fleet.put(tx, deployment('alone', { broker: 'local-cloud-init' })));
+  await store.redis.call('SET', store.key('deployment', 'alone'), 'damaged');
+  const { cards } = await marks.backlog('terminal');
+  const cardsAfterCheck = async (changes) => {
+    const config = { ...services.config(), alerts: { ...services.config().alerts, ...changes } };
+    await readForSurvey({ ...services, config: () => config }, 'local-cloud-init');
+    return (await marks.backlog('terminal')).cards - cards;
+  };
+  expect([await cardsAfterCheck({ channel: undefined }), await cardsAfterCheck(), await cardsAfterCheck()]).toEqual([
+    0, 1, 1,
+  ]);
+});
+
+/** Surveys `local` with a cloud that gives these listings in turn. */
+async function surveyOf(listings, changes = {}) {
+  const reach = reachOf({ services, env: muster.info.env }, 'local');
+  const api = { ...reach.api, list: async () => ({ instances: listings.shift() }) };
+  const own = await readForSurvey(services, 'local');
+  const signal = new AbortController().signal;
+  return survey({
+    services,
+    reach: { ...reach, api },
+    broker: 'local',
+    scope: reach.ownScope,
+    own,
+    signal,
+    ...changes,
+  });
+}
+
+test("another broker's machine that is destroyed during a listing is no stray", async () => {
+  const { store, fleet } = services;
+  for (const name of ['app398', 'alone']) await store.transact(async (tx) => fleet.put(tx, deployment(name)));
+  const [going, orphan] = ['going', 'orphan'].map((id) => ({
+    id,
+    name: id,
+    power: 'running',
+    tags: { muster: id },
+    publicIp: null,
+    privateIp: null,
+    size: null,
+    zone: null,
+  }));
+  expect((await surveyOf([[going, orphan], [orphan]])).strays).toMatchObject([{ id: 'orphan' }]);
+});
+
+test('a listing that was not compared to its end serves no scheduled check', async () => {
+  const scope = reachOf({ services, env: muster.info.env }, 'local').ownScope;
+  const own = { found: [deployment('broken', { broker: 'local', watch: { scope }, drift: {} })] };
+  await surveyOf([[]]);
+  expect(await isListedThisRound(services, 'local', scope)).toBe(true);
+  await expect(surveyOf([[]], { own })).rejects.toThrow();
+  expect(await isListedThisRound(services, 'local', scope)).toBe(false);
+});
+
+test('a worker that comes to an approved plan before the sweep does still finds it too old', async () => {
+  const { store, runs } = services;
+  const engine = { name: 'terraform', version: '1.0.0' };
+  const gate = { reasons: [], needed: 1, approvals: [], expiresAt: Date.now() - 1, generation: 1, engine };
+  const { id } = await store.transact(async (tx) =>
+    runs.save(tx, {
+      ...(await runs.openByItself(tx, deployment('mine'), { action: 'destroy' }, 'destroy mine')),
+      gate,
+    }),
+  );
+  await execute({ services, engine }, id);
+  expect(await runs.get(id)).toMatchObject({ status: 'expired', applyBegun: false });
 });
