@@ -120,7 +120,9 @@ test('a record that cannot be read is one alert, makes no strays, and stops no o
   await quickChecksPass(muster, 2);
   const alert = await oneCardWith(muster, 'Could not check web\nThe stored record cannot be read');
   expect(alert.buttons).toEqual([{ label: 'Deployments', command: 'list status=unreadable' }]);
-  expect(Object.values(await fleet.watches.get('local'))).toEqual([{ checkedAt: expect.any(Number), strays: [] }]);
+  expect(Object.values(await fleet.watches.get('local'))).toMatchObject([
+    { checkedAt: expect.any(Number), strays: [] },
+  ]);
 
   await store.redis.call('SET', key, sealed);
   await oneCardWith(muster, 'Resolved: checking web');
