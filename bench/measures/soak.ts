@@ -25,6 +25,8 @@ export async function measure({ small, report }) {
   const chats = await Promise.all([startSlack({ mode: 'socket' }), startDiscord()]);
   const configure = (settings) => {
     settings.limits = { runsPerMinute: 10_000 };
+    // As by default. The checks of the AWS brokers have the worker load that cloud's SDK.
+    settings.drift.quick = '1m';
     for (const { platform, config, users } of chats) {
       settings.platforms[platform] = config;
       settings.roles.push(
