@@ -20,7 +20,7 @@ const CHAOS = ['test/chaos/*.test.ts'];
 
 /** These take a minute or more. With no timings of an earlier run, vitest goes by a file's size, and would start some last. */
 const LONGEST =
-  /test\/(flows\/(journey-|chat-contract)|heal\/hcp|matrix\/(aws-cloud-init|templates-aws|stack-(shop|brokers)))/;
+  /test\/(flows\/(journey-|chat-contract)|heal\/hcp|matrix\/(recover|bench|aws-cloud-init|templates-aws|stack-(shop|brokers)))/;
 
 class LongestFirst extends BaseSequencer {
   async sort(files) {

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { type Supervision, WIND_DOWN_SHARE } from '../engines/supervision.ts';
 import type { Engine } from '../engines/terraform/engine.ts';
@@ -8,8 +7,8 @@ import type { Outcome, Run } from '../runs/run.ts';
 import type { Services } from '../runs/services.ts';
 import type { RunStatus } from '../runs/status.ts';
 import type { Item } from '../stacks/mappers/item.ts';
-import { StoreAway } from '../store/connection.ts';
 import { Lease } from '../store/lease.ts';
+import { patiently } from '../store/patiently.ts';
 import type { Transaction } from '../store/transaction.ts';
 import { UserError } from '../user-error.ts';
 import { Masker } from './masker.ts';
@@ -37,8 +36,6 @@ export interface Ending {
 
 /** The run is no longer this worker's to write. */
 export class RunLost extends Error {}
-
-const RETRY_PAUSE_MS = 250;
 
 /** One run in the hands of a worker. */
 export class Job {
@@ -97,15 +94,8 @@ export class Job {
   }
 
   /** Waits out an absence of Redis, for as long as the worker lives. */
-  async patiently<T>(work: () => Promise<T>): Promise<T> {
-    for (;;) {
-      try {
-        return await work();
-      } catch (error) {
-        if (!(error instanceof StoreAway) || this.shop.closing.aborted) throw error;
-        await sleep(RETRY_PAUSE_MS);
-      }
-    }
+  patiently<T>(work: () => Promise<T>): Promise<T> {
+    return patiently(work, this.shop.closing);
   }
 
   /** Asks the tools to stop if the worker is closing, or its lease has only their time to save state left. */

@@ -4,6 +4,8 @@ import type { SettingValues } from '../clouds/settings.ts';
 import { scopeKey } from '../fleet/watch.ts';
 import type { Services } from '../runs/services.ts';
 import { clearUnreadable } from '../runs/unreadable.ts';
+import { StoreAway } from '../store/connection.ts';
+import { patiently } from '../store/patiently.ts';
 import { readForSurvey } from './survey.ts';
 
 const LONGEST_SPREAD_MS = 3_600_000;
@@ -12,18 +14,22 @@ const OPENED_AT_ONCE = 5;
 const SPREAD_AT_ONCE = 1000;
 const LISTING_SHARED_MS = 15 * 60_000;
 
+/** The queue never repeats a job, and after an outage it can hand this one over before the store's connection is back. */
+export const spreadChecks = (services: Services, stopping?: AbortSignal): Promise<void> =>
+  patiently(() => spread(services), stopping);
+
 /** Gives every deployment a time for its full check, spread over the first half of the wait for the next round. */
-export async function spreadChecks(services: Services): Promise<void> {
+async function spread(services: Services): Promise<void> {
   const { store, fleet, config, now } = services;
   const { schedule, timezone: tz } = config().drift;
   if (schedule === 'off') return;
   const untilNext = CronExpressionParser.parse(schedule, { tz, currentDate: now() }).next().getTime() - now();
-  const spread = Math.min(untilNext / 2, LONGEST_SPREAD_MS);
+  const span = Math.min(untilNext / 2, LONGEST_SPREAD_MS);
 
   const [start, names] = [now(), await fleet.names()];
   await store.redis.call('SET', store.key('checks-began'), start);
   for await (const batch of batchesOf(names.entries(), SPREAD_AT_ONCE)) {
-    const times = batch.flatMap(([at, name]) => [start + (spread * at) / names.length, name]);
+    const times = batch.flatMap(([at, name]) => [start + (span * at) / names.length, name]);
     await store.redis.call('ZADD', store.key('checks-due'), 'NX', ...times);
   }
   await store.transact((tx) => clearUnreadable(services, tx));
@@ -44,8 +50,12 @@ export async function openDueChecks(services: Services): Promise<void> {
   const { unreadable } = await fleet.getReadable(names);
   for (const name of names) {
     const opened = unreadable.includes(name) ? passOver(services, name) : openCheck(services, name);
-    // One that cannot be opened must not stay at the head of the queue.
-    await opened.finally(() => store.redis.call('ZREM', key, name));
+    const strike = () => store.redis.call('ZREM', key, name);
+    await opened.then(strike, async (error: unknown) => {
+      // One that can never be opened must not stay at the head of the queue.
+      if (!(error instanceof StoreAway)) await strike();
+      throw error;
+    });
   }
 }
 

@@ -41,7 +41,7 @@ export async function startWorker(parts: {
   const stopping = new AbortController();
   const underWay = new Map<Promise<void>, string>();
   const handle = async (runId: string | undefined) => {
-    if (!runId) return spreadChecks(services);
+    if (!runId) return spreadChecks(services, stopping.signal);
     if (stopping.signal.aborted) return;
     const work = execute(shop, runId).finally(() => underWay.delete(work));
     underWay.set(work, runId);

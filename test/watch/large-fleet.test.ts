@@ -6,6 +6,7 @@ import { createListener } from '../../src/bot/dispatch.ts';
 import { fillShortlists } from '../../src/runs/fill-shortlists.ts';
 import { createServices } from '../../src/runs/services.ts';
 import { newRota, sweep } from '../../src/runs/sweep.ts';
+import { StoreAway } from '../../src/store/connection.ts';
 import { keysOf } from '../../src/store/rekey.ts';
 import { reachOf } from '../../src/worker/cloud-account.ts';
 import { execute } from '../../src/worker/execute.ts';
@@ -180,7 +181,8 @@ async function surveyOf(listings, changes = {}) {
 
 test("another broker's machine that is destroyed during a listing is no stray", async () => {
   const { store, fleet } = services;
-  for (const name of ['app398', 'alone']) await store.transact(async (tx) => fleet.put(tx, deployment(name)));
+  const mended = [deployment('app398'), deployment('alone', { broker: 'local-cloud-init' })];
+  for (const each of mended) await store.transact(async (tx) => fleet.put(tx, each));
   const [going, orphan] = ['going', 'orphan'].map((id) => ({
     id,
     name: id,
@@ -215,4 +217,20 @@ test('a worker that comes to an approved plan before the sweep does still finds 
   );
   await execute({ services, engine }, id);
   expect(await runs.get(id)).toMatchObject({ status: 'expired', applyBegun: false });
+});
+
+test('no scheduled check is lost to a connection that is still down', async () => {
+  const { store, fleet, runs } = services;
+  const key = store.key('checks-due');
+  const failOnce = (of, method) => vi.spyOn(of, method).mockRejectedValueOnce(new StoreAway('the connection is down'));
+  await store.redis.call('DEL', key);
+  failOnce(fleet, 'names');
+  await spreadChecks(services);
+  expect(await store.redis.number('ZCARD', key)).toBe(await fleet.index.count());
+
+  await store.redis.call('ZADD', key, 0, 'app397');
+  failOnce(runs, 'openByItself');
+  await expect(openDueChecks(services)).rejects.toThrow(StoreAway);
+  await openDueChecks(services);
+  expect(await runs.unfinished('app397')).toHaveLength(1);
 });

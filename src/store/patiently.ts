@@ -1,0 +1,16 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { StoreAway } from './connection.ts';
+
+const RETRY_PAUSE_MS = 250;
+
+/** Waits out an absence of Redis, until `givingUp`. The work must be safe to repeat. */
+export async function patiently<T>(work: () => Promise<T>, givingUp?: AbortSignal): Promise<T> {
+  for (;;) {
+    try {
+      return await work();
+    } catch (error) {
+      if (!(error instanceof StoreAway) || givingUp?.aborted) throw error;
+      await sleep(RETRY_PAUSE_MS);
+    }
+  }
+}
