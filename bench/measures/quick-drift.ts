@@ -10,8 +10,9 @@ import { execa } from 'execa';
 // For its silencing of the SDK's warning about Node 20.
 import '../../src/clouds/api/aws-client.ts';
 import { AWS_ACCOUNT } from '../../src/sandbox/moto.ts';
+import { freePort } from '../../test/support/slack/loopback.ts';
 import { duration, figure, median } from '../figure.ts';
-import { crowdedAccount, freePort } from '../support/crowd.ts';
+import { crowdedAccount } from '../support/crowd.ts';
 import { inSandbox } from '../support/sandbox.ts';
 import { sideBySide, timed } from '../support/timing.ts';
 

@@ -9,23 +9,12 @@ import { packagePath } from '../../src/package-root.ts';
 import { AWS_ACCOUNT, NO_REAL_AWS, startMoto } from '../../src/sandbox/moto.ts';
 import type { Service } from '../../src/sandbox/service.ts';
 import { pythonOfMoto } from '../../src/sandbox/tools/programs.ts';
+import { freePort, listen } from '../../test/support/slack/loopback.ts';
 import { cloneOf, namesOf, writeAll } from './clones.ts';
 
 const { region } = AWS_ACCOUNT;
 const SIZE = 't3.small';
 const RULES = ['in tcp 22 from 10.0.0.0/16', 'out all to 0.0.0.0/0'];
-
-async function listening(server) {
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  return server.address().port;
-}
-
-export async function freePort() {
-  const server = createServer();
-  const port = await listening(server);
-  await once(server.close(), 'close');
-  return port;
-}
 
 /** Passes each call on to a port of this machine, and notes how long the answer took there. */
 async function meter(port) {
@@ -42,7 +31,7 @@ async function meter(port) {
       outgoing.destroy(error);
     }
   });
-  return { calls, endpoint: `http://127.0.0.1:${await listening(server)}`, close: () => server.close() };
+  return { calls, endpoint: `http://127.0.0.1:${await listen(server)}`, close: () => server.close() };
 }
 
 /**
