@@ -2,6 +2,10 @@ import { randomInt } from 'node:crypto';
 
 export const count = (amount: number, noun: string): string => `${amount} ${noun}${amount === 1 ? '' : 's'}`;
 
+/** `a, b, c, d and 3 others`. `total` is for a list that is already cut short. */
+export const someOf = (names: string[], total = names.length): string =>
+  total > 5 ? `${names.slice(0, 4).join(', ')} and ${total - 4} others` : names.join(', ');
+
 /** Replaces each run of white space and control characters with one space. */
 export const oneLine = (text: string): string => text.replace(/[\s\p{C}]+/gu, ' ').trim();
 

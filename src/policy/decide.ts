@@ -3,7 +3,7 @@ import type { Deployment } from '../deployments/deployment.ts';
 import { DAY_MS } from '../deployments/lifetime.ts';
 import { matchesAny } from '../lib/patterns.ts';
 import { Refusal } from '../lib/user-error.ts';
-import { count } from '../lib/words.ts';
+import { count, someOf } from '../lib/words.ts';
 import { isDestructive, summariseItems } from '../runs/plan-summary.ts';
 import { allItemsOf, type Proposal } from '../runs/proposal.ts';
 import { templateApprovalReasons } from '../runs/template-verdict.ts';
@@ -57,10 +57,10 @@ export function decide(proposal: Proposal, config: PolicyConfig, facts: Facts): 
 }
 
 function checkRules(proposal: Proposal, config: PolicyConfig, { deployment, machinesElsewhere }: Facts): void {
-  const { items, templates, forgets, destroySteps, skipsSteps } = proposal;
+  const { templates, forgets, destroySteps, skipsSteps } = proposal;
   if (deployment && proposal.destroysAll) refuseIfUsed(deployment);
   const loses =
-    isDestructive({ ...summariseItems(items), templates }) ||
+    isDestructive({ items: allItemsOf(proposal), templates }) ||
     forgets.length > 0 ||
     (destroySteps.length > 0 && !skipsSteps);
   if (deployment && loses) refuseIfProtected(deployment);
@@ -86,6 +86,7 @@ function approvalReasons(proposal: Proposal, policy: Policy, { deployment }: Fac
   const items = allItemsOf(proposal);
   const { counts, stops } = summariseItems(items);
   const namedStops = power.filter((each) => each.named && each.power === 'stopped').length;
+  const erased = items.flatMap(({ losesDisk, resource }) => (losesDisk ? resource : []));
   const limit = policy.approveAboveMonthlyCost;
   const reasons = [
     counts.delete > 0 && `it deletes ${count(counts.delete, 'resource')}`,
@@ -93,6 +94,7 @@ function approvalReasons(proposal: Proposal, policy: Policy, { deployment }: Fac
     counts.forget > 0 && `it forgets ${count(counts.forget, 'resource')}`,
     ...templates.flatMap(templateApprovalReasons),
     stops > namedStops && `it stops ${count(stops, 'machine')}`,
+    erased.length > 0 && `a stop erases the local disk of ${someOf(erased)}`,
     namedStops > 0 && deployment?.protectedBy && `it stops a machine of ${deployment.name}, which is protected`,
     cost && limit !== undefined && costReason(cost, limit),
   ].filter((reason) => typeof reason === 'string');

@@ -13,6 +13,8 @@ export const planItem = z.object({
   /** The attributes that force a replacement, or that an update changes. */
   attributes: z.array(z.string()),
   stopsMachine: z.boolean(),
+  /** The stop erases a local or instance-store disk. */
+  losesDisk: z.boolean().optional(),
 });
 export type PlanItem = z.infer<typeof planItem>;
 
@@ -66,8 +68,10 @@ export function summariseItems(items: PlanItem[]): Pick<PlanSummary, 'counts' | 
   return { counts, stops: items.filter((item) => item.stopsMachine).length, items: items.slice(0, MOST_ITEMS) };
 }
 
-export const isDestructive = ({ counts, templates = [] }: Pick<PlanSummary, 'counts' | 'templates'>): boolean =>
-  counts.delete + counts.replace + counts.forget > 0 || templates.some(({ losses }) => losses.length > 0);
+export function isDestructive({ items, templates = [] }: Pick<PlanSummary, 'items' | 'templates'>): boolean {
+  const isLoss = ({ action, losesDisk }: PlanItem) => losesDisk || (action !== 'create' && action !== 'update');
+  return items.some(isLoss) || templates.some(({ losses }) => losses.length > 0);
+}
 
 export const changesIn = ({ counts }: PlanSummary): number => Object.values(counts).reduce((sum, each) => sum + each);
 

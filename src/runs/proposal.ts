@@ -41,6 +41,7 @@ const powerChange = z.object({
   power: z.enum(['running', 'stopped']),
   /** The command named this machine, so the change is no surprise to the requester. */
   named: z.boolean().optional(),
+  losesDisk: planItem.shape.losesDisk,
 });
 export type PowerChange = z.infer<typeof powerChange>;
 
@@ -115,7 +116,7 @@ export type ProposalParts = Partial<z.input<typeof proposal>>;
 export const digestOf = (of: Proposal | Revision): string => shortDigest(JSON.stringify(of));
 
 /** Shows a start or a stop as an update of the machine, unless the plan creates or deletes that machine. */
-function withPowerChange(items: PlanItem[], { machine, power }: PowerChange): PlanItem[] {
+function withPowerChange(items: PlanItem[], { machine, power, losesDisk }: PowerChange): PlanItem[] {
   const planned = items.find(({ resource }) => resource === machine);
   if (planned && planned.action !== 'update') return items;
   const item: PlanItem = {
@@ -123,6 +124,7 @@ function withPowerChange(items: PlanItem[], { machine, power }: PowerChange): Pl
     resource: machine,
     attributes: [...(planned?.attributes ?? []), 'power'],
     stopsMachine: power === 'stopped' || Boolean(planned?.stopsMachine),
+    losesDisk: losesDisk || planned?.losesDisk,
   };
   return planned ? items.map((each) => (each === planned ? item : each)) : [...items, item];
 }

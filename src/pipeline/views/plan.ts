@@ -20,12 +20,13 @@ export const planCounts = (plan: PlanSummary): string => tally(plan, (action) =>
 /** `3 deleted, 1 created`. */
 export const appliedCounts = (plan: PlanSummary): string => tally(plan, (action) => DONE[action]);
 
-function itemText({ action, resource, attributes, stopsMachine }: PlanItem): Text {
+function itemText({ action, resource, attributes, stopsMachine, losesDisk }: PlanItem): Text {
   const others = attributes.length - MOST_ATTRIBUTES;
   const named = attributes.slice(0, MOST_ATTRIBUTES).join(', ') + (others > 0 ? ` and ${count(others, 'other')}` : '');
   const cause = named && (action === 'replace' ? ` (forced by ${named})` : ` (${named})`);
   const verb = action === 'create' || action === 'update' ? action : { strong: action };
-  return [verb, ' ', { code: resource }, cause, ...(stopsMachine ? [', which ', { strong: 'stops it' }] : [])];
+  const stop = { strong: losesDisk ? 'stops it and erases its local disk' : 'stops it' };
+  return [verb, ' ', { code: resource }, cause, ...(stopsMachine ? [', which ', stop] : [])];
 }
 
 export const publicPortBlocks = (plan?: PlanSummary): Block[] =>

@@ -1,7 +1,7 @@
 import type { Machine } from '../../deployments/machines/machines.ts';
 import type { BegunJob } from '../../jobs/job.ts';
 import { addNotes } from '../../jobs/notes.ts';
-import { naturally } from '../../lib/words.ts';
+import { naturally, someOf } from '../../lib/words.ts';
 import type { Revision } from '../../stacks/revision.ts';
 import { onceKey, type PinnedStep, type StepList } from '../../stacks/steps/step-list.ts';
 import { vendoredTree } from '../playbooks/node.ts';
@@ -28,10 +28,10 @@ export interface StepBatch {
   waitMs?: number;
 }
 
-export const describeStepTargets = (machines: (Machine | undefined)[]): string => {
-  const names = machines.map((machine) => machine?.name ?? 'the worker').sort(naturally);
-  return names.length > 5 ? `${names.slice(0, 4).join(', ')} and ${names.length - 4} others` : names.join(', ');
-};
+const targetName = (machine?: Machine) => machine?.name ?? 'the worker';
+
+export const describeStepTargets = (machines: (Machine | undefined)[]): string =>
+  someOf(machines.map(targetName).sort(naturally));
 
 /**
  * Runs the steps in order, each on the machines where it has not yet run with its current triggers. A machine where a
