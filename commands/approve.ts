@@ -10,7 +10,13 @@ export const command = defineCommand({
   example: 'approve r-4f9k2x',
   args: { run: { ...runId, suggests: 'waiting run' } },
   async run(args, context) {
-    const { id } = await context.run(args.run);
-    return receipt(await approve(context.services, id, context.account));
+    const { id, gate } = await context.run(args.run);
+    const { sender, channel, groupsOf } = context.incoming;
+    // Only a bot can ask the chat service, so each vote checks that the earlier voters are still in their groups.
+    const groupsNow = new Map<string, string[]>();
+    for (const { platform, id: voter, groups } of gate?.approvals ?? [])
+      if (groupsOf && groups?.length && platform === sender.platform) groupsNow.set(voter, await groupsOf(voter));
+    const vote = { ...context.account, groups: sender.groups, channel };
+    return receipt(await approve(context.services, id, vote, groupsNow));
   },
 });

@@ -49,7 +49,7 @@ export const command = defineCommand({
     const cluster = resolveCluster(config, broker, spec);
     const policy = policyOf(config, broker);
     checkPlacement(policy, cluster.cloud, cluster.settings);
-    const lifetime = firstLifetime(policy, services.now(), ttl?.ms);
+    const lifetime = firstLifetime(policy, services.now(), context.account, ttl?.ms);
     await checkCount(context, { name, broker }, 0, count);
 
     const identity = { name, broker, id: randomId(8) };

@@ -56,7 +56,7 @@ export const command = defineCommand({
     context.appendDefaults({ broker: !chosen && defaults.broker });
     brokerNamed(config, broker, context.brokers());
     context.require({ deployment: name, broker });
-    const lifetime = firstLifetime(policyOf(config, broker), services.now(), ttl?.ms);
+    const lifetime = firstLifetime(policyOf(config, broker), services.now(), context.account, ttl?.ms);
 
     const identity = { name, broker, id: randomId(8) };
     const run = await services.store.transact(async (tx) => {

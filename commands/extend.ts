@@ -14,7 +14,7 @@ export const command = defineCommand({
     const { services, account: by } = context;
     const extension = await services.store.transact(async (tx) => {
       const deployment = await context.deployment(name, tx);
-      // Only an admin may add a lifetime, because its expiry can destroy the deployment without approval.
+      // Only an admin may add a lifetime, because Muster then asks every day to destroy the deployment.
       if (!deployment.lifetime && !context.may(context.subject, 'admin')) {
         throw new Refusal(
           `${name} has no lifetime to extend: it stays until it is destroyed.`,

@@ -44,7 +44,9 @@ export class Context {
   constructor(
     readonly services: Services,
     readonly commands: CommandSpec[],
-    readonly incoming: Pick<Incoming, 'sender' | 'channel' | 'formFields' | 'closedToCards'> & { replyTo?: string },
+    readonly incoming: Pick<Incoming, 'sender' | 'channel' | 'formFields' | 'closedToCards' | 'groupsOf'> & {
+      replyTo?: string;
+    },
     readonly command: CommandSpec,
     /** The normalized command text. */
     public text: string,

@@ -33,6 +33,8 @@ export interface Incoming {
   formFields?: number;
   /** The bot cannot post here and cannot be invited, as in a direct message between people. */
   closedToCards?: boolean;
+  /** Asks the platform for another account's groups. A failed look-up gives none. Never rejects. */
+  groupsOf?(id: string): Promise<string[]>;
   /** What `sendPrivate` needs to reach the sender later. It may hold a token, so it is stored encrypted. */
   replyTo: string;
 }

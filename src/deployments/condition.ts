@@ -1,5 +1,6 @@
 import type { Deployment } from './deployment.ts';
 import { isUnjoined } from './machines/machines.ts';
+import { shortfallOf } from './unapplied.ts';
 
 /** The problems that a deployment can have. */
 export const CONDITIONS = [
@@ -17,6 +18,7 @@ export type Condition = (typeof CONDITIONS)[number];
 export function conditionOf(deployment: Deployment): Condition | undefined {
   const { unsettledBy, drift, machines, spec, stack, resources, plays = {}, stepsDone = {} } = deployment;
   if (unsettledBy) return 'needs recovery';
+  if (shortfallOf(deployment)) return 'incomplete';
   if (drift?.error) return 'could not be checked';
   if (drift?.findings.length) return 'drifted';
   const isHalfMade = stack && resources.some(({ tainted }) => tainted);
@@ -25,5 +27,5 @@ export function conditionOf(deployment: Deployment): Condition | undefined {
   if (machines.some(isUnjoined)) return 'not all joined';
   const configured =
     Object.values(plays).every(({ succeeded }) => succeeded) && Object.values(stepsDone).every(Boolean);
-  return configured ? undefined : 'not configured';
+  return configured && !deployment.unconfigured ? undefined : 'not configured';
 }

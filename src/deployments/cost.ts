@@ -52,10 +52,12 @@ export function recordedCost(
   return sumOf(machines.map((each) => estimateOf([fullSize(each.size, size)], pricesOf(each.broker ?? broker))));
 }
 
+export type SizedMachine = Pick<Deployment['machines'][number], 'name' | 'size'>;
+
 /** Each machine's size once a plan is applied: the plan's where it sets one, or else the record's. */
 export function plannedSizes(
   revision: Pick<ClusterPart, 'name' | 'spec' | 'holes' | 'settings' | 'machine'>,
-  machines: Deployment['machines'],
+  machines: SizedMachine[],
   changes: Change[],
 ): string[] {
   const { settings, machine: shape } = revision;

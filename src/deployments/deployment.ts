@@ -11,6 +11,7 @@ import { lifetime } from './lifetime.ts';
 import { machine, stepMarks } from './machines/machines.ts';
 import { pendingJoinTokens } from './machines/pending-joins.ts';
 import { healing } from './remedies.ts';
+import { unapplied } from './unapplied.ts';
 
 /** A channel on one platform. */
 export const place = z.object({ platform: platformName, channel: z.string() });
@@ -73,6 +74,9 @@ export const deployment = z.object({
   usedBy: z.array(z.string()).optional(),
   /** The run whose apply began and has not ended cleanly. Once that run is over, only `recover` clears this. */
   unsettledBy: z.string().optional(),
+  unapplied: unapplied.optional(),
+  /** A run was to run steps or playbooks, and no run has got through all that are due since. */
+  unconfigured: z.boolean().optional(),
   protectedBy: account.optional(),
   lifetime: lifetime.optional(),
   healing: healing.optional(),

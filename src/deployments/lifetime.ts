@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { type Account, account } from '../config/sections/account.ts';
 
 export const DAY_MS = 86_400_000;
 
@@ -10,8 +11,22 @@ export const lifetime = z.object({
   dueAt: z.number(),
   /** The notice that warned of this end. */
   warning: z.string().optional(),
+  /** Who set it, or brought an existing resource under it. They count as the requesters of the destroy at its end. */
+  setBy: z.array(account).optional(),
+  /** All that the deployment holds was made under this lifetime. `destroyOnExpiry` applies only then. */
+  coversAll: z.boolean().optional(),
 });
 export type Lifetime = z.infer<typeof lifetime>;
+
+/** Returns the lifetime of a deployment that has taken in something which existed before. */
+export const afterImport = (of: Lifetime, by?: Account): Lifetime => ({
+  ...of,
+  coversAll: false,
+  setBy: [
+    ...(of.setBy ?? []).filter(({ platform, id }) => platform !== by?.platform || id !== by.id),
+    ...(by ? [by] : []),
+  ],
+});
 
 const UNITS = Object.entries({ d: DAY_MS, h: 3_600_000, m: 60_000, s: 1000 });
 

@@ -5,6 +5,8 @@ import { type Supervision, WIND_DOWN_SHARE } from '../engines/supervision.ts';
 import type { Engine } from '../engines/terraform/engine.ts';
 import type { State } from '../engines/terraform/state-file.ts';
 import { UserError } from '../lib/user-error.ts';
+import { EffectLog } from '../runs/effects.ts';
+import type { Proposal } from '../runs/proposal.ts';
 import type { Outcome, Run } from '../runs/run.ts';
 import type { Services } from '../runs/services.ts';
 import type { RunStatus } from '../runs/status.ts';
@@ -44,12 +46,13 @@ declare const begun: unique symbol;
  * A job that has passed the gate. Only `begin` in pipeline/begin.ts returns one, and every function that changes a
  * cloud, a machine or a state takes one, so the type checker finds a change that bypasses the gate.
  */
-export type BegunJob = Job & { readonly [begun]: true };
+export type BegunJob = Job & { readonly [begun]: true; readonly proposal: Proposal };
 
 /** A run that a worker is executing. */
 export class Job {
   readonly masker: Masker;
   readonly supervision: Supervision;
+  readonly effects: EffectLog;
   readonly interrupt = new AbortController();
   readonly kill = new AbortController();
   /** What the card should show next. It reaches Redis with the next write. */
@@ -76,6 +79,7 @@ export class Job {
     readonly runLog: RunLog,
   ) {
     this.hasBegun = run.applyBegun;
+    this.effects = new EffectLog(run.effects);
     this.masker = new Masker([run.deployment, run.broker]);
     this.supervision = {
       interrupt: this.interrupt.signal,
@@ -141,7 +145,7 @@ export class Job {
       // Once another worker has held the lease, this run's state is set aside. The run must not end as if its state had
       // been stored.
       if ((await Lease.newestFence(store, name, tx)) !== fence) throw new RunLost();
-      return change(tx, { ...run, ...this.pending });
+      return change(tx, { ...run, ...this.pending, ...(this.hasBegun && { effects: this.effects.list() }) });
     });
   }
 

@@ -1,32 +1,43 @@
 import type { Deployment } from '../deployments/deployment.ts';
 import { withRevision } from '../deployments/from-state.ts';
 import { ImportedStates } from '../deployments/imported-states.ts';
+import { afterImport } from '../deployments/lifetime.ts';
 import { pendingTokensFor } from '../deployments/machines/pending-joins.ts';
+import type { Unapplied } from '../deployments/unapplied.ts';
 import type { Job } from '../jobs/job.ts';
 import { Refusal } from '../lib/user-error.ts';
 import { lifetimeAtApply } from '../policy/lifetimes.ts';
 import { policyOf } from '../policy/policy.ts';
 import { savedTokenHashes } from '../provisioning/join/tokens.ts';
 import { traitsOf } from '../runs/kinds.ts';
+import type { Proposal } from '../runs/proposal.ts';
 import { isStack } from '../stacks/parts.ts';
 import type { Revision } from '../stacks/revision.ts';
 import type { Transaction } from '../store/transaction.ts';
 import { refuseNameClash } from './limits.ts';
 
 /** Stores the revision that Terraform is about to apply, and marks the deployment's state as in doubt until it ends. */
-export async function recordApplyStart(job: Job, tx: Transaction, revision: Revision): Promise<void> {
+export async function recordApplyStart(
+  job: Job,
+  tx: Transaction,
+  revision: Revision,
+  proposal: Proposal,
+): Promise<void> {
   const { deployments, states, store, config, now } = job.services;
   const before = await job.deployment(tx);
   // A commit whose reply was lost is run again, and must not count twice.
   if (before.unsettledBy === job.run.id) return;
   await refuseNameClash(job, revision, tx);
 
+  const next = withRevision(before, revision);
+  let lifetime = lifetimeAtApply(policyOf(config(), job.run.broker, next.brokers), before, now());
   if (before.generation === 0 && isStack(revision)) {
     const startingState = await job.folder.localState();
     if (startingState) await states.save(tx, job.folder.owner, startingState);
-    new ImportedStates(store).delete(tx, before.name);
+    const imported = new ImportedStates(store);
+    if (lifetime && (await imported.get(before.name, tx))) lifetime = afterImport(lifetime, job.run.requester);
+    imported.delete(tx, before.name);
   }
-  const next = withRevision(before, revision);
   deployments.claimMachines(tx, next, before);
   deployments.revisions.put(tx, next.id, revision);
   deployments.put(tx, {
@@ -34,9 +45,23 @@ export async function recordApplyStart(job: Job, tx: Transaction, revision: Revi
     uses: await linkUses(job, tx, before, [...(before.uses ?? []), ...namesUsedBy(revision)]),
     generation: before.generation + 1,
     unsettledBy: job.run.id,
-    lifetime: lifetimeAtApply(policyOf(config(), job.run.broker, next.brokers), before, now()),
+    unapplied: unappliedOf(job.run.id, proposal, before.unapplied),
+    unconfigured: before.unconfigured || proposal.onMachines?.some(({ kind }) => kind !== 'join'),
+    lifetime,
     invitations: { ...before.invitations, ...pendingTokensFor(await savedTokenHashes(job), before.machines) },
   });
+}
+
+/** A plan has all that earlier applies left undone, unless it is a destroy's, which leaves out what is missing. */
+function unappliedOf(run: string, { changes, destroysAll }: Proposal, earlier?: Unapplied): Unapplied {
+  const own = Object.entries(changes).map(([address, { action, id }]) => ({ address, action, id }));
+  const isMissing = ({ address, action }: Unapplied['changes'][number]) =>
+    !(address in changes) && (earlier?.destroys || action === 'create' || action === 'replace');
+  return {
+    run,
+    destroys: destroysAll,
+    changes: destroysAll ? [...own, ...(earlier?.changes.filter(isMissing) ?? [])] : own,
+  };
 }
 
 export const namesUsedBy = (revision: Revision): string[] =>

@@ -1,15 +1,19 @@
 import type { Machine } from '../deployments/machines/machines.ts';
-import type { ApplyStep } from '../engines/terraform/events.ts';
+import { withoutChanges } from '../deployments/unapplied.ts';
+import { type ApplyStep, INVOKE } from '../engines/terraform/events.ts';
 import { TerraformFailure } from '../engines/terraform/failure.ts';
+import { shortAddress } from '../engines/terraform/plan.ts';
 import { writeUpdates } from '../jobs/cloud-writes.ts';
 import type { BegunJob, Job, JobResult } from '../jobs/job.ts';
 import { currentState } from '../jobs/tools.ts';
 import { repeat } from '../lib/repeat.ts';
 import { UserError } from '../lib/user-error.ts';
 import { runDestroySteps } from '../provisioning/destroy-steps.ts';
+import { effect } from '../runs/effects.ts';
 import { addressesWith, allItemsOf, type Proposal } from '../runs/proposal.ts';
 import { stateIsElsewhere } from '../stacks/parts.ts';
 import type { Revision } from '../stacks/revision.ts';
+import { isCachedOutputs } from '../stacks/templates/cached-outputs.ts';
 import { recordState, StateKeeper } from '../state/state-keeper.ts';
 import type { Transaction } from '../store/transaction.ts';
 import { awaitAddresses } from './addresses.ts';
@@ -46,7 +50,7 @@ export function proposedApply(job: Job, plan: ReadyPlan, after: AfterApply): Pro
   const applying = { phase: 'applying', progress: { done: 0, total: allItemsOf(proposal).length } } as const;
   const hasSteps = proposal.destroySteps.length > 0 && !proposal.skipsSteps && !job.applyIsUnderWay;
   if (!hasSteps && !editedState) {
-    const onBegin = (tx: Transaction) => recordApplyStart(job, tx, revision);
+    const onBegin = (tx: Transaction) => recordApplyStart(job, tx, revision, proposal);
     return { proposal, ...applying, onBegin, act: (begun) => applyPlan(begun, plan, after) };
   }
   return {
@@ -63,7 +67,7 @@ export function proposedApply(job: Job, plan: ReadyPlan, after: AfterApply): Pro
       await job.commit(async (tx, run) => {
         throwIfStopping(job, run);
         await requireAllowed(job, proposal, tx);
-        await recordApplyStart(job, tx, revision);
+        await recordApplyStart(job, tx, revision, proposal);
         tx.durable = true;
         job.services.runs.save(tx, { ...run, ...applying });
       });
@@ -76,7 +80,7 @@ export function proposedApply(job: Job, plan: ReadyPlan, after: AfterApply): Pro
 async function applyPlan(job: BegunJob, plan: ReadyPlan, after: AfterApply): Promise<JobResult> {
   const { proposal, revision, terraform } = plan;
   const before = (await job.deployment()).machines;
-  const { failure, finished, leftState } = await applyAndJournal(job, plan);
+  const { failure, finished, completed, leftState } = await applyAndJournal(job, plan);
 
   // With a native backend, Redis holds a state only if the backend failed to store it.
   const stored = await job.retryWhileDown(() => currentState(job));
@@ -88,6 +92,10 @@ async function applyPlan(job: BegunJob, plan: ReadyPlan, after: AfterApply): Pro
       await job.updateDeployment(tx, { unsettledBy: undefined });
       job.services.artifacts.journals.delete(tx, job.run.id);
     }
+    const { unapplied } = await job.deployment(tx);
+    await job.updateDeployment(tx, {
+      unapplied: failure || abrupt ? unapplied && withoutChanges(unapplied, abrupt ? new Set() : completed) : undefined,
+    });
     const settled = failure || abrupt ? undefined : await after.settle?.(job, tx, revision);
     return recordState(job, tx, settled ?? revision, state);
   });
@@ -129,9 +137,14 @@ async function applyAndJournal(job: BegunJob, plan: ReadyPlan) {
   );
 
   const finished = new Set<string>();
+  const completed = new Set<string>();
   const onStep = (step: ApplyStep) => {
+    noteEffect(job, step);
+    if (step.action === INVOKE) return;
     unsent.push(step);
     if (step.stage === 'done') finished.add(step.address);
+    // A delete may be the first half of a replacement. The state shows whether it was.
+    if (step.stage === 'done' && step.action !== 'delete') completed.add(step.address);
     job.show({ progress: { done: Math.min(finished.size, total), total } });
   };
   const failure = await deleteStuckStacks(job, plan.revision, plan.proposal)
@@ -140,5 +153,12 @@ async function applyAndJournal(job: BegunJob, plan: ReadyPlan) {
   await stopCopying();
   const leftState = await keeper.saveFinal();
   await job.retryWhileDown(sendJournal);
-  return { failure, finished: finished.size, leftState };
+  return { failure, finished: finished.size, completed, leftState };
+}
+
+function noteEffect(job: BegunJob, { action, address, stage }: ApplyStep): void {
+  const kind = effect.shape.kind.safeParse(action === INVOKE ? 'action' : action).data;
+  if (!kind || isCachedOutputs(address)) return;
+  job.effects.set({ kind, title: '' }, shortAddress(address), stage === 'errored' ? 'failed' : stage);
+  job.show({});
 }

@@ -1,3 +1,4 @@
+import { afterImport } from '../deployments/lifetime.ts';
 import type { BegunJob, Job } from '../jobs/job.ts';
 import type { Wait } from '../policy/decide.ts';
 import type { Proposal } from '../runs/proposal.ts';
@@ -22,13 +23,20 @@ export async function begin(job: Job, { proposal, phase, progress, onBegin }: Pr
 
     throwIfStopping(job, run);
     await onBegin?.(tx);
-    job.services.runs.save(tx, { ...run, phase, progress, applyBegun: true });
+    if (proposal.operations.some(({ kind }) => kind === 'import')) await noteImport(job, tx);
+    job.services.runs.save(tx, { ...run, phase, progress, applyBegun: true, effects: job.effects.list() });
     return undefined;
   });
   if (wait) return wait;
   job.show({ phase, progress });
   job.hasBegun = true;
-  return job as BegunJob;
+  return Object.assign(job, { proposal }) as BegunJob;
+}
+
+/** What is imported was not made under the deployment's lifetime, so the end of that lifetime needs a second person. */
+async function noteImport(job: Job, tx: Transaction): Promise<void> {
+  const { lifetime } = await job.deployment(tx);
+  if (lifetime) await job.updateDeployment(tx, { lifetime: afterImport(lifetime, job.run.requester) });
 }
 
 /** Throws if the policy refuses the proposal now. It grants nothing: only `begin` does. */

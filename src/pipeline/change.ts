@@ -2,6 +2,7 @@ import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { secretOf, tokensIn } from '../deployments/machines/tokens.ts';
 import { packFolder, readIfThere, unpackFolder } from '../engines/folder.ts';
+import type { Plan } from '../engines/terraform/plan.ts';
 import { LOCK_FILE, PLAN_FILE } from '../engines/terraform/state-file.ts';
 import type { Job, JobResult } from '../jobs/job.ts';
 import { currentRevision, currentState, secretsIn } from '../jobs/tools.ts';
@@ -28,6 +29,7 @@ import { preparePlan, type StateEdit, versionOf } from '../state/planning-state.
 import { type AfterApply, proposedApply } from './apply.ts';
 import { requireAllowed } from './begin.ts';
 import { machineCountsOf, refuseNameClash } from './limits.ts';
+import { withAfterApply } from './machine-work.ts';
 import { costOfPlan } from './plan-cost.ts';
 import { plannedRegions } from './planned-regions.ts';
 import { remoteChanges } from './remote-run.ts';
@@ -95,12 +97,13 @@ async function plan(job: Job, goalOf: (job: Job) => Promise<Goal>, after: AfterA
   const { changes: shown, templates } = await forecastTemplates(job, revision, planned.changes);
   const items = planItemsOf(shown, revision, (text) => masker.mask(text));
   const stepLists = (await destroyStepsFor(job, revision, changes))?.stepLists ?? [];
-  const proposal = proposalFor(job, generation, {
+  const ofPlan = proposalFor(job, generation, {
     ...known,
     revision: digestOf(revision),
     savedPlan: await digestOfPlan(job, edited?.state),
     changes,
     items,
+    operations: planned.operations,
     templates,
     replacesState: edited?.replaces,
     power,
@@ -111,9 +114,8 @@ async function plan(job: Job, goalOf: (job: Job) => Promise<Goal>, after: AfterA
     publicPorts: destroysAll ? undefined : publicPortsOf(revision),
     doubts: [...(planned.holds ?? []), ...(goal.doubts?.(items) ?? [])],
   });
-  job.show({ plan: summaryOf(proposal) });
-  if (shown.length > 0)
-    await job.commit((tx) => services.artifacts.diffs.put(tx, run.id, masker.mask(planDiff(shown))));
+  const proposal = await withAfterApply(job, ofPlan, revision, planned, deployment);
+  await showPlan(job, proposal, { changes: shown, operations: planned.operations });
 
   const editedState = edited?.state;
   return {
@@ -124,6 +126,18 @@ async function plan(job: Job, goalOf: (job: Job) => Promise<Goal>, after: AfterA
       return (tx) => services.artifacts.plans.put(tx, run.id, saved);
     },
   };
+}
+
+/** Puts a proposal on the run's card, and stores the diff that is attached to it. */
+export async function showPlan(
+  job: Job,
+  proposal: Proposal,
+  { changes, operations }: Pick<Plan, 'changes' | 'operations'>,
+) {
+  job.show({ plan: summaryOf(proposal) });
+  if (changes.length + operations.length === 0) return;
+  const diff = job.masker.mask(planDiff(changes, operations));
+  await job.commit((tx) => job.services.artifacts.diffs.put(tx, job.run.id, diff));
 }
 
 async function restorePlan(job: Job, proposal: Proposal, after: AfterApply): Promise<Proposed | JobResult> {
@@ -150,7 +164,9 @@ async function restorePlan(job: Job, proposal: Proposal, after: AfterApply): Pro
 /** Follows an apply in HCP Terraform that another worker began. */
 async function resumeRemoteApply(job: Job, after: AfterApply): Promise<Proposed> {
   const changes = plannedChangesOf(await remoteChanges(job));
-  const proposal = proposalFor(job, (await job.deployment()).generation, { changes, items: job.run.plan?.items });
+  const { onMachines } = (await job.services.artifacts.proposals.get(job.run.id)) ?? {};
+  const parts = { changes, items: job.run.plan?.items, onMachines };
+  const proposal = proposalFor(job, (await job.deployment()).generation, parts);
   const revision = await currentRevision(job);
   return proposedApply(job, { proposal, revision, terraform: await prepareModule(job, revision, undefined) }, after);
 }

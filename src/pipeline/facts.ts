@@ -1,4 +1,5 @@
 import { type Decision, decide } from '../policy/decide.ts';
+import { standingVotes } from '../policy/votes.ts';
 import type { Proposal } from '../runs/proposal.ts';
 import { expiryOf, type Run } from '../runs/run.ts';
 import type { Services } from '../runs/services.ts';
@@ -16,6 +17,6 @@ export async function decideNow(services: Services, run: Run, proposal: Proposal
     deployment: run.preview ? undefined : await deployments.get(name, tx),
     machinesElsewhere,
     endsLifetime: expiryOf(run) !== undefined,
-    votes: gate && { reasons: gate.reasons, needed: gate.needed, given: gate.approvals.length },
+    votes: gate && { reasons: gate.reasons, needed: gate.needed, given: standingVotes(config(), run).length },
   });
 }

@@ -37,7 +37,9 @@ function resultOfError(job: Job, error: Error): JobResult {
   if (error instanceof UserError) {
     const { problem, nextStep, diagnosis } = error;
     const outcome = job.masker.maskAll({ problem, nextStep, diagnosis });
-    return { status: error instanceof Refusal ? 'refused' : 'failed', outcome };
+    // A refused run has changed nothing.
+    const isRefused = error instanceof Refusal && job.effects.list().length === 0;
+    return { status: isRefused ? 'refused' : 'failed', outcome };
   }
   const reference = randomId(8);
   job.worker.log.error(

@@ -5,8 +5,10 @@ import type { Wait } from '../policy/decide.ts';
 import { digestOf, summaryOf } from '../runs/proposal.ts';
 import { hasGate, waitingProposal } from '../runs/waiting-proposal.ts';
 import { begin, requireAllowed } from './begin.ts';
+import { withMachineWork } from './machine-work.ts';
 import { checkRemoteRun } from './remote-run.ts';
 import { type Propose, type Proposed, settledDeployment, superseded } from './run-kind.ts';
+import { withoutLapsedVotes } from './votes.ts';
 
 /** Takes a run of any kind through propose, decide, begin and act. `finishRun` then records the result. */
 export async function runPipeline(job: Job, propose: Propose): Promise<JobResult> {
@@ -22,8 +24,9 @@ export async function runPipeline(job: Job, propose: Propose): Promise<JobResult
       `${run.deployment} has changed since this ${approved.savedPlan ? 'plan was made' : 'was asked for'}.`,
     );
 
-  const proposed = await propose(job, approved);
-  if ('status' in proposed) return proposed;
+  const own = await propose(job, approved);
+  if ('status' in own) return own;
+  const proposed = { ...own, proposal: await withMachineWork(job, own.proposal) };
   const coverage = approved && covers(approved, proposed.proposal);
   if (coverage?.covered === false) return superseded(`It would now ${coverage.outside}, which was not approved.`);
   if (run.preview) {
@@ -35,8 +38,12 @@ export async function runPipeline(job: Job, propose: Propose): Promise<JobResult
   return 'verdict' in begun ? awaitApproval(job, proposed, begun) : proposed.act(begun);
 }
 
-/** Saves the proposal and frees the worker. An approved run waits again if the policy now asks for more votes. */
-async function awaitApproval({ run, services }: Job, proposed: Proposed, wait: Wait): Promise<JobResult> {
+/** Saves the proposal and frees the worker. An approved run waits again if it no longer has enough votes. */
+async function awaitApproval(job: Job, proposed: Proposed, wait: Wait): Promise<JobResult> {
+  const { services } = job;
+  const run = await job.commit((tx, run) =>
+    hasGate(run) ? services.runs.save(tx, withoutLapsedVotes(services, tx, run)) : run,
+  );
   const { proposal, play } = proposed;
   const { generation, engine } = proposal;
   const { reasons, needed, expiresInMs } = wait;

@@ -1,5 +1,12 @@
 import { loadPrices } from '../clouds/prices.ts';
-import { type CostChange, estimateOf, plannedSizes, recordedCost, sumOf } from '../deployments/cost.ts';
+import {
+  type CostChange,
+  estimateOf,
+  plannedSizes,
+  recordedCost,
+  type SizedMachine,
+  sumOf,
+} from '../deployments/cost.ts';
 import type { Change } from '../engines/terraform/plan.ts';
 import type { Job } from '../jobs/job.ts';
 import { traitsOf } from '../runs/kinds.ts';
@@ -8,7 +15,12 @@ import { clustersOf, isStack } from '../stacks/parts.ts';
 import type { Revision } from '../stacks/revision.ts';
 
 /** Returns the machines' cost before and after this plan, or undefined for a stack that has no machines. */
-export async function costOfPlan(job: Job, revision: Revision, changes: Change[]): Promise<CostChange | undefined> {
+export async function costOfPlan(
+  job: Job,
+  revision: Revision,
+  changes: Change[],
+  adopted: SizedMachine[] = [],
+): Promise<CostChange | undefined> {
   const { broker, request } = job.run;
   const pricesOf = loadPrices(job.services.config());
   const current = isFirst(request) ? { broker, machines: [] } : await job.deployment();
@@ -16,7 +28,7 @@ export async function costOfPlan(job: Job, revision: Revision, changes: Change[]
   const clusters = traitsOf(job.run).destroys ? [] : clustersOf(revision);
   if (isStack(revision) && machines.length + clusters.length === 0) return undefined;
   const after = clusters.map((cluster) =>
-    estimateOf(plannedSizes(cluster, machines, changes), pricesOf(cluster.broker ?? broker)),
+    estimateOf(plannedSizes(cluster, [...machines, ...adopted], changes), pricesOf(cluster.broker ?? broker)),
   );
   return { before: recordedCost({ ...current, machines }, pricesOf), after: sumOf(after) };
 }

@@ -1,11 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { KnownErrors } from '../clouds/cloud.ts';
 import { adviceOn, isTransientFailure } from '../clouds/known-errors.ts';
-import type { ApplyStep } from '../engines/terraform/events.ts';
+import { type ApplyStep, INVOKE } from '../engines/terraform/events.ts';
 import { TerraformFailure } from '../engines/terraform/failure.ts';
 import type { Plan } from '../engines/terraform/plan.ts';
+import { withEffect } from '../jobs/effects.ts';
 import type { BegunJob, Job } from '../jobs/job.ts';
-import { Refusal, UserError } from '../lib/user-error.ts';
+import { UserError } from '../lib/user-error.ts';
 import { timeSpan } from '../lib/words.ts';
 import { covers } from '../policy/covers.ts';
 import { traitsOf } from '../runs/kinds.ts';
@@ -62,10 +63,10 @@ export interface ReadyPlan {
 /** Makes a new plan after the run has begun. Throws unless the proposal covers that plan. */
 async function planAgain(job: BegunJob, plan: ReadyPlan, replace: string[], failure?: TerraformFailure): Promise<void> {
   const { proposal, revision, terraform } = plan;
-  const { changes, secrets } = await planOnce(job, terraform, replace);
+  const { changes, operations, secrets } = await planOnce(job, terraform, replace);
   job.masker.add(secrets);
   const items = planItemsOf(changes, revision, String);
-  const rest = { ...proposal, changes: plannedChangesOf(changes), items, templates: [], destroySteps: [] };
+  const rest = { ...proposal, changes: plannedChangesOf(changes), operations, items, templates: [], destroySteps: [] };
   const coverage = covers(proposal, rest);
   if (coverage.covered) return requireAllowed(job, rest);
   const why = `as that would ${coverage.outside}, which this run's plan did not.`;
@@ -83,11 +84,8 @@ export async function pushEditedState(job: BegunJob, plan: ReadyPlan, state: str
   const { proposal, revision, terraform } = plan;
   if (versionOf(await terraform.pullState()) !== proposal.replacesState)
     throw new UserError(`The state of ${job.run.deployment} has changed since this plan was made.`, '');
-  await executorOf(job, terraform).pushState(state);
-  await withRetries(job, revision.errors, () => planAgain(job, plan, replacementsIn(proposal))).catch((error) => {
-    // A refused run has changed nothing, and this one has changed the state.
-    throw error instanceof Refusal ? new UserError(error.problem, error.nextStep, error.diagnosis) : error;
-  });
+  await withEffect(job, 'state', job.run.deployment, () => executorOf(job, terraform).pushState(state));
+  await withRetries(job, revision.errors, () => planAgain(job, plan, replacementsIn(proposal)));
 }
 
 /** Applies the saved plan. A saved plan can be applied only once, so a retry after a transient error plans again. */
@@ -95,11 +93,15 @@ export function applyWithRetries(job: BegunJob, plan: ReadyPlan, onStep: (step: 
   const { proposal, revision } = plan;
   const terraform = executorOf(job, plan.terraform);
   const unreplaced = new Set(replacementsIn(proposal));
+  const invoked = new Set<string>();
   return withRetries(job, revision.errors, async (failure) => {
-    if (failure) await planAgain(job, plan, [...unreplaced], failure);
+    // An action is approved to run once.
+    const operations = proposal.operations.filter(({ address }) => !invoked.has(address));
+    if (failure) await planAgain(job, { ...plan, proposal: { ...proposal, operations } }, [...unreplaced], failure);
     const unmade: string[] = [];
     try {
       await terraform.apply((step) => {
+        if (step.action === INVOKE) invoked.add(step.address);
         if (step.stage === 'done' && step.action === 'create') unreplaced.delete(step.address);
         if (step.stage === 'errored' && step.action === 'create') unmade.push(step.address);
         onStep(step);

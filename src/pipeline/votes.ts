@@ -1,8 +1,8 @@
-import type { Account } from '../config/sections/account.ts';
+import { type Account, account } from '../config/sections/account.ts';
 import { Refusal } from '../lib/user-error.ts';
 import { policyOf } from '../policy/policy.ts';
-import { checkVote } from '../policy/votes.ts';
-import type { Run } from '../runs/run.ts';
+import { refusalOfVote, standingVotes } from '../policy/votes.ts';
+import type { Run, Vote } from '../runs/run.ts';
 import type { Services } from '../runs/services.ts';
 import { isFinal } from '../runs/status.ts';
 import { type GatedRun, waitingProposal } from '../runs/waiting-proposal.ts';
@@ -35,18 +35,33 @@ function assertWaiting(run: Run): asserts run is GatedRun {
   if (run.status !== 'awaiting-approval' || !run.gate) throw tooLate(run);
 }
 
-export function approve(services: Services, id: string, voter: Account): Promise<Run> {
+/** Returns the run without the approvals that no longer count, and says so on its card and in the audit log. */
+export function withoutLapsedVotes({ config, runs }: Services, tx: Transaction, run: GatedRun): GatedRun {
+  const approvals = standingVotes(config(), run);
+  const lapsed = run.gate.approvals.filter((vote) => !approvals.includes(vote));
+  for (const vote of lapsed) runs.record(tx, run, 'approval lapsed', account.parse(vote));
+  const notes = lapsed.map(({ name }) => `The approval by ${name} was dropped: ${name} may no longer give it.`);
+  return { ...run, notes: [...run.notes, ...notes], gate: { ...run.gate, approvals } };
+}
+
+/** `groupsNow` has the present groups of earlier voters on the voter's platform, by account id. */
+export function approve(services: Services, id: string, voter: Vote, groupsNow: Map<string, string[]>): Promise<Run> {
   const { runs, artifacts, now } = services;
-  return changeRun(services, id, async (run, tx) => {
-    assertWaiting(run);
-    if (now() >= run.gate.expiresAt) throw tooLate({ ...run, status: 'expired' });
+  const regrouped = (vote: Vote) =>
+    vote.platform === voter.platform ? { ...vote, groups: groupsNow.get(vote.id) ?? vote.groups } : vote;
+  return changeRun(services, id, async (stored, tx) => {
+    assertWaiting(stored);
+    if (now() >= stored.gate.expiresAt) throw tooLate({ ...stored, status: 'expired' });
+    const approvals = stored.gate.approvals.map(regrouped);
+    const run = withoutLapsedVotes(services, tx, { ...stored, gate: { ...stored.gate, approvals } });
     const policy = policyOf(services.config(), run.broker, run.brokers);
-    checkVote(services.config(), policy, run, voter);
+    const refusal = refusalOfVote(services.config(), run, run.gate.approvals, voter);
+    if (refusal) throw refusal;
     const gate = { ...run.gate, approvals: [...run.gate.approvals, voter] };
     const decision = await decideNow(services, { ...run, gate }, await waitingProposal(artifacts, run), tx);
     if (decision.verdict === 'refuse') throw decision.refusal;
 
-    runs.record(tx, run, 'approved', voter, `plan ${(run.plan ?? run.play)?.digest}`);
+    runs.record(tx, run, 'approved', account.parse(voter), `plan ${(run.plan ?? run.play)?.digest}`);
     if (decision.verdict === 'wait') return runs.save(tx, { ...run, gate: { ...gate, needed: decision.needed } });
     // Restart the expiry, so that a late approval still leaves the full time for a worker to take the run.
     return runs.move(tx, run, 'queued', { gate: { ...gate, expiresAt: now() + policy.approvalExpiry } });

@@ -1,6 +1,8 @@
 import { isEmpty } from '../engines/terraform/attributes.ts';
 import { type PlanAction, shortAddress } from '../engines/terraform/plan.ts';
 import { isContainer } from '../lib/json.ts';
+import { someOf } from '../lib/words.ts';
+import { nameOfWork, targetsOutside } from '../runs/machine-work.ts';
 import type { PlannedChanges, Proposal } from '../runs/proposal.ts';
 
 type PlannedChange = PlannedChanges[string];
@@ -18,7 +20,13 @@ export function covers(approved: Proposal, next: Proposal): Coverage {
       .filter(({ machine, power }) => !approved.power.some((each) => each.machine === machine && each.power === power))
       .map(({ machine, power }) => `${power === 'stopped' ? 'stop' : 'start'} ${machine}`),
     ...next.forgets.filter((name) => !approved.forgets.includes(name)).map((name) => `forget ${name}`),
-    ...next.joins.filter((name) => !approved.joins.includes(name)).map((name) => `join ${name}`),
+    ...next.operations
+      .filter((each) => !approved.operations.some((first) => coversOperation(first, each)))
+      .map(({ kind, address }) => `${kind === 'action' ? 'run' : kind} ${shortAddress(address)}`),
+    ...(next.onMachines ?? []).flatMap((work) => {
+      const targets = approved.onMachines ? targetsOutside(approved.onMachines, work) : [];
+      return targets.length > 0 ? `run ${nameOfWork(work)} on ${someOf(targets)}` : [];
+    }),
     ...next.destroySteps.filter((step) => !approved.destroySteps.includes(step)).map((step) => `run "${step}"`),
     ...(next.play && next.play.digest !== approved.play?.digest ? [`run another ${next.play.name}`] : []),
     ...(next.recovers && next.recovers !== approved.recovers ? [`recover from run ${next.recovers}`] : []),
@@ -26,6 +34,12 @@ export function covers(approved: Proposal, next: Proposal): Coverage {
   ];
   return outside ? { covered: false, outside } : { covered: true };
 }
+
+type PlannedOperation = Proposal['operations'][number];
+
+const coversOperation = (first: PlannedOperation, next: PlannedOperation): boolean =>
+  (['kind', 'address', 'source'] as const).every((key) => first[key] === next[key]) &&
+  coversValue(first.after, first.afterUnknown, next.after);
 
 /** A replacement that got half-way leaves its other half to do. */
 const HALVES: Partial<Record<PlanAction, PlanAction[]>> = { replace: ['create', 'delete'] };

@@ -8,12 +8,12 @@ import { isDestructive, summariseItems } from '../runs/plan-summary.ts';
 import { allItemsOf, type Proposal } from '../runs/proposal.ts';
 import { templateApprovalReasons } from '../runs/template-verdict.ts';
 import { checkMachineCount, checkPlacement, checkRegions } from './limits.ts';
-import { type Policy, type PolicyConfig, policyOf, refuseIfProtected, refuseIfUsed } from './policy.ts';
+import { endsUnattended, type Policy, type PolicyConfig, policyOf, refuseIfProtected, refuseIfUsed } from './policy.ts';
 
 /** What a decision needs to know that can change while a proposal waits. */
 export interface Facts {
   /** Absent for a preview, which may show what protection forbids. */
-  deployment?: Pick<Deployment, 'name' | 'protectedBy' | 'usedBy'>;
+  deployment?: Pick<Deployment, 'name' | 'protectedBy' | 'usedBy' | 'lifetime'>;
   /** How many machines the other deployments have, by broker. */
   machinesElsewhere: Record<string, number>;
   /** Whether Muster asked for this destroy because the deployment's lifetime has ended. */
@@ -44,11 +44,11 @@ export function decide(proposal: Proposal, config: PolicyConfig, facts: Facts): 
 
   const [broker = '', ...others] = proposal.brokers;
   const policy = policyOf(config, broker, others);
-  const { votes, endsLifetime } = facts;
+  const { votes, endsLifetime, deployment } = facts;
   // A policy that is relaxed later does not release a proposal that already waits.
   const needed = Math.max(policy.approvals, votes?.needed ?? 0);
   const reasons = votes?.reasons ?? [
-    ...(endsLifetime && policy.destroyOnExpiry ? [] : approvalReasons(proposal, policy, facts)),
+    ...(endsLifetime && endsUnattended(policy, deployment?.lifetime) ? [] : approvalReasons(proposal, policy, facts)),
     ...proposal.doubts,
   ];
   if (reasons.length === 0 || (votes && votes.given >= needed)) return { verdict: 'go' };
@@ -80,19 +80,22 @@ const EVERY_CHANGE = 'policy.approveEveryChange is on';
 
 /** The reasons depend on what the proposal would do, and not on the command that made it. */
 function approvalReasons(proposal: Proposal, policy: Policy, { deployment }: Facts): string[] {
-  const { cost, templates, destroySteps, power, play } = proposal;
+  const { cost, templates, destroySteps, power, play, operations, outputs, onMachines = [] } = proposal;
   if (play) return playReasons(play, policy);
 
   const items = allItemsOf(proposal);
   const { counts, stops } = summariseItems(items);
   const namedStops = power.filter((each) => each.named && each.power === 'stopped').length;
   const erased = items.flatMap(({ losesDisk, resource }) => (losesDisk ? resource : []));
+  const actions = operations.filter(({ kind }) => kind === 'action').length;
   const limit = policy.approveAboveMonthlyCost;
   const reasons = [
     counts.delete > 0 && `it deletes ${count(counts.delete, 'resource')}`,
     counts.replace > 0 && `it replaces ${count(counts.replace, 'resource')}`,
     counts.forget > 0 && `it forgets ${count(counts.forget, 'resource')}`,
     ...templates.flatMap(templateApprovalReasons),
+    // No plan says what an action does.
+    actions > 0 && `it runs ${count(actions, 'Terraform action')}`,
     stops > namedStops && `it stops ${count(stops, 'machine')}`,
     erased.length > 0 && `a stop erases the local disk of ${someOf(erased)}`,
     namedStops > 0 && deployment?.protectedBy && `it stops a machine of ${deployment.name}, which is protected`,
@@ -101,7 +104,8 @@ function approvalReasons(proposal: Proposal, policy: Policy, { deployment }: Fac
   if (reasons.length > 0) return reasons;
   // A `steps` node has no resource to delete, but its destroy steps are still destructive.
   if (destroySteps.length > 0) return [`it calls for ${count(destroySteps.length, 'destroy step')}`];
-  return policy.approveEveryChange && items.length > 0 ? [EVERY_CHANGE] : [];
+  const changesAnything = [items, operations, outputs, onMachines].some(({ length }) => length > 0);
+  return policy.approveEveryChange && changesAnything ? [EVERY_CHANGE] : [];
 }
 
 function playReasons({ name, needsApproval, check }: NonNullable<Proposal['play']>, policy: Policy): string[] {

@@ -14,7 +14,11 @@ const LONGEST_MS = 3650 * DAY_MS;
 /** Returns how long before expiry the warning is sent. At most half the lifetime, so that it is not sent at once. */
 export const warningLead = (policy: Policy, lengthMs: number): number => Math.min(policy.ttlWarning, lengthMs / 2);
 
-const lifetimeUntil = (policy: Policy, endsAt: number, lengthMs: number): Lifetime => ({
+type Origin = Pick<Lifetime, 'setBy' | 'coversAll'>;
+
+const lifetimeUntil = (policy: Policy, endsAt: number, lengthMs: number, { setBy, coversAll }: Origin): Lifetime => ({
+  setBy,
+  coversAll,
   lengthMs,
   endsAt,
   dueAt: endsAt - warningLead(policy, lengthMs),
@@ -31,10 +35,11 @@ function checkLength({ maxTtl }: Policy, lengthMs: number): void {
 }
 
 /** Returns a new deployment's lifetime. `maxTtl` applies even if the request has no `ttl`. */
-export function firstLifetime(policy: Policy, now: number, askedMs?: number): Lifetime | undefined {
+export function firstLifetime(policy: Policy, now: number, by: Account, askedMs?: number): Lifetime | undefined {
   if (askedMs) checkLength(policy, askedMs);
   const lengthMs = askedMs ?? Math.min(policy.defaultTtl ?? Infinity, policy.maxTtl ?? Infinity);
-  return lengthMs === Infinity ? undefined : lifetimeUntil(policy, now + lengthMs, lengthMs);
+  const origin = { setBy: askedMs ? [by] : [], coversAll: true };
+  return lengthMs === Infinity ? undefined : lifetimeUntil(policy, now + lengthMs, lengthMs, origin);
 }
 
 /**
@@ -46,9 +51,10 @@ export function lifetimeAtApply(policy: Policy, deployment: Deployment, now: num
   if (generation > 0) return lifetime;
   // A stack's other brokers, and so their limits, were not known when the deployment was requested.
   const { maxTtl } = policy;
-  if (maxTtl && (lifetime?.lengthMs ?? Infinity) > maxTtl) return lifetimeUntil(policy, now + maxTtl, maxTtl);
+  if (maxTtl && (lifetime?.lengthMs ?? Infinity) > maxTtl)
+    return lifetimeUntil(policy, now + maxTtl, maxTtl, lifetime ?? { coversAll: true });
   if (!lifetime) return undefined;
-  return lifetimeUntil(policy, Math.max(lifetime.endsAt, now + lifetime.lengthMs), lifetime.lengthMs);
+  return lifetimeUntil(policy, Math.max(lifetime.endsAt, now + lifetime.lengthMs), lifetime.lengthMs, lifetime);
 }
 
 /** Refuses to add a broker to an existing deployment, unless the deployment expires within that broker's `maxTtl`. */
@@ -95,7 +101,8 @@ export async function extendLifetime(
   await resolveExpiryWarning(services, tx, deployment, { is: 'extended', by: by.name, endsAt });
   // The warning time depends on `lengthMs`, so a short extension must not reduce that length.
   const longest = Math.max(lengthMs, deployment.lifetime?.lengthMs ?? 0);
-  services.deployments.put(tx, { ...deployment, lifetime: lifetimeUntil(policy, endsAt, longest) });
+  const lifetime = lifetimeUntil(policy, endsAt, longest, deployment.lifetime ?? { setBy: [by] });
+  services.deployments.put(tx, { ...deployment, lifetime });
   return { endsAt, cappedAt: endsAt < from + lengthMs ? mostLeft : undefined, withdrawn };
 }
 

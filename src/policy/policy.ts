@@ -42,6 +42,10 @@ export function policyOf(config: PolicyConfig, broker: string, others: string[] 
   return others.map((other) => rulesOf(config, other)).reduce(strictest, rulesOf(config, broker));
 }
 
+/** Whether the destroy at the end of a lifetime goes ahead without approval. */
+export const endsUnattended = (policy: Policy, lifetime: Deployment['lifetime']): boolean =>
+  policy.destroyOnExpiry && Boolean(lifetime?.coversAll);
+
 export function refuseIfProtected({ name, protectedBy }: Pick<Deployment, 'name' | 'protectedBy'>): void {
   if (!protectedBy) return;
   throw new Refusal(

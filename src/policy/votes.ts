@@ -1,36 +1,56 @@
 import type { Config } from '../config/config.ts';
 import type { Account } from '../config/sections/account.ts';
+import { brokersOf } from '../deployments/deployment.ts';
 import { Refusal } from '../lib/user-error.ts';
-import type { Run } from '../runs/run.ts';
-import type { Policy } from './policy.ts';
-import { isSamePerson, personOf } from './rights.ts';
+import type { Run, Vote } from '../runs/run.ts';
+import { type PolicyConfig, policyOf } from './policy.ts';
+import { grantsOf, includesRole, isSamePerson, personOf, roleIn } from './rights.ts';
 
-/** Throws unless this account may approve the run and belongs to a person who has not approved it yet. */
-export function checkVote(config: Pick<Config, 'people' | 'roles'>, policy: Policy, run: Run, voter: Account): void {
-  const { requester, gate } = run;
-  if (requester && isSamePerson(config, requester, voter) && !policy.selfApproval) {
-    throw new Refusal(
-      'You asked for this run, so you cannot approve it (policy.selfApproval is off).',
+type VoteConfig = PolicyConfig & Pick<Config, 'people' | 'roles'>;
+
+/** Returns the run's approvals that would still be accepted today, under today's roles, people and policy. */
+export function standingVotes(config: VoteConfig, run: Run): Vote[] {
+  const standing: Vote[] = [];
+  for (const vote of run.gate?.approvals ?? [])
+    if (isApprover(config, run, vote) && !refusalOfVote(config, run, standing, vote)) standing.push(vote);
+  return standing;
+}
+
+function isApprover(config: VoteConfig, run: Run, { groups = [], channel = run.place.channel, ...voter }: Vote) {
+  const grants = grantsOf(config, { ...voter, groups });
+  const { deployment } = run;
+  return brokersOf(run).every((broker) => includesRole(roleIn(grants, { channel, broker, deployment }), 'approver'));
+}
+
+/** Returns why an approver's vote would not count after the `earlier` ones, if it would not. */
+export function refusalOfVote(config: VoteConfig, run: Run, earlier: Account[], voter: Account): Refusal | undefined {
+  const { requester, request, gate, deployment } = run;
+  const requesters = requester ? [requester] : (request.action === 'destroy' && request.setBy) || [];
+  const { selfApproval } = policyOf(config, run.broker, run.brokers);
+  if (!selfApproval && requesters.some((each) => isSamePerson(config, each, voter))) {
+    const role = requester
+      ? 'You asked for this run'
+      : `You set the lifetime of ${deployment} or put something under it`;
+    return new Refusal(
+      `${role}, so you cannot approve ${requester ? 'it' : 'its end'} (policy.selfApproval is off).`,
       `Ask another approver, or withdraw it with: reject ${run.id}`,
     );
   }
 
   // Accounts on different platforms are known to be different people only if both are listed under `people`.
-  const others = [...(requester ? [requester] : []), ...(gate?.approvals ?? [])];
-  const unlinked = others.find(
+  const unlinked = [...requesters, ...earlier].find(
     (other) => other.platform !== voter.platform && !(personOf(config, other) && personOf(config, voter)),
   );
   if (unlinked) {
-    throw new Refusal(
+    return new Refusal(
       `Muster cannot tell you from ${unlinked.name} on ${unlinked.platform}: a vote across platforms needs both accounts listed under people.`,
       `Approve on ${unlinked.platform}, or ask an admin to link both accounts in muster.yaml.`,
     );
   }
 
-  if (gate?.approvals.some((earlier) => isSamePerson(config, earlier, voter))) {
-    throw new Refusal(
-      'Your approval is already counted.',
-      `policy.approvals asks for ${gate.needed} different people, so ask another approver.`,
-    );
-  }
+  if (!earlier.some((each) => isSamePerson(config, each, voter))) return undefined;
+  return new Refusal(
+    'Your approval is already counted.',
+    `policy.approvals asks for ${gate?.needed} different people, so ask another approver.`,
+  );
 }

@@ -1,8 +1,9 @@
 import type { Machine } from '../deployments/machines/machines.ts';
-import type { BegunJob } from '../jobs/job.ts';
+import type { BegunJob, Job } from '../jobs/job.ts';
 import { UserError } from '../lib/user-error.ts';
 import { traitsOf } from '../runs/kinds.ts';
 import { isStack } from '../stacks/parts.ts';
+import type { Play } from '../stacks/playbooks/play.ts';
 import type { Revision } from '../stacks/revision.ts';
 import { machinesOf, onceKey, type StepList } from '../stacks/steps/step-list.ts';
 import { runPlaybookIfDue } from './playbooks/node.ts';
@@ -11,33 +12,50 @@ import { isGivenUp } from './remedies.ts';
 import { describeStepTargets, runStepBatch } from './steps/run-steps.ts';
 import { StepValues } from './steps/values.ts';
 
+/** Returns each node's step list and playbook, in the order in which they run. */
+export function configuredNodes(revision: Revision): { stepList?: StepList; play?: Play }[] {
+  if (!isStack(revision)) return [{ stepList: revision.routines?.[0] }];
+  return revision.nodes.map(({ path }) => ({
+    stepList: revision.routines?.find(({ node }) => node === path),
+    play: revision.plays.find(({ node }) => node === path),
+  }));
+}
+
 /** Runs the steps and playbooks that are due, in the order of their nodes. Throws at the first node that fails. */
 export async function configureMachines(job: BegunJob, revision: Revision): Promise<void> {
   const { routines = [] } = revision;
   await forgetRemoved(job, revision);
   try {
-    for (const node of isStack(revision) ? revision.nodes.map(({ path }) => path) : [undefined]) {
-      const stepList = routines.find((each) => each.node === node);
-      const play = isStack(revision) && revision.plays.find((each) => each.node === node);
+    for (const { stepList, play } of configuredNodes(revision)) {
       if (stepList) await runCreateSteps(job, revision, stepList);
-      if (play) await runPlaybookIfDue(job, revision, play);
+      if (play && isStack(revision)) await runPlaybookIfDue(job, revision, play);
     }
+    await job.commit(async (tx) => {
+      if ((await job.deployment(tx)).unconfigured) await job.updateDeployment(tx, { unconfigured: undefined });
+    });
   } finally {
     if (routines.length > 0) job.outcome = { ...job.outcome, machines: (await job.deployment()).machines };
   }
 }
 
+export const createStepsOf = ({ steps }: StepList) => steps.filter(({ when }) => when === 'create');
+
 /**
- * Runs the create steps that are due. Only `heal`, `join`, `update` and `deploy` retry a tainted machine, so that one
- * such machine does not fail every `scale`.
+ * Returns the machines that a list's create steps may run on. Only `heal`, `join`, `update` and `deploy` retry a
+ * tainted machine, so that one such machine does not fail every `scale`.
  */
+export function eligibleFor(job: Job, stepList: StepList, members: Machine[]): Machine[] {
+  // A failed `once` step blocks the whole cluster, so the machine where it failed is always retried.
+  const blocksAll = (failed: string) => createStepsOf(stepList).some(({ id, once }) => once && id === failed);
+  const isSkipped = ({ tainted }: Machine) =>
+    tainted && !traitsOf(job.run).retriesFailedMachines && !blocksAll(tainted.id);
+  return members.filter((machine) => canBePlayed(machine) && !isSkipped(machine));
+}
+
 async function runCreateSteps(job: BegunJob, revision: Revision, stepList: StepList): Promise<void> {
   const members = machinesOf(stepList, (await job.deployment()).machines);
-  const steps = stepList.steps.filter(({ when }) => when === 'create');
-  // A failed `once` step blocks the whole cluster, so the machine where it failed is always retried.
-  const isSkipped = ({ tainted }: Machine) =>
-    tainted && !traitsOf(job.run).retriesFailedMachines && !steps.some(({ id, once }) => once && id === tainted.id);
-  const eligible = members.filter((machine) => canBePlayed(machine) && !isGivenUp(job, machine) && !isSkipped(machine));
+  const steps = createStepsOf(stepList);
+  const eligible = eligibleFor(job, stepList, members).filter((machine) => !isGivenUp(job, machine));
   const values = await StepValues.read(job, revision, stepList, members);
   const failures = await runStepBatch(job, { revision, stepList, steps, values, machinesFor: () => eligible });
 

@@ -4,6 +4,8 @@ import type { Action, Run } from './run.ts';
 interface Traits {
   /** It changes the cloud, so it supersedes a plan that waits for approval. */
   changesCloud?: true;
+  /** It ends by joining machines up, and by running the steps and playbooks that are due. */
+  configures?: true;
   /** It plans with `-destroy`. */
   destroys?: true;
   /** It plans without a refresh, so that its plan shows no drift and leaves healthy machines unchanged. */
@@ -27,22 +29,29 @@ interface Traits {
 }
 
 const TRAITS: Record<Action, Traits> = {
-  create: { changesCloud: true },
-  update: { changesCloud: true, retriesFailedMachines: true },
-  deploy: { changesCloud: true, retriesFailedMachines: true },
-  scale: { changesCloud: true, canSkipSteps: true },
+  create: { configures: true, changesCloud: true },
+  update: { configures: true, changesCloud: true, retriesFailedMachines: true },
+  deploy: { configures: true, changesCloud: true, retriesFailedMachines: true },
+  scale: { configures: true, changesCloud: true, canSkipSteps: true },
   destroy: { changesCloud: true, canSkipSteps: true, destroys: true },
-  join: { retriesFailedMachines: true, repeatable: true },
+  join: { configures: true, retriesFailedMachines: true, repeatable: true },
   check: { isCheck: true },
   scan: {},
-  revert: { changesCloud: true, revertsDrift: true },
+  revert: { configures: true, changesCloud: true, revertsDrift: true },
   accept: { repeatable: true },
   adopt: { changesCloud: true },
   stop: { changesCloud: true },
-  start: { changesCloud: true },
-  replace: { changesCloud: true, canSkipSteps: true },
+  start: { configures: true, changesCloud: true },
+  replace: { configures: true, changesCloud: true, canSkipSteps: true },
   recover: { repeatable: true, recovers: true },
-  heal: { changesCloud: true, canSkipSteps: true, retriesFailedMachines: true, skipsRefresh: true, repairs: true },
+  heal: {
+    configures: true,
+    changesCloud: true,
+    canSkipSteps: true,
+    retriesFailedMachines: true,
+    skipsRefresh: true,
+    repairs: true,
+  },
   examine: { isCheck: true, checksHealth: true },
   play: {},
 };

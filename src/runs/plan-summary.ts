@@ -1,9 +1,11 @@
 import { z } from 'zod';
 import { costChange } from '../deployments/cost.ts';
+import { operation, type PlannedOperation } from '../engines/terraform/operations.ts';
 import { type Change, type PlanAction, planAction } from '../engines/terraform/plan.ts';
 import { naturally } from '../lib/words.ts';
 import { attributesThatStopMachine, labelOf } from '../stacks/parts.ts';
 import type { Revision } from '../stacks/revision.ts';
+import { machineWork } from './machine-work.ts';
 import { templateVerdict } from './template-verdict.ts';
 
 export const planItem = z.object({
@@ -24,6 +26,13 @@ export const planSummary = z.object({
   stops: z.number(),
   /** The most destructive changes first, and only as many as a card could show. The diff has them all. */
   items: z.array(planItem),
+  /** As many as a card could show, the actions first, and how many there are of each kind. */
+  operations: z.array(operation).optional(),
+  operationCounts: z.record(operation.shape.kind, z.number()).optional(),
+  outputs: z.array(z.string()).optional(),
+  forgets: z.array(z.string()).optional(),
+  /** Each with its first few targets, and how many it has. */
+  onMachines: z.array(machineWork.extend({ count: z.number() })).optional(),
   templates: z.array(templateVerdict).optional(),
   cost: costChange.optional(),
   /** The ports that are open to everyone once it is applied. */
@@ -33,7 +42,7 @@ export const planSummary = z.object({
 });
 export type PlanSummary = z.infer<typeof planSummary>;
 
-const MOST_ITEMS = 200;
+export const MOST_ITEMS = 200;
 
 const severityRank = (action: PlanAction) => planAction.options.indexOf(action);
 
@@ -77,8 +86,8 @@ export const changesIn = ({ counts }: PlanSummary): number => Object.values(coun
 
 const SIGNS: Record<PlanAction, string> = { delete: '-', replace: '-/+', forget: '.', update: '~', create: '+' };
 
-/** Every change, attribute by attribute. */
-export function planDiff(changes: Change[]): string {
+/** Every change and operation, attribute by attribute. */
+export function planDiff(changes: Change[], operations: PlannedOperation[] = []): string {
   const sections = mostSevereFirst(changes).map(({ action, address, forcedBy, differences }) => {
     const cause = forcedBy.length > 0 ? `, forced by ${forcedBy.join(', ')}` : '';
     const lines = differences.map(({ path, before, after }) => {
@@ -87,5 +96,8 @@ export function planDiff(changes: Change[]): string {
     });
     return [`${SIGNS[action]} ${address} (${action}${cause})`, ...lines].join('\n');
   });
-  return `${sections.join('\n\n')}\n`;
+  const others = operations.map(({ kind, address, source, differences = [] }) =>
+    [`> ${address} (${kind}: ${source})`, ...differences.map(({ path, after }) => `    ${path} = ${after}`)].join('\n'),
+  );
+  return `${[...sections, ...others].join('\n\n')}\n`;
 }

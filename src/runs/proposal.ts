@@ -1,10 +1,12 @@
 import { z } from 'zod';
 import { settingValues } from '../clouds/settings.ts';
 import { costChange } from '../deployments/cost.ts';
+import { operation } from '../engines/terraform/operations.ts';
 import { type Change, type PlanAction, planAction } from '../engines/terraform/plan.ts';
 import { shortDigest } from '../lib/digest.ts';
 import { engineVersion, type Revision } from '../stacks/revision.ts';
-import { type PlanItem, type PlanSummary, planItem, summariseItems } from './plan-summary.ts';
+import { machineWork } from './machine-work.ts';
+import { MOST_ITEMS, type PlanItem, type PlanSummary, planItem, summariseItems } from './plan-summary.ts';
 import { templateVerdict } from './template-verdict.ts';
 
 /** Terraform's changes, by address. They hold secret values, and are never shown. */
@@ -76,6 +78,12 @@ export const proposal = z.object({
   changes: plannedChanges.default({}),
   /** Every change as a person reads it, the most destructive first. */
   items: z.array(planItem).default([]),
+  /** Terraform's actions, imports and moves. An action's arguments hold secret values, and are never shown. */
+  operations: z
+    .array(operation.extend({ after: z.unknown().optional(), afterUnknown: z.unknown().optional() }))
+    .default([]),
+  /** The stack's outputs that change, if no resource does. Other deployments may read them. */
+  outputs: z.array(z.string()).default([]),
   destroysAll: z.boolean().default(false),
 
   templates: z.array(templateVerdict).default([]),
@@ -87,8 +95,8 @@ export const proposal = z.object({
   recovers: z.string().optional(),
   power: z.array(powerChange).default([]),
 
-  /** The existing machines that `join` may log in to, to run the revision's join-up, steps and playbooks. */
-  joins: z.array(z.string()).default([]),
+  /** The join-ups, steps and playbooks that may follow. Absent from a plan of formats 1 to 3, which allows any. */
+  onMachines: z.array(machineWork).optional(),
   destroySteps: z.array(z.string()).default([]),
   skipsSteps: z.boolean().default(false),
   play: z
@@ -134,10 +142,25 @@ export const allItemsOf = ({ items, power }: Proposal): PlanItem[] => power.redu
 
 /** Returns the shortened form that a card shows. */
 export function summaryOf(of: Proposal): PlanSummary {
-  const { templates, cost, publicPorts, destroySteps } = of;
+  const { templates, cost, publicPorts, destroySteps, operations, outputs, forgets, onMachines = [] } = of;
+  const operationCounts = { action: 0, import: 0, move: 0 };
+  for (const { kind } of operations) operationCounts[kind]++;
   return {
     digest: digestOf(of),
     ...summariseItems(allItemsOf(of)),
+    ...(operations.length > 0 && {
+      operations: operations.slice(0, MOST_ITEMS).map((each) => operation.parse(each)),
+      operationCounts,
+    }),
+    ...(outputs.length > 0 && { outputs }),
+    ...(forgets.length > 0 && { forgets }),
+    ...(onMachines.length > 0 && {
+      onMachines: onMachines.map((each) => ({
+        ...each,
+        targets: each.targets.slice(0, 5),
+        count: each.targets.length,
+      })),
+    }),
     ...(templates.length > 0 && { templates }),
     ...(destroySteps.length > 0 && { destroySteps }),
     cost,

@@ -9,6 +9,7 @@ import { remedy } from '../deployments/remedies.ts';
 import { clusterSpec } from '../stacks/cluster/cluster.ts';
 import { stackRequestChange } from '../stacks/request.ts';
 import { engineVersion } from '../stacks/revision.ts';
+import { effect } from './effects.ts';
 import { planSummary } from './plan-summary.ts';
 import { playProgress, playReport } from './play-report.ts';
 import { playProposal, playRequest } from './play-request.ts';
@@ -31,7 +32,12 @@ const request = z.discriminatedUnion('action', [
     grants: z.array(grant),
   }),
   z.object({ action: z.literal('scale'), count: z.number(), node: z.string().optional() }),
-  z.object({ action: z.literal('destroy'), expiredAt: z.number().optional() }),
+  z.object({
+    action: z.literal('destroy'),
+    expiredAt: z.number().optional(),
+    /** The people who count as the requesters of a destroy at the end of a lifetime. */
+    setBy: z.array(account).optional(),
+  }),
   z.object({ action: z.literal('join') }),
   z.object({ action: z.literal('check') }),
   z.object({ action: z.literal('scan') }),
@@ -48,6 +54,10 @@ const request = z.discriminatedUnion('action', [
 export type Request = z.infer<typeof request>;
 export type Action = Request['action'];
 export type RequestOf<A extends Action> = Request & { action: A };
+
+/** An approval, with what gave its voter the role, so that the role can be checked again. */
+const vote = account.extend({ groups: z.array(z.string()).optional(), channel: z.string().optional() });
+export type Vote = z.infer<typeof vote>;
 
 /** What a run reports when it ends. */
 const outcome = z
@@ -72,6 +82,8 @@ const outcome = z
     made: z.array(z.string()),
     /** What may exist in the cloud without being in the state. */
     unsure: z.array(z.string()),
+    /** What a failed apply deleted in order to replace it, and did not make again. */
+    missing: z.array(z.string()),
     needsRecovery: z.boolean(),
     endedBy: account,
   })
@@ -130,7 +142,7 @@ export const run = z.object({
     .object({
       reasons: z.array(z.string()),
       needed: z.number(),
-      approvals: z.array(account),
+      approvals: z.array(vote),
       expiresAt: z.number(),
       generation: z.number(),
       engine: engineVersion,
@@ -139,6 +151,8 @@ export const run = z.object({
   /** The matching run in HCP Terraform, which continues if the worker dies. */
   remote: z.object({ id: z.string(), url: z.string() }).optional(),
   applyBegun: z.boolean(),
+  /** What it has done. Absent until it has first begun. */
+  effects: z.array(effect).optional(),
   outcome,
   notes: z.array(z.string()),
 });
@@ -165,3 +179,6 @@ export const isFirst = (of: Request): boolean => of.action === 'create' || (of.a
 /** When the lifetime ended, if that is why this run destroys its deployment. */
 export const expiryOf = ({ request }: Pick<Run, 'request'>): number | undefined =>
   request.action === 'destroy' ? request.expiredAt : undefined;
+
+/** Whether the run has ever passed its point of no return. `applyBegun` is reset when a run starts again. */
+export const hasEverBegun = (of: Pick<Run, 'applyBegun' | 'effects'>): boolean => of.applyBegun || Boolean(of.effects);

@@ -1,4 +1,5 @@
 import type { IndexName } from '../deployments/indexes.ts';
+import { shortfallOf } from '../deployments/unapplied.ts';
 import { shortAddress } from '../engines/terraform/plan.ts';
 import { attemptEach } from '../store/attempt-each.ts';
 import { Lease } from '../store/lease.ts';
@@ -89,9 +90,13 @@ export async function abandonRun(services: Services, tx: Transaction, lost: Run,
   return runs.move(tx, run, 'interrupted', { outcome });
 }
 
-/** Returns what an interrupted run created or may have created, if its apply did not end cleanly. */
+/** Returns what a run's apply has lost or, if it did not end cleanly, what it created or may have created. */
 export async function damageOf({ deployments, artifacts }: Services, tx: Transaction, run: Run): Promise<Outcome> {
-  if ((await deployments.get(run.deployment, tx))?.unsettledBy !== run.id) return {};
+  const deployment = await deployments.get(run.deployment, tx);
+  if (deployment?.unsettledBy !== run.id) {
+    const missing = deployment?.unapplied?.run === run.id && shortfallOf(deployment)?.lost;
+    return missing && missing.length > 0 ? { missing } : {};
+  }
   const { made, inFlight } = readJournal(await artifacts.journals.read(run.id));
   return {
     needsRecovery: true,

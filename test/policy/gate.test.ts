@@ -49,6 +49,7 @@ const votes = (given, needed = 1) => ({ votes: { reasons: ['it deletes 1 resourc
 test.each([
   ['a delete', deletes],
   ['a machine that leaves the state', { forgets: ['web-1'] }],
+  ['a stop that erases a disk', { power: [{ machine: 'web-1', power: 'stopped', named: true, losesDisk: true }] }],
   ['a destroy step', { destroySteps: ['drain'] }],
 ])('protection refuses %s, however many have approved', (_, parts) => {
   expect(decision(parts, {}, { ...guarded, ...votes(5) }).refusal.problem).toContain('web is protected');
@@ -68,8 +69,29 @@ test('a proposal that waits needs the higher of the number of votes then and now
 });
 
 test('destroyOnExpiry lets only the end of a lifetime through, and not past a doubt', () => {
-  const [policy, ends] = [{ destroyOnExpiry: true }, { endsLifetime: true }];
+  const [policy, ends] = [
+    { destroyOnExpiry: true },
+    { endsLifetime: true, deployment: { lifetime: { coversAll: true } } },
+  ];
+  expect(decision(deletes, policy, { ...ends, deployment: { lifetime: {} } }).verdict).toBe('wait');
   expect(decision(deletes, policy).verdict).toBe('wait');
   expect(decision(deletes, policy, ends).verdict).toBe('go');
   expect(decision({ ...deletes, doubts: ['it is unclear'] }, policy, ends).reasons).toEqual(['it is unclear']);
+});
+
+test('a loss that a template may cause waits, and protection does not refuse it', () => {
+  const templates = [{ resource: 'queue', losses: [], doubts: ['Jobs may be replaced'] }];
+  expect(decision({ templates }, {}, guarded).reasons).toEqual(['it may delete or replace something inside queue']);
+  expect(decision({ templates }, {}, { ...guarded, ...votes(1) })).toEqual({ verdict: 'go' });
+});
+
+test.each([
+  { operations: [{ kind: 'import', address: 'a.b', source: 'id-1' }] },
+  { operations: [{ kind: 'move', address: 'a.b', source: 'a.c' }] },
+  { outputs: ['url'] },
+  { power: [{ machine: 'web-1', power: 'running' }] },
+  ...['join', 'step', 'playbook'].map((kind) => ({ onMachines: [{ kind, id: 'x', title: 'x', targets: ['web-1'] }] })),
+])('%j waits only where every change does', (parts) => {
+  expect(decision(parts)).toEqual({ verdict: 'go' });
+  expect(decision(parts, { approveEveryChange: true }).reasons).toEqual(['policy.approveEveryChange is on']);
 });

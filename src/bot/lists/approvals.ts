@@ -1,22 +1,13 @@
 import type { Config } from '../../config/config.ts';
 import type { Account } from '../../config/sections/account.ts';
-import { Refusal } from '../../lib/user-error.ts';
-import { policyOf } from '../../policy/policy.ts';
-import { checkVote } from '../../policy/votes.ts';
+import { refusalOfVote, standingVotes } from '../../policy/votes.ts';
 import type { Run } from '../../runs/run.ts';
 import { type Context, subjectOf } from '../context.ts';
 import { MOST_ENTRIES, MOST_RECORDS } from './query.ts';
 
 /** Returns whether this account's approval of the run would count. Roles are not checked here. */
-export function mayVote(config: Config, run: Run, voter: Account): boolean {
-  try {
-    checkVote(config, policyOf(config, run.broker, run.brokers), run, voter);
-    return true;
-  } catch (error) {
-    if (error instanceof Refusal) return false;
-    throw error;
-  }
-}
+export const mayVote = (config: Config, run: Run, voter: Account): boolean =>
+  !refusalOfVote(config, run, standingVotes(config, run), voter);
 
 /** Returns the runs that the sender can approve, longest waiting first. */
 export async function runsAwaitingApproval(context: Context): Promise<Run[]> {

@@ -1,10 +1,11 @@
-import { fieldsOf, listBlocks, showRunButton, withHeading } from '../../cards/blocks.ts';
+import { fieldsOf, listBlocks, showRunButton, textBlocks, withHeading } from '../../cards/blocks.ts';
 import type { Block, Button, Card, Text } from '../../cards/card.ts';
 import { CONDITIONS, conditionOf } from '../../deployments/condition.ts';
 import { brokersOf, type Deployment } from '../../deployments/deployment.ts';
 import { NO_DRIFT } from '../../deployments/drift/drift.ts';
 import { keyOf } from '../../deployments/drift/findings.ts';
 import type { ScopeScan } from '../../deployments/drift/scan-scope.ts';
+import { shortfallOf } from '../../deployments/unapplied.ts';
 import { shortAddress } from '../../engines/terraform/plan.ts';
 import { driftButtons, findingBlocks } from '../../features/drift/views/findings.ts';
 import { healButtons } from '../../features/heal/views.ts';
@@ -42,8 +43,32 @@ function driftText({ drift = NO_DRIFT }: Deployment, scan?: ScopeScan): Text {
   return times.length > 0 ? ['none', ...times] : 'not checked since its last change';
 }
 
+const finishButton = ({ name, stack, unapplied }: Deployment): Button =>
+  unapplied?.destroys
+    ? { label: 'Finish destroying', command: `destroy ${name}` }
+    : { label: 'Finish building', command: `${stack ? 'deploy' : 'update'} ${name}` };
+
+/** Says what the last apply left undone, and how to finish it. */
+function shortfallBlocks(deployment: Deployment): Block[] {
+  const shortfall = !deployment.unsettledBy && shortfallOf(deployment);
+  if (!shortfall) return [];
+  const names = (addresses: string[]) => listBlocks(addresses.map((code) => [{ code }]));
+  const run = { code: deployment.unapplied?.run ?? '' };
+  return [
+    ...textBlocks([
+      'Run ',
+      run,
+      ' did not finish its apply. Finish it with: ',
+      { code: finishButton(deployment).command },
+    ]),
+    ...withHeading('Missing', names(shortfall.missing)),
+    ...withHeading('Still to be changed', names(shortfall.outdated)),
+  ];
+}
+
 /** Returns the buttons for the most useful next action in this status. */
-function nextButtons({ name, stack }: Deployment, word: DeploymentStatus, openRun?: Run): Button[] {
+function nextButtons(deployment: Deployment, word: DeploymentStatus, openRun?: Run): Button[] {
+  const { name } = deployment;
   switch (word) {
     case 'drifted':
       return driftButtons(name);
@@ -53,7 +78,7 @@ function nextButtons({ name, stack }: Deployment, word: DeploymentStatus, openRu
     case 'awaiting approval':
       return openRun ? [showRunButton(openRun.id)] : [];
     case 'incomplete':
-      return [{ label: 'Finish building', command: `${stack ? 'deploy' : 'update'} ${name}` }];
+      return [finishButton(deployment)];
     case 'not all joined':
       return [{ label: 'Join again', command: `join ${name}` }];
     case 'tainted':
@@ -104,6 +129,10 @@ export function deploymentCard(deployment: Deployment, runs: Run[], scan?: Scope
   const blocks: Block[] = [
     { type: 'fields', fields },
     ...listBlocks(open),
+    ...shortfallBlocks(deployment),
+    ...textBlocks(
+      word === 'not configured' && ['Steps or playbooks are due. Run them with: ', { code: `join ${name}` }],
+    ),
     ...findingBlocks(findings.map((each) => ({ ...each, snoozedUntil: snoozed[keyOf(each)] }))),
     ...uncheckedBlocks(unchecked),
     ...machineBlocks(deployment.machines),

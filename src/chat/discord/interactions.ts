@@ -6,8 +6,10 @@ import {
   type CommandInteractionOption,
   type Interaction,
   type ModalSubmitInteraction,
+  Routes,
 } from 'discord.js';
 import pTimeout from 'p-timeout';
+import { z } from 'zod';
 import type { Sender } from '../../config/sections/account.ts';
 import type { Incoming, Listener, TypedCommand } from '../platform.ts';
 import { ANSWER_TIMEOUT_MS, answerInteraction, type DiscordAnswer } from './answer.ts';
@@ -31,6 +33,14 @@ function senderOf({ user, member, guildId }: Interaction): Sender {
   // discord.js adds @everyone, which has the server's id.
   return { platform: 'discord', id: user.id, name: user.username, groups: ids.filter((id) => id !== guildId) };
 }
+
+const guildMember = z.object({ roles: z.array(z.string()) });
+
+const rolesOf = ({ client, guildId }: Interaction, user: string): Promise<string[]> =>
+  client.rest
+    .get(Routes.guildMember(guildId ?? '', user))
+    .then((member) => guildMember.parse(member).roles)
+    .catch(() => []);
 
 /** Walks down through the group and the subcommand to the arguments. */
 function commandOf(options: readonly CommandInteractionOption[], words: string[] = []): Exclude<TypedCommand, string> {
@@ -59,6 +69,7 @@ const incomingOf = (interaction: Request): Incoming => ({
   channel: interaction.channelId ?? '',
   input: inputOf(interaction),
   formFields: FORM_FIELDS,
+  groupsOf: (user) => rolesOf(interaction, user),
   replyTo: replyToOf(interaction),
 });
 

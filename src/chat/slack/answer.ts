@@ -75,7 +75,7 @@ export function answerer(parts: {
     if (refusal) return { card: refused(refusal), private: true, isUnverified: true };
     const [sender, closedToCards] = await Promise.all([senderOf(request), isClosedToCards(request)]);
     const replyTo = JSON.stringify(from);
-    return listener.handle({ id, sender, channel, input, replyTo, formFields: FORM_FIELDS, closedToCards });
+    return listener.handle({ id, sender, channel, input, replyTo, formFields: FORM_FIELDS, closedToCards, groupsOf });
   }
 
   /** Opens the modal and returns whether that worked. If the trigger has expired, the card's button gets a new one. */

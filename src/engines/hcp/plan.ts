@@ -3,6 +3,7 @@ import { ignoreStatuses } from '../../http/client.ts';
 import { parseJson } from '../../lib/json.ts';
 import { poll } from '../../lib/poll.ts';
 import { UserError } from '../../lib/user-error.ts';
+import { importing, type Operation, stateOperationsOf, triggerOf } from '../terraform/operations.ts';
 import { type Change, type Plan, planAction, readPlan } from '../terraform/plan.ts';
 import type { HcpApi } from './api.ts';
 import { TITLE } from './errors.ts';
@@ -15,11 +16,21 @@ const plannedChange = z.object({
   type: z.literal('planned_change'),
   change: z.object({
     action: z.string(),
+    previous_resource: z.object({ addr: z.string() }).optional(),
+    importing: importing.optional(),
     resource: z.object({
       addr: z.string(),
       resource_type: z.string(),
       resource_key: z.union([z.string(), z.number()]).nullish(),
     }),
+  }),
+});
+
+const plannedAction = z.object({
+  type: z.literal('planned_action_invocation'),
+  invocation: z.object({
+    action_addr: z.object({ addr: z.string() }),
+    lifecycle_trigger: z.object({ triggering_resource: z.object({ addr: z.string() }), triggering_event: z.string() }),
   }),
 });
 
@@ -39,8 +50,20 @@ export async function readRemotePlan(
   const json = await planJson(api, stage, 'json-output-redacted');
   const redacted = json ? readPlan(json) : undefined;
   // HashiCorp does not document the redacted format, so it is used only if it has every change that the plan counts.
-  if (redacted && uncounted(stage, redacted.changes).length === 0) return { plan: redacted, visibility: 'redacted' };
-  return { plan: { ...readPlan('{}'), changes: outline }, visibility: 'outline' };
+  const operations = log.map(parseJson).flatMap(loggedOperations);
+  if (redacted && uncounted(stage, redacted.changes).length === 0 && redacted.operations.length >= operations.length)
+    return { plan: redacted, visibility: 'redacted' };
+  return { plan: { ...readPlan('{}'), changes: outline, operations }, visibility: 'outline' };
+}
+
+function loggedOperations(event: unknown): Operation[] {
+  const change = plannedChange.safeParse(event).data?.change;
+  if (change) return stateOperationsOf(change.resource.addr, change.previous_resource?.addr, change.importing);
+  const { action_addr: action, lifecycle_trigger: by } = plannedAction.safeParse(event).data?.invocation ?? {};
+  if (!action || !by) return [];
+  return [
+    { kind: 'action', address: action.addr, source: triggerOf(by.triggering_event, by.triggering_resource.addr) },
+  ];
 }
 
 /** Downloads the plan's JSON. Returns false if the token may not read it. */

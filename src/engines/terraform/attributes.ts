@@ -1,5 +1,7 @@
+import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import { isContainer } from '../../lib/json.ts';
+import { fromKeys } from '../../lib/objects.ts';
 
 /** Follows a dotted path, such as `network_interface.0.network_ip`. */
 export const valueAt = (value: unknown, path: string): unknown =>
@@ -33,6 +35,15 @@ const show = (value: unknown) => (isEmpty(value) ? 'unset' : JSON.stringify(valu
 
 const marksAny = (marks: unknown): boolean =>
   marks === true || (isContainer(marks) && Object.values(marks).some(marksAny));
+
+/** Puts a random text wherever Terraform's mask says that a value is not known yet, so that it equals no other. */
+export function withUnknowns(value: unknown, unknown: unknown): unknown {
+  if (unknown === true) return randomUUID();
+  if (!isContainer(unknown) || !marksAny(unknown)) return value;
+  const known = isContainer(value) ? value : {};
+  const filled = fromKeys(Object.keys({ ...known, ...unknown }), (key) => withUnknowns(known[key], unknown[key]));
+  return Array.isArray(unknown) ? Object.values(filled) : filled;
+}
 
 /** Whether a change can be compared key by key. A dynamically typed value may change from a string to an object. */
 function isComparableByKey({ before, after, after_unknown, before_sensitive, after_sensitive }: ChangeSides): boolean {

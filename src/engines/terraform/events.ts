@@ -7,7 +7,7 @@ const line = z.object({
   hook: z
     .object({
       resource: z.object({ addr: z.string() }).optional(),
-      action: z.string().optional(),
+      action: z.union([z.string(), z.object({ addr: z.string() })]).optional(),
       id_value: z.string().optional(),
     })
     .optional(),
@@ -22,7 +22,10 @@ const line = z.object({
     .optional(),
 });
 
-/** A resource's create, update or delete, as it starts or ends. */
+/** The `action` of a step that is a Terraform action, and not a change to a resource. */
+export const INVOKE = 'invoke';
+
+/** A resource's create, update or delete, or an action, as it starts or ends. */
 export const applyStep = z.object({
   stage: z.enum(['started', 'done', 'errored']),
   action: z.string(),
@@ -42,6 +45,9 @@ const STAGES: Record<string, ApplyStep['stage']> = {
   apply_start: 'started',
   apply_complete: 'done',
   apply_errored: 'errored',
+  action_start: 'started',
+  action_complete: 'done',
+  action_errored: 'errored',
 };
 
 /** Reads one line of `-json` output. A line of any other kind is passed on as it is. */
@@ -58,9 +64,9 @@ export function readEvent(text: string): TerraformEvent {
   }
 
   const stage = STAGES[event.type ?? ''];
-  if (!stage || !hook?.resource || !hook.action || hook.action === 'read') return { text: event['@message'] };
-  return {
-    text: event['@message'],
-    step: { stage, action: hook.action, address: hook.resource.addr, id: hook.id_value },
-  };
+  const { action, resource, id_value: id } = hook ?? {};
+  const plain = { text: event['@message'] };
+  if (!stage || !action || action === 'read') return plain;
+  if (typeof action !== 'string') return { ...plain, step: { stage, action: INVOKE, address: action.addr } };
+  return resource ? { ...plain, step: { stage, action, address: resource.addr, id } } : plain;
 }

@@ -1,16 +1,20 @@
 import { z } from 'zod';
-import { changeSides, type Difference, differences, markedStrings, valueAt } from './attributes.ts';
+import { mapValues } from '../../lib/objects.ts';
+import { changeSides, type Difference, differences, markedStrings, valueAt, withUnknowns } from './attributes.ts';
+import { actionIn, actionInvocation, importing, type PlannedOperation, stateOperationsOf } from './operations.ts';
 import { moduleConfig, withOwnRegion } from './own-regions.ts';
 import { SHARED_OUTPUT } from './state-file.ts';
 
 const resourceChange = z.object({
   address: z.string(),
+  previous_address: z.string().optional(),
   mode: z.string(),
   type: z.string(),
   index: z.union([z.string(), z.number()]).optional(),
   action_reason: z.string().optional(),
   change: changeSides.extend({
     actions: z.array(z.string()),
+    importing: importing.optional(),
     replace_paths: z.array(z.array(z.unknown())).default([]),
   }),
 });
@@ -30,6 +34,7 @@ const providerConfig = z.object({
 const planJson = z.object({
   resource_changes: z.array(resourceChange).default([]),
   resource_drift: z.array(resourceChange).default([]),
+  action_invocations: z.array(actionInvocation).default([]),
   output_changes: z.record(z.string(), changeSides).default({}),
   variables: z.unknown().optional(),
   configuration: z
@@ -60,6 +65,9 @@ export interface Change {
 
 export interface Plan {
   changes: Change[];
+  operations: PlannedOperation[];
+  /** The outputs after the apply, secret ones included, with a random text in place of what is not known yet. */
+  outputs: Record<string, unknown>;
   /** What changed outside Terraform, as differences from the state to the cloud. */
   drift: Change[];
   /** The providers that are configured with a region. `region` is absent if only Terraform can evaluate it. */
@@ -83,8 +91,16 @@ export function readPlan(json: string): Plan {
   const plan = planJson.parse(JSON.parse(json));
   const ofResources = [...plan.resource_changes, ...plan.resource_drift].map(({ change }) => change);
   const { [SHARED_OUTPUT]: _shared, ...outputs } = plan.output_changes;
+  const actions = plan.action_invocations.map(actionIn);
   return {
     changes: plan.resource_changes.flatMap(changeOf),
+    operations: [
+      ...actions,
+      ...plan.resource_changes
+        .filter(({ mode }) => mode === 'managed')
+        .flatMap((each) => stateOperationsOf(each.address, each.previous_address, each.change.importing)),
+    ],
+    outputs: mapValues(plan.output_changes, ({ after, after_unknown }) => withUnknowns(after, after_unknown)),
     drift: plan.resource_drift.flatMap(changeOf),
     providerRegions: Object.values(plan.configuration.provider_config).flatMap(({ name, expressions: { region } }) => {
       const variable = /^var\.([\w-]+)$/.exec(region?.references?.join() ?? '')?.[1];
@@ -92,10 +108,13 @@ export function readPlan(json: string): Plan {
       return region ? [{ provider: name, region: z.string().safeParse(value).data }] : [];
     }),
     withOwnRegion: [...withOwnRegion(plan.configuration.root_module)],
-    secrets: [...ofResources, ...Object.values(outputs)].flatMap((change) => [
-      ...markedStrings(change.before, change.before_sensitive),
-      ...markedStrings(change.after, change.after_sensitive),
-    ]),
+    secrets: [
+      ...[...ofResources, ...Object.values(outputs)].flatMap((change) => [
+        ...markedStrings(change.before, change.before_sensitive),
+        ...markedStrings(change.after, change.after_sensitive),
+      ]),
+      ...actions.flatMap(({ secrets = [] }) => secrets),
+    ],
   };
 }
 

@@ -89,19 +89,24 @@ export async function acceptDrift(job: Job): Promise<Proposed> {
   }
 
   async function act(job: BegunJob): Promise<JobResult> {
-    const kept = await scratch.save(job, (machine) => {
+    const saved = await scratch.save(job, (machine) => {
       const power = instanceOf(clouds, machine)?.power;
       return power ? { ...machine, stopped: power === 'stopped' } : machine;
     });
+    // The plan is clean, so no earlier apply has left anything undone.
+    await job.commit((tx) => job.updateDeployment(tx, { unapplied: undefined }));
     await resolveDriftAfterApply(job);
     await noteDriftInside(job);
     const findings = [...seen, ...(drift?.findings ?? []).filter(({ source }) => source === 'plan')].map(
       ({ kind, resource, attribute, detail }) => ({ kind, resource, attribute, detail: job.masker.mask(detail) }),
     );
-    return { status: 'succeeded', outcome: { machines: kept, findings } };
+    return { status: 'succeeded', outcome: { machines: saved, findings } };
   }
 
-  const parts = { revision: digestOf(accepted), forgets: gone, placements };
+  const kept = new Set(readState(refreshed)?.resources.map(({ address }) => address));
+  const vanished = readState(scratch.original)?.resources.filter(({ address }) => !kept.has(address)) ?? [];
+  const forgets = [...new Set([...gone, ...vanished.map((each) => labelOf(revision, each))])];
+  const parts = { revision: digestOf(accepted), forgets, placements };
   return { proposal: proposalFor(job, deployment.generation, parts), phase: 'applying', act };
 }
 

@@ -6,16 +6,20 @@ import { TerraformFailure } from '../../engines/terraform/failure.ts';
 import type { Change } from '../../engines/terraform/plan.ts';
 import { readState } from '../../engines/terraform/state-file.ts';
 import { writeUpdates } from '../../jobs/cloud-writes.ts';
+import { withEffect } from '../../jobs/effects.ts';
 import type { BegunJob, Job, JobResult } from '../../jobs/job.ts';
 import { type LiveCloud, refreshFromClouds, requireCloud } from '../../jobs/live-cloud.ts';
 import { addNotes } from '../../jobs/notes.ts';
 import { currentRevision } from '../../jobs/tools.ts';
 import { Refusal, UserError } from '../../lib/user-error.ts';
 import { requireAllowed } from '../../pipeline/begin.ts';
+import { showPlan } from '../../pipeline/change.ts';
 import { machineCountsOf, placementOf } from '../../pipeline/limits.ts';
+import { costOfPlan } from '../../pipeline/plan-cost.ts';
 import { planWithRetries } from '../../pipeline/retries.ts';
 import { type Proposed, proposalFor, settledDeployment } from '../../pipeline/run-kind.ts';
 import { joinByAnsible } from '../../provisioning/join/by-ansible.ts';
+import { joinWork } from '../../runs/machine-work.ts';
 import { digestOf, plannedChangesOf } from '../../runs/proposal.ts';
 import { machineNames, scaleCluster, withOverride } from '../../stacks/cluster/overrides.ts';
 import { isStack } from '../../stacks/parts.ts';
@@ -73,20 +77,19 @@ export async function adoptStray(job: Job, id: string): Promise<Proposed> {
     adopted: Object.fromEntries(keeps.map(([key, path]) => [key, valueAt(imported?.attributes, path) ?? null])),
   });
   await scratch.revise(revision);
-  const { changes, secrets } = await planWithRetries(job, scratch.terraform, revision.errors);
+  const { changes, operations, secrets } = await planWithRetries(job, scratch.terraform, revision.errors);
   job.masker.add(secrets);
   refuseUnlessOnlyTags(changes, revision, address, id);
+  const stopped = stray.power === 'stopped';
 
   async function act(job: BegunJob): Promise<JobResult> {
-    await executorOf(job, scratch.terraform)
-      .apply(() => {})
-      .catch((error: unknown) => {
-        throw error instanceof TerraformFailure
-          ? error.withNextStep(`${id} was not adopted, and is in no state.`)
-          : error;
-      });
+    const apply = () => executorOf(job, scratch.terraform).apply(() => {});
+    await withEffect(job, 'update', id, apply).catch((error: unknown) => {
+      throw error instanceof TerraformFailure
+        ? error.withNextStep(`${id} was not adopted, and is in no state.`)
+        : error;
+    });
     await writeUpdates(job, revision, await scratch.read(), [address]);
-    const stopped = stray.power === 'stopped';
     const machines = await scratch.save(job, (machine) => (machine.name === name ? { ...machine, stopped } : machine));
     await addNotes(job, [`${id} is now ${name}. Destroying ${deployment.name}, or scaling it down, can delete it.`]);
     await relist(job, { always: true });
@@ -103,7 +106,12 @@ export async function adoptStray(job: Job, id: string): Promise<Proposed> {
     revision: digestOf(revision),
     changes: plannedChangesOf(changes),
     items: [{ action: 'update', resource: `${name} (${id})`, attributes: ['tags'], stopsMachine: false }],
+    operations: [{ kind: 'import', address, source: id }, ...operations],
+    onMachines: stopped ? [] : [joinWork([name])],
+    cost: await costOfPlan(job, revision, changes, [{ name, size: stray.size }]),
   });
+  // After an approval, the card keeps the proposal that was approved.
+  if (!job.run.gate) await showPlan(job, proposal, { changes, operations });
   return { proposal, phase: 'applying', act };
 }
 

@@ -46,9 +46,9 @@ export const destroy: Propose = terraformChange(async (job) => ({ revision: awai
 /** `join` logs in over SSH, even to a machine that was meant to call in. */
 export const join: Propose = async (job) => {
   const revision = await currentRevision(job);
-  const { generation, machines } = await job.deployment();
+  const { generation } = await job.deployment();
   return {
-    proposal: proposalFor(job, generation, { revision: digestOf(revision), joins: machines.map(({ name }) => name) }),
+    proposal: proposalFor(job, generation, { revision: digestOf(revision) }),
     act: (begun) => joinAndConfigure(begun, revision, { overSsh: true }),
   };
 };

@@ -49,7 +49,9 @@ export function expiryBlocks(run: Run): Block[] {
   const keep = open
     ? [' Muster asks daily until it is destroyed or extended: ', { code: `extend ${run.deployment} ttl=1d` }]
     : [];
-  return textBlocks([`The lifetime of ${run.deployment} ended `, { time }, '.', ...keep]);
+  const setBy = run.request.action === 'destroy' && run.request.setBy?.map(({ name }) => name).join(' and ');
+  const asker = setBy && run.status === 'awaiting-approval' ? ` This counts as asked for by ${setBy}.` : '';
+  return textBlocks([`The lifetime of ${run.deployment} ended `, { time }, `.${asker}`, ...keep]);
 }
 
 /** For a table, whose cells cannot hold a time in the reader's zone. */

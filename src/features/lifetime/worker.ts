@@ -1,7 +1,7 @@
 import type { Deployment } from '../../deployments/deployment.ts';
 import { DAY_MS, type Lifetime } from '../../deployments/lifetime.ts';
 import { resolveExpiryWarning, warningLead } from '../../policy/lifetimes.ts';
-import { policyOf } from '../../policy/policy.ts';
+import { endsUnattended, policyOf } from '../../policy/policy.ts';
 import type { Services } from '../../runs/services.ts';
 import { attemptEach } from '../../store/attempt-each.ts';
 import type { Transaction } from '../../store/transaction.ts';
@@ -44,10 +44,11 @@ async function step(
 
   // If the destroy needs no approval, the warning is the only chance to stop it. So a late warning delays the expiry.
   const ended = now >= lifetime.endsAt;
-  if (!lifetime.warning && (!ended || policy.destroyOnExpiry)) {
+  const unattended = endsUnattended(policy, lifetime);
+  if (!lifetime.warning && (!ended || unattended)) {
     const endsAt = ended ? now + warningLead(policy, lifetime.lengthMs) : lifetime.endsAt;
     const offerMs = Math.min(lifetime.lengthMs, policy.maxTtl ?? Infinity);
-    const body = { deployment: name, endsAt, offerMs, unattended: policy.destroyOnExpiry };
+    const body = { deployment: name, endsAt, offerMs, unattended };
     return { ...lifetime, endsAt, dueAt: endsAt, warning: notices.post(tx, home, { kind: 'lifetime', ...body }) };
   }
 
@@ -55,6 +56,7 @@ async function step(
   const busy = (await runs.unfinished(name, tx)).some(({ announced }) => announced);
   if (deployment.usedBy?.length) return { ...lifetime, dueAt: now + WHILE_PROTECTED_MS };
   if (busy) return { ...lifetime, dueAt: now + WHILE_BUSY_MS };
-  await runs.openAutomatic(tx, deployment, { action: 'destroy', expiredAt: lifetime.endsAt }, `destroy ${name}`);
+  const { endsAt: expiredAt, setBy } = lifetime;
+  await runs.openAutomatic(tx, deployment, { action: 'destroy', expiredAt, setBy }, `destroy ${name}`);
   return { ...lifetime, dueAt: now + DAY_MS };
 }

@@ -6,6 +6,7 @@ import type { Machine } from '../../deployments/machines/machines.ts';
 import { sshAccessOf, sshTargetOf } from '../../deployments/machines/ssh-access.ts';
 import { hashOf, MachineTokens, secretOf } from '../../deployments/machines/tokens.ts';
 import { type JoinResult, type JoinTarget, joinUp } from '../../engines/ansible/join-up.ts';
+import { startEffect } from '../../jobs/effects.ts';
 import type { BegunJob } from '../../jobs/job.ts';
 import { toolEnvironment } from '../../jobs/tools.ts';
 import type { ClusterPart } from '../../stacks/revision.ts';
@@ -42,7 +43,13 @@ export async function joinByAnsible(
   });
   if (targets.length === 0) return reasons;
 
+  const end = await startEffect(
+    job,
+    { kind: 'join', title: '' },
+    targets.map(({ name }) => name),
+  );
   const results = await runJoinUp(job, cluster, targets, watcher);
+  for (const { name, joined } of results) end(name, joined ? 'done' : 'failed');
   await record(job, cluster, results, secrets);
   for (const result of results) if (!result.joined) reasons.set(result.name, result.reason);
   return reasons;

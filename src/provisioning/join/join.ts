@@ -1,11 +1,14 @@
+import type { Deployment } from '../../deployments/deployment.ts';
 import { joinDigest, joinMethodOf } from '../../deployments/machines/join-script.ts';
 import type { Machine } from '../../deployments/machines/machines.ts';
 import { hasValidJoinToken } from '../../deployments/machines/pending-joins.ts';
 import { sshLine } from '../../deployments/machines/ssh-access.ts';
-import type { BegunJob, JobResult } from '../../jobs/job.ts';
+import { requireProposed } from '../../jobs/effects.ts';
+import type { BegunJob, Job, JobResult } from '../../jobs/job.ts';
 import { count } from '../../lib/words.ts';
 import { traitsOf } from '../../runs/kinds.ts';
 import { withFailedRun } from '../../runs/late-joins.ts';
+import { joinWork } from '../../runs/machine-work.ts';
 import { clustersOf, clusterWith, isStack } from '../../stacks/parts.ts';
 import type { Revision } from '../../stacks/revision.ts';
 import { configureMachines } from '../configure.ts';
@@ -30,11 +33,28 @@ export async function joinAndConfigure(job: BegunJob, revision: Revision, option
   return { status: 'succeeded' };
 }
 
+type Joiner = Pick<Deployment, 'name' | 'broker'>;
+
+function hasCurrentJoin(deployment: Joiner, revision: Revision, machine: Machine): boolean {
+  const cluster = clusterWith(revision, machine.name);
+  return machine.joined && machine.joinedWith === (cluster && joinDigest({ deployment, cluster, machine }));
+}
+
+const rejoins = (job: Job, machine: Machine) => remedyFor(job, machine)?.repair === 'join';
+
 /**
- * Joins up the machines that are new, or whose identity, keys or size have changed. Only `join`, `update` and `deploy`
+ * Returns the machines that are new, or whose identity, keys or size have changed. Only `join`, `update` and `deploy`
  * retry a machine that failed before, so that one dead machine does not fail every `scale`. A stopped machine is
- * skipped until it is started. Returns the run's failed result if any machine did not join.
+ * skipped until it is started.
  */
+export function machinesToJoin(job: Job, revision: Revision, machines: Machine[]): Machine[] {
+  const deployment = { name: job.run.deployment, broker: job.run.broker };
+  const isDue = (machine: Machine) =>
+    machine.joinError ? traitsOf(job.run).retriesFailedMachines : !hasCurrentJoin(deployment, revision, machine);
+  return machines.filter((each) => !each.foreign && !each.stopped && (rejoins(job, each) || isDue(each)));
+}
+
+/** Joins up the machines that are due. Returns the run's failed result if any machine did not join. */
 export async function joinMachines(
   job: BegunJob,
   revision: Revision,
@@ -43,19 +63,13 @@ export async function joinMachines(
   const { config, now } = job.services;
   const deployment = await job.deployment();
   const own = deployment.machines.filter(({ foreign }) => !foreign);
-  const isCurrent = (machine: Machine) => {
-    const cluster = clusterWith(revision, machine.name);
-    return machine.joined && machine.joinedWith === (cluster && joinDigest({ deployment, cluster, machine }));
-  };
-  const rejoins = (machine: Machine) => remedyFor(job, machine)?.repair === 'join';
-  const isDue = (machine: Machine) =>
-    machine.joinError ? traitsOf(job.run).retriesFailedMachines : !isCurrent(machine);
+  const isCurrent = (machine: Machine) => hasCurrentJoin(deployment, revision, machine);
   const isIncluded = (machine: Machine) => !repairedOnly || (remedyFor(job, machine) && !isGivenUp(job, machine));
-  const due = own.filter((machine) => !machine.stopped && isIncluded(machine) && (rejoins(machine) || isDue(machine)));
+  const due = machinesToJoin(job, revision, own).filter(isIncluded);
 
   const willCall = (machine: Machine) => {
     const cluster = clusterWith(revision, machine.name);
-    if (overSsh || rejoins(machine) || !cluster || joinMethodOf(config(), cluster) !== 'cloud-init') return false;
+    if (overSsh || rejoins(job, machine) || !cluster || joinMethodOf(config(), cluster) !== 'cloud-init') return false;
     return (
       machine.joinedBy === 'cloud-init' ||
       (!machine.joinError && hasValidJoinToken(deployment.invitations, machine, now()))
@@ -63,6 +77,7 @@ export async function joinMachines(
   };
   const callers = due.filter(willCall);
   const others = due.filter((machine) => !callers.includes(machine));
+  requireProposed(job, joinWork(others.map(({ name }) => name)));
 
   // Machines that reported to the join endpoint before the apply finished count as done.
   const total = callers.length > 0 ? own.length : due.length;

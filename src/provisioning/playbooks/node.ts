@@ -3,14 +3,23 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { type LastPlay, whyDue } from '../../deployments/last-play.ts';
 import type { Variables } from '../../engines/ansible/inventory.ts';
-import type { BegunJob } from '../../jobs/job.ts';
+import { requireProposed } from '../../jobs/effects.ts';
+import type { BegunJob, Job } from '../../jobs/job.ts';
 import { sharedValues } from '../../jobs/tools.ts';
+import type { MachineWork } from '../../runs/machine-work.ts';
 import type { Play } from '../../stacks/playbooks/play.ts';
 import type { Revision, StackRevision } from '../../stacks/revision.ts';
 import { inputsOf, valuesOf } from '../../stacks/shared-values.ts';
 import { unpackTree } from '../../stacks/sources/tree.ts';
 import { isGivenUp } from '../remedies.ts';
 import { canBePlayed, requirePlaySuccess, runPlaybookOn } from './playbook.ts';
+
+export const playWork = ({ node }: Play, machines: { name: string }[]): MachineWork => ({
+  kind: 'playbook',
+  id: node,
+  title: node,
+  targets: machines.map(({ name }) => name),
+});
 
 /** Runs one `ansible` node, if there is a reason to. Throws if it fails. */
 export async function runPlaybookIfDue(job: BegunJob, revision: StackRevision, play: Play): Promise<void> {
@@ -21,11 +30,12 @@ export async function runPlaybookIfDue(job: BegunJob, revision: StackRevision, p
   );
   const instances = machines.filter(canBePlayed).map(({ instanceId }) => instanceId);
   const variables = valuesOf(inputsOf(await sharedValues(job, revision), node));
-  const digest = await digestOf(job, play, variables);
+  const digest = await digestOfPlay(job, play, variables);
 
   const reason = whyDue(deployment.plays?.[node], digest, instances);
   job.log(reason ? `The playbook ${node} runs, as ${reason}.` : `The playbook ${node} is up to date.`);
   if (!reason) return;
+  requireProposed(job, playWork(play, machines.filter(canBePlayed)));
 
   const git = playbook.git && { version: playbook.git.version, commit: playbook.git.commit };
   const record = (played: LastPlay) =>
@@ -52,7 +62,7 @@ export async function vendoredTree(job: BegunJob, { archive }: Revision): Promis
 }
 
 /** Returns a digest of the playbook and its inputs. Inputs may be secret, so it is an HMAC keyed with the SSH key. */
-async function digestOf(job: BegunJob, { playbook }: Play, variables: Variables): Promise<string> {
+export async function digestOfPlay(job: Job, { playbook }: Play, variables: Variables): Promise<string> {
   const keys = await job.retryWhileDown(() => job.services.deployments.keys.get(job.run.deploymentId));
   const source = 'awx' in playbook ? [playbook] : [playbook.file, playbook.digest, playbook.git?.commit];
   const ingredients = [...source, variables];

@@ -1,7 +1,9 @@
 import type { Machine } from '../../deployments/machines/machines.ts';
+import { requireProposed, startEffect } from '../../jobs/effects.ts';
 import type { BegunJob } from '../../jobs/job.ts';
 import { addNotes } from '../../jobs/notes.ts';
 import { naturally, someOf } from '../../lib/words.ts';
+import { type MachineWork, THE_WORKER } from '../../runs/machine-work.ts';
 import type { Revision } from '../../stacks/revision.ts';
 import { onceKey, type PinnedStep, type StepList } from '../../stacks/steps/step-list.ts';
 import { vendoredTree } from '../playbooks/node.ts';
@@ -28,10 +30,21 @@ export interface StepBatch {
   waitMs?: number;
 }
 
-const targetName = (machine?: Machine) => machine?.name ?? 'the worker';
+const targetName = (machine?: Machine) => machine?.name ?? THE_WORKER;
 
 export const describeStepTargets = (machines: (Machine | undefined)[]): string =>
   someOf(machines.map(targetName).sort(naturally));
+
+/** Describes a step on these machines or, with none, on the worker. */
+export const stepWork = (stepList: StepList, step: PinnedStep, machines: Machine[]): MachineWork => ({
+  kind: 'step',
+  id: onceKey(stepList, step),
+  title: step.title,
+  targets: machines.length > 0 ? machines.map(targetName) : [THE_WORKER],
+  once: step.once,
+});
+
+export const runsOnceOnWorker = ({ once, action }: PinnedStep): boolean => once && action.kind === 'local';
 
 /**
  * Runs the steps in order, each on the machines where it has not yet run with its current triggers. A machine where a
@@ -49,7 +62,7 @@ export async function runStepBatch(job: BegunJob, batch: StepBatch): Promise<Ste
     const due = step.once
       ? pickOnceMachine(eligible, step)
       : eligible.filter(({ steps }) => steps?.[step.id] !== stamp);
-    const forWorker = step.once && step.action.kind === 'local';
+    const forWorker = runsOnceOnWorker(step);
     if (step.once && stepsDone[onceKey(batch.stepList, step)] === stamp) continue;
     if (due.length === 0 && !(forWorker && failures.length === 0)) continue;
 
@@ -72,20 +85,25 @@ function pickOnceMachine(machines: Machine[], step: PinnedStep): Machine[] {
 /** Runs one step, records its results, and returns the failures that block later steps. */
 async function runStep(job: BegunJob, batch: StepBatch, step: PinnedStep, machines: Machine[]): Promise<StepFailure[]> {
   const { revision, stepList, values, waitMs, unavailable = [] } = batch;
+  const work = stepWork(stepList, step, machines);
+  // A plan lists its destroy steps by title, and they run on the machines that it deletes.
+  if (step.when === 'create') requireProposed(job, work);
   const recorder = new StepRecorder(job, stepList, step, values.stamp(step));
   const failures: StepFailure[] = [];
   const ignored: StepFailure[] = [];
   const targets = machines.length > 0 ? machines : [undefined];
   const unfinished = new Map(targets.map((machine) => [machine?.name, machine]));
+  job.show({ phase: step.when === 'create' ? 'configuring' : 'retiring' });
+  const tree = await vendoredTree(job, revision);
+  const end = await startEffect(job, work, work.targets);
 
   const onResult = (machine: Machine | undefined, fault?: StepFault) => {
     unfinished.delete(machine?.name);
+    if (!fault || !job.interrupt.signal.aborted) end(targetName(machine), fault ? 'failed' : 'done');
     const blocks = fault && !step.goesOn && !unavailable.some(({ name }) => name === machine?.name);
     if (fault) (blocks ? failures : ignored).push({ ...fault, step, machine });
     blocks ? recorder.failed(machine, fault) : recorder.done(machine);
   };
-  job.show({ phase: step.when === 'create' ? 'configuring' : 'retiring' });
-  const tree = await vendoredTree(job, revision);
   try {
     await executeStep({ job, revision, stepList, step, values, onResult, waitMs, tree }, machines);
   } finally {

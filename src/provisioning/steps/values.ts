@@ -4,7 +4,7 @@ import type { Job } from '../../jobs/job.ts';
 import { sharedValues } from '../../jobs/tools.ts';
 import { evaluate, type Reference, splitAtReferences, textOf } from '../../stacks/references.ts';
 import type { Revision } from '../../stacks/revision.ts';
-import { inputsOf } from '../../stacks/shared-values.ts';
+import { inputsOf, type SharedValues } from '../../stacks/shared-values.ts';
 import { type PinnedStep, referenceKey, type StepList } from '../../stacks/steps/step-list.ts';
 
 /** Linux limits an environment variable to about this length. */
@@ -33,8 +33,12 @@ export class StepValues {
   ) {}
 
   static async read(job: Job, revision: Revision, stepList: StepList, members: Machine[], leaving: Machine[] = []) {
-    const shared = inputsOf(await sharedValues(job, revision), stepList.node ?? '-');
-    const keys = await job.retryWhileDown(() => job.services.deployments.keys.get(revision.id));
+    return StepValues.from(job, await sharedValues(job, revision), stepList, members, leaving);
+  }
+
+  static async from(job: Job, all: SharedValues, stepList: StepList, members: Machine[], leaving: Machine[] = []) {
+    const shared = inputsOf(all, stepList.node ?? '-');
+    const keys = await job.retryWhileDown(() => job.services.deployments.keys.get(job.run.deploymentId));
     const resolve = ({ written }: Reference) => shared[referenceKey(written)]?.value ?? null;
     return new StepValues(job, stepList, members, leaving, resolve, keys?.privateKey ?? '');
   }

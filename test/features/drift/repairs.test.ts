@@ -98,6 +98,9 @@ test('what is accepted outlasts a scale, and a size lasts until an update names 
   const { tags } = (await inCloud('web-2')).input;
   await meddle('web-2', { input: { size: 'local.large', tags: { ...tags, team: 'data' } } });
   await meddle('web-3', { running: true });
+  await muster.expectSaid('protect web', 'succeeded', { as: 'admin' });
+  expect((await muster.expectSaid('drift accept web', 'refused')).text).toContain('web is protected');
+  await muster.expectSaid('protect web off=true', 'succeeded', { as: 'admin' });
   expect((await muster.expectSaid('drift accept web', 'succeeded')).text).toContain('Accepted 4 changes in web');
   expect(muster.inCloud('web')).toEqual(['web-2', 'web-3']);
   await expectClean();
@@ -114,6 +117,20 @@ test('a stray is adopted as it is, and only once approved where every change nee
   const stray = { id: 'stray-1', name: 'old', deployment: '', address: input.private_ip, tags: input.tags, input };
   put({ ...stray, publicKey: '', running: false, triggers: { image: 'older' } });
   expect((await muster.expectSaid('drift adopt web instance=nope', 'failed')).text).toContain('has no instance nope');
+
+  policy({ approveAboveMonthlyCost: 1 });
+  const costly = await muster.expectSaid('drift adopt web instance=stray-1', 'awaiting-approval');
+  expect(costly.text).toContain('policy.approveAboveMonthlyCost');
+  expect(costly.text).toMatch(/import .*web-4.* from stray-1/);
+  put({
+    ...stray,
+    publicKey: '',
+    running: false,
+    triggers: { image: 'older' },
+    input: { ...input, size: 'local.huge' },
+  });
+  await muster.expectSaid(`approve ${costly.run}`, 'superseded', { as: 'lead' });
+  put({ ...stray, publicKey: '', running: false, triggers: { image: 'older' } });
 
   policy({ approveEveryChange: true });
   const { run } = await muster.expectSaid('drift adopt web instance=stray-1', 'awaiting-approval');

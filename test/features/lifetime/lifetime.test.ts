@@ -4,6 +4,7 @@ import { extendLifetime } from '../../../src/policy/lifetimes.ts';
 import { createServices } from '../../../src/runs/services.ts';
 import { sweep } from '../../../src/runs/sweep.ts';
 import { eventually, install } from '../../support/installation.ts';
+import { consoleOf } from '../drift/support.ts';
 
 const MINUTE = 60_000;
 const HOUR = 60 * MINUTE;
@@ -127,6 +128,31 @@ test('where expiry alone is enough, protection and a last-moment extension still
   await threeWorkersAt((await endOf('tmp')) - MINUTE);
   expect((await destroyAskedAt(await endOf('tmp'), 'tmp')).status).toBe('succeeded');
   expect(muster.inCloud('tmp')).toEqual([]);
+});
+
+test('whoever gives a deployment its lifetime cannot approve its end, which destroyOnExpiry does not cover', async () => {
+  await muster.expectSaid('create old', 'succeeded');
+  muster.edit((settings) => Object.assign(settings, { policy: { destroyOnExpiry: true } }));
+  await muster.expectSaid('extend old ttl=1d', 'succeeded', { as: 'admin' });
+  await muster.expectSaid('extend old ttl=1m', 'succeeded', { as: 'lead' });
+  const { run, status, text } = await destroyAskedAt(await endOf('old'), 'old');
+  expect(status).toBe('awaiting-approval');
+  expect(text).toContain('This counts as asked for by admin.');
+  const own = await muster.expectSaid(`approve ${run}`, 'refused', { as: 'admin' });
+  expect(own.text).toContain('You set the lifetime of old');
+  expect(muster.inCloud('old')).toEqual(['old-1']);
+  await muster.expectSaid(`approve ${run}`, 'succeeded', { as: 'lead' });
+  muster.edit((settings) => Object.assign(settings, { policy: {} }));
+});
+
+test('a machine that is adopted under a lifetime is not destroyed on the word of whoever adopted it', async () => {
+  await muster.expectSaid('create bin broker=lab', 'succeeded');
+  consoleOf(muster).addStray('precious', 'bin-1');
+  await muster.expectSaid('drift adopt bin instance=precious', 'succeeded', { as: 'lead' });
+  const { run, status } = await destroyAskedAt(await endOf('bin'), 'bin');
+  expect(status).toBe('awaiting-approval');
+  await muster.expectSaid(`approve ${run}`, 'refused', { as: 'lead' });
+  await muster.expectSaid(`approve ${run}`, 'succeeded', { as: 'sre' });
 });
 
 test('a plan shows its cost, and waits when that is above the limit or unknown', async () => {

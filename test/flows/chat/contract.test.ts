@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { startDiscord } from '../../support/discord/index.ts';
+import { eventually } from '../../support/installation.ts';
 import { startSlack } from '../../support/slack/index.ts';
 import { cardStories, requestStories } from './commands.ts';
 import { closedChannelStory, expectToldOfRedisOutage, faultStories } from './faults.ts';
@@ -44,6 +45,24 @@ describe('Slack and Discord together', () => {
     expect((await cardSaying(slack, run, 'shared is destroyed')).text).toContain('approved by lead');
     expect(await cardsOf(discord, run)).toEqual([]);
     expect(muster.inCloud('shared')).toEqual([]);
+  });
+
+  test.each(['slack', 'discord'])('on %s, a vote is dropped once its voter has left the group', async (platform) => {
+    const { muster, chats } = office;
+    const chat = chats[platform];
+    const vote = async (name) => (await chat.send(chat.users[name], `approve ${run}`)).text;
+    muster.edit((settings) => Object.assign(settings, { policy: { approvals: 2, approveEveryChange: true } }));
+    const run = await start(chat, 'dev', `create ${platform}-two`);
+    await approvalCard(chat, run);
+
+    chat.setGroup([chat.users.guest]);
+    await eventually(async () => expect(await vote('guest')).not.toContain('needs the approver role'));
+    chat.setGroup([]);
+    await eventually(async () => expect((await chat.send(chat.users.guest, 'help')).text).not.toContain('approver'));
+    await vote('lead');
+    expect((await cardSaying(chat, run, 'The approval by guest was dropped')).text).toContain('1 of 2 approvals');
+    await muster.expectSaid(`reject ${run}`, 'succeeded', { as: 'lead' });
+    muster.edit((settings) => Object.assign(settings, { policy: {} }));
   });
 
   test('with Redis down, a command is told so at once', () =>

@@ -235,16 +235,21 @@ describe.concurrent("a profile's steps", { timeout: 360_000 }, () => {
   });
 
   test('that have begun before a destroy is cancelled are not said to have changed nothing', async () => {
-    profile('slow', { steps: [{ remote: { inline: 'touch /srv/draining; sleep 600' }, when: 'destroy' }] });
+    const steps = [
+      { name: 'Leave', remote: { inline: 'touch /srv/left' }, when: 'destroy' },
+      { name: 'Drain', remote: { inline: 'touch /srv/draining; sleep 600' }, when: 'destroy' },
+    ];
+    profile('slow', { steps });
     await expectSaid('create slow count=1 profile=slow', 'succeeded');
     const { run } = await expectSaid('destroy slow', 'awaiting-approval');
     await muster.say(`approve ${run}`, { as: 'lead', wait: false });
     await eventually(() => expect(file('slow-1', '/srv/draining')).toBe(''));
     await muster.say(`cancel ${run}`);
-    expect(await muster.outcome(run)).toMatchObject({
-      status: 'cancelled',
-      text: expect.stringContaining('Nothing was deleted, but what its destroy steps did stays done'),
-    });
+    const { status, text } = await muster.outcome(run);
+    expect(status).toBe('cancelled');
+    expect(text).toContain('Nothing was deleted, but what its destroy steps did stays done');
+    expect(text).toContain('Ran the step "Leave" on slow-1');
+    expect(text).toContain('Began to run the step "Drain" on slow-1, and was cut off');
     expect(muster.inCloud('slow')).toEqual(['slow-1']);
   });
 

@@ -10,6 +10,7 @@ import {
   FORUM_POST,
   GUILD,
   OTHER_CHANNEL,
+  ROLE,
   snowflake,
 } from './world.ts';
 
@@ -51,7 +52,7 @@ export function channelRoutes(world, gatewayUrl) {
     },
 
     'GET /guilds/{guild_id}/members/{user_id}': ({ user_id }) => ({
-      roles: user_id === BOT.id ? [world.botRole.id] : [],
+      roles: user_id === BOT.id ? [world.botRole.id] : world.roleHolders.includes(user_id) ? [ROLE] : [],
     }),
 
     'GET /users/@me': () => BOT,

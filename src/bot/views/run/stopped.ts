@@ -3,14 +3,16 @@ import type { Card } from '../../../cards/card.ts';
 import { healButtons, remedyBlocks } from '../../../features/heal/views.ts';
 import { machineBlocks } from '../../../features/machines/views/machines.ts';
 import { playBlocks } from '../../../features/play/views/plays.ts';
+import { effectBlocks } from '../../../pipeline/views/effects.ts';
 import type { NextStep } from '../../../pipeline/views/run-view.ts';
 import { traitsOf } from '../../../runs/kinds.ts';
-import type { Run } from '../../../runs/run.ts';
+import { hasEverBegun, type Run } from '../../../runs/run.ts';
 import { viewOf } from './kinds.ts';
 import { lateJoinBlocks } from './late-join.ts';
 
 function nextStepFor(run: Run): NextStep {
   const { deployment: name, status, outcome } = run;
+  const hasBegun = hasEverBegun(run);
   if (outcome.needsRecovery) {
     const command = `recover ${name}`;
     const text = [`Nothing will be applied again by itself, and ${name} takes no changes until: `, { code: command }];
@@ -35,14 +37,14 @@ function nextStepFor(run: Run): NextStep {
       text: `Put that right and ask again${canSkip ? `, or go without those steps: ${run.command} skip_steps=true` : '.'}`,
     };
   }
-  if (run.phase === 'retiring' && run.applyBegun) {
+  if (run.phase === 'retiring' && hasBegun) {
     const text = [
       'Nothing was deleted, but what its destroy steps did stays done. For a new plan, send: ',
       { code: run.command },
     ];
     return { text };
   }
-  if (run.phase === 'planning' && run.applyBegun)
+  if (run.phase === 'planning' && hasBegun && (run.effects ?? []).every(({ kind }) => kind === 'state'))
     return { text: ['No resource or machine was changed. For a new plan, send: ', { code: run.command }] };
   // A machine may have failed to join long ago, which is not why Terraform failed now.
   const joinFailed = status === 'failed' && !outcome.diagnosis && outcome.machines?.some(({ joinError }) => joinError);
@@ -53,13 +55,13 @@ function nextStepFor(run: Run): NextStep {
     return { text, button: { label: 'Join again', command: `join ${name}` } };
   }
   if (status === 'refused') return {};
-  if (run.applyBegun && view.allOrNothing) return { button: { label: 'Try again', command: run.command } };
+  if (hasBegun && view.allOrNothing) return { button: { label: 'Try again', command: run.command } };
 
-  if (run.gate && !run.applyBegun && run.requester && !outcome.nextStep)
+  if (run.gate && !hasBegun && run.requester && !outcome.nextStep)
     return { text: ['Nothing was changed. For a new plan, send: ', { code: run.command }] };
 
-  const command = (run.applyBegun && view.carryOn?.(run)) || run.command;
-  const text = run.applyBegun
+  const command = (hasBegun && view.carryOn?.(run)) || run.command;
+  const text = hasBegun
     ? ['What it did is kept in the state. Carry on with: ', { code: command }]
     : 'Nothing was changed.';
   return { text, button: { label: status === 'failed' ? 'Try again' : 'Plan again', command } };
@@ -67,10 +69,12 @@ function nextStepFor(run: Run): NextStep {
 
 /** Returns the card content for a run that did not succeed: why, what the run left behind, and what to do next. */
 export function stoppedContent(run: Run, word: string, tone: Card['tone']): CardContent {
-  const { problem, nextStep, diagnosis, machines = [], made, unsure, endedBy } = run.outcome;
+  const { problem, nextStep, diagnosis, machines = [], made, unsure, missing, endedBy } = run.outcome;
   const name = run.deployment;
   const title = run.status === 'failed' ? viewOf(run.request).failedTitle?.(run) : undefined;
   const next = nextStepFor(run);
+  // After a cut-off apply, the journal lists what was made, with ids.
+  const effects = run.effects?.filter(({ kind }) => !(made && kind === 'create'));
   const offersHeal = !run.outcome.needsRecovery && !traitsOf(run).destroys && next.button?.command !== `heal ${name}`;
   const buttons = [
     ...(next.button ? [next.button] : []),
@@ -86,13 +90,15 @@ export function stoppedContent(run: Run, word: string, tone: Card['tone']): Card
       ...lateJoinBlocks(run),
       ...codeBlocks(diagnosis),
       ...remedyBlocks(run.remedies),
+      ...withHeading('Deleted, and not made again', listBlocks(missing?.map((code) => [{ code }]))),
       ...textBlocks(next.text),
+      ...effectBlocks(effects),
       ...playBlocks(run.outcome.plays),
       ...withHeading('Made so far', listBlocks(made)),
       ...withHeading('In flight', listBlocks(unsure)),
       ...machineBlocks(machines),
     ],
     // The card of a plan that was never applied has no buttons, so that nobody clicks on an outdated card.
-    buttons: run.gate && !run.applyBegun ? [] : buttons,
+    buttons: run.gate && !hasEverBegun(run) ? [] : buttons,
   };
 }

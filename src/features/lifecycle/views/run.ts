@@ -2,9 +2,10 @@ import { type CardContent, statusButton, textBlocks, withHeading } from '../../.
 import type { Text } from '../../../cards/card.ts';
 import { isUnjoined } from '../../../deployments/machines/machines.ts';
 import { count } from '../../../lib/words.ts';
+import { effectBlocks } from '../../../pipeline/views/effects.ts';
 import { appliedCounts, publicPortBlocks } from '../../../pipeline/views/plan.ts';
 import type { RunView } from '../../../pipeline/views/run-view.ts';
-import { changesIn, type PlanSummary } from '../../../runs/plan-summary.ts';
+import type { PlanSummary } from '../../../runs/plan-summary.ts';
 import type { Run } from '../../../runs/run.ts';
 import { healButtons } from '../../heal/views.ts';
 import { machineBlocks } from '../../machines/views/machines.ts';
@@ -13,7 +14,7 @@ import { outputBlocks } from './stack.ts';
 
 /** Summarizes the apply. The result replaces the request on the card, so it is the channel's only record of the run. */
 const appliedText = (command: string, plan: PlanSummary): Text =>
-  changesIn(plan) > 0 ? [{ code: command }, `: ${appliedCounts(plan)}.`] : 'Nothing had to change in the cloud.';
+  appliedCounts(plan) ? [{ code: command }, `: ${appliedCounts(plan)}.`] : 'Nothing had to change in the cloud.';
 
 export const changeView: RunView = { succeeded: readyContent };
 
@@ -44,6 +45,7 @@ function readyContent(run: Run): CardContent {
         : `${name} is ready: ${[outcome.stack, (!outcome.stack || machines.length > 0) && size].filter(Boolean).join(', ')}`,
     blocks: [
       ...textBlocks(plan && appliedText(run.command, plan)),
+      ...effectBlocks(run.effects?.filter(({ kind }) => kind === 'action' || kind === 'step')),
       ...publicPortBlocks(plan),
       ...machineBlocks(machines),
       ...withHeading('Outputs', outputBlocks(outcome.outputs)),
