@@ -30,7 +30,8 @@ export async function begin(job: Job, { proposal, phase, progress, onBegin }: Pr
   if (wait) return wait;
   job.show({ phase, progress });
   job.hasBegun = true;
-  return Object.assign(job, { proposal }) as BegunJob;
+  const begun = Object.assign(job, { proposal });
+  return begun as BegunJob;
 }
 
 /** What is imported was not made under the deployment's lifetime, so the end of that lifetime needs a second person. */

@@ -91,17 +91,29 @@ test.each([
   expect(covers(first, creating({ ...later, ...other }))).toEqual({ covered: false, outside: 'create new' });
 });
 
+const motd = { kind: 'step', id: 'motd', title: 'Motd', targets: ['web-*'] };
+const action = { kind: 'action', address: 'action.a.b', source: 'after update of a.b', after: { id: 'i-1' } };
+
 test.each([
   ['stop web-1', { power: [{ machine: 'web-1', power: 'stopped' }] }],
   ['forget web-1', { forgets: ['web-1'] }],
-  ['join web-1', { joins: ['web-1'] }],
+  ['run the join-up on web-1', { onMachines: [{ kind: 'join', id: '', title: '', targets: ['web-1'] }] }],
+  ['run the step "Motd" on db-1', { onMachines: [{ ...motd, targets: ['web-7', 'db-1'] }] }],
+  ['run action.a.b', { operations: [{ ...action, after: { id: 'i-2' } }] }],
+  ['import a.b', { operations: [{ kind: 'import', address: 'a.b', source: 'id' }] }],
   ['recover from run r-000001', { recovers: 'r-000001' }],
   ['run "drain"', { destroySteps: ['drain'] }],
   ['run another motd', { play: { name: 'motd', digest: 'other', needsApproval: true } }],
   ['store other settings', { revision: 'other' }],
 ])('outside Terraform, it may not %s', (outside, parts) => {
   const power = [{ machine: 'web-1', power: 'running' }];
-  const was = { power, revision: 'one', play: { name: 'motd', digest: 'one', needsApproval: true } };
+  const was = {
+    power,
+    onMachines: [motd],
+    operations: [action],
+    revision: 'one',
+    play: { name: 'motd', digest: 'one', needsApproval: true },
+  };
   expect(covers(proposalOf(was), proposalOf(was))).toEqual({ covered: true });
   expect(covers(proposalOf(was), proposalOf({ ...was, ...parts }))).toEqual({ covered: false, outside });
 });

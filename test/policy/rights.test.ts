@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { matchesAny } from '../../src/lib/patterns.ts';
 import { grantsOf, roleIn } from '../../src/policy/rights.ts';
-import { checkVote } from '../../src/policy/votes.ts';
+import { refusalOfVote } from '../../src/policy/votes.ts';
 
 const on = (platform, id, groups = []) => ({ platform, id, name: id, groups });
 const directory = {
@@ -42,8 +42,11 @@ test('a pattern matches the whole name, and only * is special in it', () => {
 
 const vote =
   (voter, requester, approvals = [], policy = {}) =>
-  () =>
-    checkVote(directory, policy, { id: 'r-000000', requester, gate: { approvals, needed: 2 } }, voter);
+  () => {
+    const run = { id: 'r-000000', requester, gate: { approvals, needed: 2 } };
+    const refusal = refusalOfVote({ ...directory, policy, brokers: {} }, run, approvals, voter);
+    if (refusal) throw refusal;
+  };
 
 test('a vote from another platform counts only when both accounts are linked, to different people', () => {
   expect(vote(on('discord', '22'), on('slack', 'U1'))).not.toThrow();

@@ -1,4 +1,4 @@
-import type { ResourceChange } from '@aws-sdk/client-cloudformation';
+import type { ResourceChange, ResourceChangeDetail } from '@aws-sdk/client-cloudformation';
 import { z } from 'zod';
 import { messageOf } from '../../lib/user-error.ts';
 import { randomId } from '../../lib/words.ts';
@@ -97,9 +97,20 @@ function forecastOf(change: ResourceChange, within: string): Forecast {
   const what = stackResourceName(change, within);
   const lost = (action: Loss['action']) => ({ losses: [{ action, what }], doubts: [] });
   if (Action === 'Remove') return lost(PolicyAction === 'Retain' ? 'forget' : 'delete');
-  if (Replacement === 'True') return lost('replace');
+  if (Replacement === 'True' && !isReplacementOpen(change, within)) return lost('replace');
   if (Action === 'Add' || Action === 'Import') return HARMLESS;
   if (ResourceType === NESTED_STACK)
     return ChangeSetId ? HARMLESS : uncertainForecast(`the change set does not look inside ${what}`);
   return Action === 'Modify' && Replacement === 'False' ? HARMLESS : uncertainForecast(`${what} may be replaced`);
+}
+
+/**
+ * A change set also says that a resource is replaced where it has only assumed that a value changes: one that is
+ * evaluated during the update, or a parameter that a nested stack is given.
+ */
+function isReplacementOpen({ Details = [] }: ResourceChange, within: string): boolean {
+  const causes = Details.filter(({ Target }) => Target?.RequiresRecreation === 'Always');
+  const isAssumed = ({ Evaluation, ChangeSource }: ResourceChangeDetail) =>
+    Evaluation === 'Dynamic' || (within !== '' && ChangeSource === 'ParameterReference');
+  return causes.length > 0 && causes.every(isAssumed);
 }

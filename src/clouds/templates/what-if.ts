@@ -3,7 +3,7 @@ import { parseJson } from '../../lib/json.ts';
 import type { CloudAccount } from '../api/api.ts';
 import { connect } from '../api/azure/client.ts';
 import { pollCloud } from '../api/poll.ts';
-import { type Forecast, type Loss, uncertainForecast } from './forecast.ts';
+import { type Forecast, uncertainForecast } from './forecast.ts';
 
 const API_VERSION = '2025-04-01';
 const UNDERSTOOD = ['Create', 'Delete', 'Modify', 'NoChange', 'Ignore'];
@@ -89,20 +89,23 @@ function forecastOf({ status, error, properties }: z.infer<typeof result>): Fore
     return uncertainForecast(`the what-if failed: ${error ? causeOf(error) : 'no reason was given'}`);
   const { changes, potentialChanges, diagnostics } = properties;
   const unseen = changes.filter(({ changeType }) => !UNDERSTOOD.includes(changeType));
+  const potential = potentialChanges ?? [];
+  const atRisk = [...potential.filter(isDelete).map(nameOf), ...[...changes, ...potential].flatMap(droppedChildren)];
   return {
-    losses: changes.flatMap(lossesOf),
+    losses: changes.filter(isDelete).map((each) => ({ action: 'delete', what: nameOf(each) })),
     doubts: [
       ...unseen.map((each) => `the what-if cannot tell what happens to ${nameOf(each)}`),
-      ...(potentialChanges ?? []).flatMap(lossesOf).map(({ what }) => `${what} may be deleted`),
+      ...atRisk.map((what) => `${what} may be deleted`),
       ...(diagnostics ?? []).flatMap(({ level, message }) => (level === 'Info' ? [] : `the what-if warns: ${message}`)),
     ],
   };
 }
 
-function lossesOf(changed: z.infer<typeof change>): Loss[] {
-  const parts = changed.changeType === 'Delete' ? [''] : (changed.delta ?? []).flatMap((each) => droppedParts(each));
-  return parts.map((part) => ({ action: 'delete', what: nameOf(changed) + part }));
-}
+const isDelete = ({ changeType }: z.infer<typeof change>) => changeType === 'Delete';
+
+/** What-if also reports a child that stays: one that the template declares as a resource, or that Azure adds itself. */
+const droppedChildren = (changed: z.infer<typeof change>): string[] =>
+  (changed.delta ?? []).flatMap((each) => droppedParts(each)).map((part) => nameOf(changed) + part);
 
 const named = z.object({ name: z.string() });
 

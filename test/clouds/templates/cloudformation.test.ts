@@ -100,6 +100,28 @@ describe('a change set', () => {
     });
   });
 
+  test('doubts a replacement that rests on a value which it has only assumed to change', async () => {
+    const forcedBy = (Evaluation, ChangeSource) => ({
+      Replacement: 'True',
+      Details: [{ Target: { RequiresRecreation: 'Always' }, Evaluation, ChangeSource }],
+    });
+    const cloud = await aws({
+      root: [
+        change('Modify', 'Given', forcedBy('Static', 'ParameterReference')),
+        change('Modify', 'Later', forcedBy('Dynamic', 'ResourceAttribute')),
+        change('Modify', 'Data', { ResourceType: NESTED, Replacement: 'False', ChangeSetId: 'inner' }),
+      ],
+      inner: [
+        change('Modify', 'Passed', forcedBy('Static', 'ParameterReference')),
+        change('Modify', 'Edited', forcedBy('Static', 'DirectModification')),
+      ],
+    });
+    expect(await cloud.forecast()).toEqual({
+      losses: ['Given', 'Data/Edited'].map((name) => ({ action: 'replace', what: `${name} (${QUEUE})` })),
+      doubts: ['Later', 'Data/Passed'].map((name) => `${name} (${QUEUE}) may be replaced`),
+    });
+  });
+
   test.each([
     ["The submitted information didn't contain changes.", { doubts: [], idle: true }],
     ['Transform Macro failed.', { doubts: ['the change set failed: Transform Macro failed.'] }],

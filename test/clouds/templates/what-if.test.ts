@@ -46,7 +46,7 @@ test('a what-if is made from the plan, and is harmless if it only adds and edits
   });
 });
 
-test('it names a deleted resource, and the children that an incremental update drops', async () => {
+test('a deleted resource is a loss, and the children that an incremental update may drop are in doubt', async () => {
   const delta = [
     {
       path: 'properties.subnets',
@@ -56,12 +56,10 @@ test('it names a deleted resource, and the children that an incremental update d
     { path: 'properties.virtualNetworkPeerings', propertyChangeType: 'Delete', before: [{ name: 'hub' }] },
   ];
   const { forecast } = await whatIf(succeeded({ changes: [change('Delete'), change('Modify', delta)] }));
-  expect(forecast.losses).toEqual(
-    [NETWORK, `${NETWORK}/subnets/db`, `${NETWORK}/virtualNetworkPeerings/hub`].map((what) => ({
-      action: 'delete',
-      what,
-    })),
-  );
+  expect(forecast).toEqual({
+    losses: [{ action: 'delete', what: NETWORK }],
+    doubts: ['subnets/db', 'virtualNetworkPeerings/hub'].map((child) => `${NETWORK}/${child} may be deleted`),
+  });
 });
 
 test('what it could not see is in doubt', async () => {
