@@ -1,5 +1,7 @@
 // Which proxy a request takes. The rules are Go's, so Muster and Terraform take the same way to the same host.
+
 import { BlockList, isIP } from 'node:net';
+import { unescape as percentDecode } from 'node:querystring';
 import { domainToASCII } from 'node:url';
 import { ProxyError } from './proxy-error.ts';
 
@@ -45,6 +47,14 @@ export function proxyFor(target: URL, env: Environment): ProxyServer | undefined
   if (exceptions.some((entry) => matches(entry.toLowerCase(), target))) return undefined;
   return { url: parseProxy(setting.variable, setting.value), variable: setting.variable };
 }
+
+/** Returns the passwords in the proxy variables, as they are written and decoded. Tools inherit these variables. */
+export const proxyPasswords = (env: Environment): string[] =>
+  Object.entries(env).flatMap(([name, value = '']) => {
+    // The last @ ends the password, even one that is not percent-encoded.
+    const password = /_proxy$/i.test(name) && /^[^/]*\/\/[^:]*:(.+)@/.exec(withScheme(value.trim()))?.[1];
+    return password ? [password, percentDecode(password)] : [];
+  });
 
 /** A bare HOST:PORT is an http proxy. */
 export const withScheme = (value: string): string => (value.includes('://') ? value : `http://${value}`);

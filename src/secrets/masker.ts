@@ -1,3 +1,4 @@
+import { isContainer } from '../lib/json.ts';
 import { encodingsOf, splitSecret } from './encodings.ts';
 import {
   FRAGMENT_LENGTH,
@@ -44,8 +45,18 @@ export class Masker {
     }
   }
 
+  /** Keeps a public text readable, though a secret contains it, as a private key does its public key. */
+  allow(text: string): void {
+    this.#harmless.add(text);
+  }
+
+  /** Text that is already masked stays as it is. */
   mask(text: string): string {
-    return this.#hide(text, this.#spansIn(text), 0);
+    if (this.#secrets.size === 0) return text;
+    return text
+      .split(MASK)
+      .map((part) => this.#hide(part, this.#spansIn(part), 0))
+      .join(MASK);
   }
 
   /** Masks one line of streamed output. A secret that spans several lines is masked too. */
@@ -66,10 +77,14 @@ export class Masker {
     return this.mask(prefix) + this.#hide(text, spans, before.length);
   }
 
-  /** Masks every string in a piece of data. */
-  maskAll<T>(data: T): T {
-    return JSON.parse(JSON.stringify(data), (_, value) => (typeof value === 'string' ? this.mask(value) : value));
-  }
+  /** Masks every string, key and number in a piece of data. A number that holds a secret becomes a string. */
+  readonly maskAll = <T>(data: T): T => {
+    if (Array.isArray(data)) return data.map(this.maskAll) as T;
+    if (isContainer(data)) return Object.fromEntries(Object.entries(data).map(this.maskAll)) as T;
+    if (typeof data !== 'string' && typeof data !== 'number') return data;
+    const masked = this.mask(String(data));
+    return masked === String(data) ? data : (masked as T);
+  };
 
   #addEncoding(form: string): void {
     const packed = withoutSpace(form);

@@ -76,10 +76,15 @@ export function* differences(sides: ChangeSides, steps: string[] = []): Generato
   };
 }
 
-/** Yields the strings and numbers in `value` that Terraform's mask `marks` flags as sensitive. */
+/** `password`, `tls.crt`, `ipv4_address`. Masking such a key would blank out ordinary words. */
+const FIELD_NAME = /^[a-z_.-]{1,32}(\d{1,3}[a-z_.-]{0,32})?$/i;
+
+/** Yields the strings, numbers and map keys in `value` that Terraform's mask `marks` flags as sensitive. */
 export function* markedStrings(value: unknown, marks: unknown): Generator<string> {
   if (marks === true && (typeof value === 'string' || typeof value === 'number')) yield String(value);
   if (!isContainer(value) || !marks) return;
-  for (const [key, inner] of Object.entries(value))
+  for (const [key, inner] of Object.entries(value)) {
+    if (marks === true && !Array.isArray(value) && !FIELD_NAME.test(key)) yield key;
     yield* markedStrings(inner, isContainer(marks) ? marks[key] : marks);
+  }
 }
