@@ -14,6 +14,12 @@ export const CONDITIONS = [
 ] as const;
 export type Condition = (typeof CONDITIONS)[number];
 
+/** Returns what a run that has succeeded can still leave undone, apart from the faults of single machines. */
+export function unfinishedWorkOf(deployment: Deployment): 'incomplete' | 'not configured' | undefined {
+  if (shortfallOf(deployment)) return 'incomplete';
+  return deployment.unconfigured ? 'not configured' : undefined;
+}
+
 /** Returns the worst problem that the deployment's record shows. Its runs or a failed scan may show others. */
 export function conditionOf(deployment: Deployment): Condition | undefined {
   const { unsettledBy, drift, machines, spec, stack, resources, plays = {}, stepsDone = {} } = deployment;

@@ -1,3 +1,4 @@
+import { unfinishedWorkOf } from '../deployments/condition.ts';
 import type { Job, JobResult } from '../jobs/job.ts';
 import { Refusal, UserError } from '../lib/user-error.ts';
 import { randomId } from '../lib/words.ts';
@@ -9,7 +10,7 @@ import { RedisUnavailable } from '../store/connection.ts';
 
 /** Records how a run ended, given what its action returned or threw. */
 export function finishRun(job: Job, result: JobResult | Error): Promise<Run> {
-  const { runs, artifacts, now } = job.services;
+  const { runs, deployments, artifacts, now } = job.services;
   // The run itself has not failed if Redis was down or the worker was interrupted.
   const abandoned = result instanceof RedisUnavailable || (result instanceof Error && job.interrupt.signal.aborted);
   const ending = result instanceof Error ? (abandoned ? undefined : resultOfError(job, result)) : result;
@@ -28,7 +29,9 @@ export function finishRun(job: Job, result: JobResult | Error): Promise<Run> {
       return abandonRun(job.services, tx, run, problem);
     }
     await ending.alongside?.(tx);
-    const outcome = { ...run.outcome, ...damage, ...ending.outcome };
+    const deployment = ending.status === 'succeeded' ? await deployments.get(run.deployment, tx) : undefined;
+    const unready = deployment && unfinishedWorkOf(deployment);
+    const outcome = { ...run.outcome, ...damage, ...ending.outcome, unready };
     return runs.move(tx, run, ending.status, { ...ending.changes, outcome });
   });
 }

@@ -84,6 +84,8 @@ const outcome = z
     unsure: z.array(z.string()),
     /** What a failed apply deleted in order to replace it, and did not make again. */
     missing: z.array(z.string()),
+    /** Why the deployment is not ready, though the run has succeeded. */
+    unready: z.enum(['incomplete', 'not configured']),
     needsRecovery: z.boolean(),
     endedBy: account,
   })

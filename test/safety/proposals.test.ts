@@ -1,5 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { consoleOf } from '../features/drift/support.ts';
 import { approved, ECHO, writeInto } from '../features/lifecycle/stacks/support.ts';
 import { installForSteps, play, until } from '../provisioning/steps/support.ts';
 import { eventually } from '../support/installation.ts';
@@ -123,8 +124,17 @@ describe.concurrent('a card', () => {
     expect((await muster.say('list status=incomplete')).data.deployments).toContainEqual(
       expect.objectContaining({ name: 'gone' }),
     );
+    expect((await expectSaid('join gone', 'succeeded')).text).toContain('gone is incomplete');
     await expectSaid('deploy gone n=3', 'succeeded');
     expect((await muster.say('status gone')).data.deployment.status).toBe('ready');
+  });
+
+  test('does not say ready while an adopted machine lacks its steps', async () => {
+    muster.profile('marked', { steps: [{ local: { command: 'true' } }] });
+    await expectSaid('create host profile=marked', 'succeeded');
+    consoleOf(muster).addStray('stray-1', 'host-1');
+    expect((await expectSaid('drift adopt host instance=stray-1', 'succeeded')).text).toContain('with: join host');
+    expect((await muster.say('status host')).data.deployment.status).not.toBe('ready');
   });
 
   test('does not say ready after a destroy that got half-way', async () => {

@@ -18,6 +18,7 @@ import { machineCountsOf, placementOf } from '../../pipeline/limits.ts';
 import { costOfPlan } from '../../pipeline/plan-cost.ts';
 import { planWithRetries } from '../../pipeline/retries.ts';
 import { type Proposed, proposalFor, settledDeployment } from '../../pipeline/run-kind.ts';
+import { createStepsOf } from '../../provisioning/configure.ts';
 import { joinByAnsible } from '../../provisioning/join/by-ansible.ts';
 import { joinWork } from '../../runs/machine-work.ts';
 import { digestOf, plannedChangesOf } from '../../runs/proposal.ts';
@@ -91,6 +92,11 @@ export async function adoptStray(job: Job, id: string): Promise<Proposed> {
     });
     await writeUpdates(job, revision, await scratch.read(), [address]);
     const machines = await scratch.save(job, (machine) => (machine.name === name ? { ...machine, stopped } : machine));
+    // The instance is adopted as it is, so the cluster's steps wait until someone asks for them.
+    const hasSteps = revision.routines?.some((each) => createStepsOf(each).length > 0);
+    await job.commit((tx) =>
+      job.updateDeployment(tx, { unapplied: undefined, ...(hasSteps && { unconfigured: true }) }),
+    );
     await addNotes(job, [`${id} is now ${name}. Destroying ${deployment.name}, or scaling it down, can delete it.`]);
     await relist(job, { always: true });
     await tryToJoin(

@@ -32,19 +32,21 @@ export const destroyView: RunView = {
 
 function readyContent(run: Run): CardContent {
   const { deployment: name, plan, outcome } = run;
-  const { machines = [], sshLine } = outcome;
+  const { machines = [], sshLine, unready } = outcome;
   const unjoined = machines.filter(isUnjoined).length;
   const size = count(machines.length, 'machine');
   const tainted = machines.filter((machine) => machine.tainted).length;
   const flaws = [unjoined > 0 && `${unjoined} not joined`, tainted > 0 && `${tainted} tainted`].filter(Boolean);
+  const flawed = flaws.length > 0 ? `${name} has ${size}, ${flaws.join(', ')}` : unready && `${name} is ${unready}`;
   return {
-    tone: flaws.length > 0 ? 'warning' : 'success',
+    tone: flawed ? 'warning' : 'success',
     title:
-      flaws.length > 0
-        ? `${name} has ${size}, ${flaws.join(', ')}`
-        : `${name} is ready: ${[outcome.stack, (!outcome.stack || machines.length > 0) && size].filter(Boolean).join(', ')}`,
+      flawed ??
+      `${name} is ready: ${[outcome.stack, (!outcome.stack || machines.length > 0) && size].filter(Boolean).join(', ')}`,
     blocks: [
       ...textBlocks(plan && appliedText(run.command, plan)),
+      ...textBlocks(unready === 'incomplete' && ['See what it lacks with: ', { code: `status ${name}` }]),
+      ...textBlocks(unready === 'not configured' && ['Run the steps that are due with: ', { code: `join ${name}` }]),
       ...effectBlocks(run.effects?.filter(({ kind }) => kind === 'action' || kind === 'step')),
       ...publicPortBlocks(plan),
       ...machineBlocks(machines),
