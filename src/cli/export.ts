@@ -3,6 +3,7 @@ import { writeFiles } from '../engines/folder.ts';
 import { STATE_FILE } from '../engines/terraform/state-file.ts';
 import { UserError } from '../lib/user-error.ts';
 import { writeRevision } from '../stacks/layout.ts';
+import { ContentStore } from '../store/content/content.ts';
 import { auditAccess, requireBuiltDeployment } from './built.ts';
 import { remoteStateOf } from './state/hcp.ts';
 import { withServices } from './with-services.ts';
@@ -17,7 +18,7 @@ export async function exportDeployment(configFile: string, name: string, out: st
     const state = await services.states.current.get(deployment.id);
     const remote = remoteStateOf(services.config(), { deployment, revision });
     const local = revision.backend ? undefined : ((await remote?.read()) ?? state?.content);
-    const root = await writeRevision(out, revision, revision.engine?.name);
+    const root = await writeRevision(new ContentStore(services.store), out, revision, revision.engine?.name);
     await writeFiles(root, { [STATE_FILE]: local });
     const stale = deployment.unsettledBy ? ` Its state may lack what run ${deployment.unsettledBy} has made.` : '';
     const kept = revision.backend ? `its ${revision.backend.type} backend` : 'its state in the clear';

@@ -2,8 +2,9 @@ import { z } from 'zod';
 import { batchesOf } from '../lib/batches.ts';
 import { prefixOf } from '../stacks/parts.ts';
 import { type StoredPlaybook, storedPlaybook } from '../stacks/playbooks/play.ts';
-import { type Revision, revision } from '../stacks/revision.ts';
+import { contentOf, type Revision, revision } from '../stacks/revision.ts';
 import { type SharedValues, sharedValues } from '../stacks/shared-values.ts';
+import { ContentRecords } from '../store/content/content.ts';
 import { Records } from '../store/records.ts';
 import type { Store } from '../store/store.ts';
 import type { Transaction } from '../store/transaction.ts';
@@ -14,6 +15,8 @@ import { type ListedDeployment, NameIndex } from './name-index.ts';
 
 const keyPair = z.object({ publicKey: z.string(), privateKey: z.string() });
 export type KeyPair = z.infer<typeof keyPair>;
+
+const namedPlaybooks = z.array(storedPlaybook.extend({ name: z.string() }));
 
 export type { ListedDeployment };
 
@@ -45,10 +48,10 @@ export class Deployments {
 
   constructor(private readonly store: Store) {
     this.#deployments = new Records(store, 'deployment', deployment);
-    this.revisions = new Records(store, 'revision', revision);
+    this.revisions = new ContentRecords(store, 'revision', revision, contentOf);
     this.descriptions = new Records(store, 'descriptions', z.record(z.string(), z.string()));
     this.shared = new Records(store, 'shared-values', sharedValues);
-    this.playbooks = new Records(store, 'playbooks', z.array(storedPlaybook.extend({ name: z.string() })));
+    this.playbooks = new ContentRecords(store, 'playbooks', namedPlaybooks, (all) => all.map(({ archive }) => archive));
     this.scans = new Records(store, 'watch', brokerScans);
     this.indexes = new Indexes(store);
     this.nameIndex = new NameIndex(store);

@@ -1,7 +1,8 @@
-import { mkdir, readdir, readFile, stat, writeFile } from 'node:fs/promises';
+import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { z } from 'zod';
 
+/** A waiting plan's folder, as formats 1 to 3 stored it. */
 export const packedFolder = z.array(z.object({ path: z.string(), base64: z.string(), executable: z.boolean() }));
 export type PackedFolder = z.infer<typeof packedFolder>;
 
@@ -22,26 +23,6 @@ export async function readIfThere(path: string): Promise<string | undefined> {
     if (error.code === 'ENOENT') return undefined;
     throw error;
   });
-}
-
-const MADE_BY_INIT = /(^|\/)(\.git|\.terraform\/(?!modules$)[^/]+)$/;
-
-/** Packs a Terraform folder, without what `init` recreates. Modules are kept, since their source may have changed. */
-export async function packFolder(folder: string, within = ''): Promise<PackedFolder> {
-  const packed: PackedFolder = [];
-  for (const name of await readdir(join(folder, within))) {
-    const path = join(within, name);
-    if (MADE_BY_INIT.test(path)) continue;
-    const entry = await stat(join(folder, path));
-    if (entry.isDirectory()) packed.push(...(await packFolder(folder, path)));
-    else
-      packed.push({
-        path,
-        base64: await readFile(join(folder, path), 'base64'),
-        executable: Boolean(entry.mode & 0o100),
-      });
-  }
-  return packed;
 }
 
 export async function unpackFolder(folder: string, packed: PackedFolder): Promise<void> {

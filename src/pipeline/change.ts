@@ -1,15 +1,17 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { secretOf, tokensIn } from '../deployments/machines/tokens.ts';
-import { packFolder, readIfThere, unpackFolder } from '../engines/folder.ts';
+import { readIfThere } from '../engines/folder.ts';
 import type { Plan } from '../engines/terraform/plan.ts';
 import { LOCK_FILE, PLAN_FILE } from '../engines/terraform/state-file.ts';
 import type { Job, JobResult } from '../jobs/job.ts';
 import { currentRevision, currentState, secretsIn } from '../jobs/tools.ts';
+import { contentsFor } from '../jobs/vendor.ts';
 import { shortDigest } from '../lib/digest.ts';
 import { UserError } from '../lib/user-error.ts';
 import { destroyStepsFor } from '../provisioning/destroy-steps.ts';
 import { freshUserData, saveTokenHashes } from '../provisioning/join/tokens.ts';
+import { unpackPlan } from '../runs/artifacts.ts';
 import { traitsOf } from '../runs/kinds.ts';
 import { type PlanItem, planDiff, planItemsOf } from '../runs/plan-summary.ts';
 import {
@@ -21,9 +23,10 @@ import {
   summaryOf,
 } from '../runs/proposal.ts';
 import { isFirst } from '../runs/run.ts';
-import { fetchedModules } from '../stacks/layout.ts';
 import { isStack, otherBrokers, publicPortsOf } from '../stacks/parts.ts';
+import { uncompressLargeSources } from '../stacks/plan-file.ts';
 import type { Revision } from '../stacks/revision.ts';
+import { filesAfterInit, storePlanFolder } from '../stacks/stored-files.ts';
 import { prepareModule, terraformFor } from '../state/executor.ts';
 import { preparePlan, type StateEdit, versionOf } from '../state/planning-state.ts';
 import { type AfterApply, proposedApply } from './apply.ts';
@@ -86,12 +89,13 @@ async function plan(job: Job, goalOf: (job: Job) => Promise<Goal>, after: AfterA
   masker.add([...planned.secrets, ...tokensIn(planDiff(planned.changes))]);
   await saveTokenHashes(job, wanted, planned.changes, tokens);
 
+  await uncompressLargeSources(join(folder.module, PLAN_FILE));
   const { name, version } = job.worker.engine;
   const revision = {
     ...wanted,
     engine: { name, version },
     providerLock: await readIfThere(join(folder.module, LOCK_FILE)),
-    fetched: wanted.fetched ?? (await fetchedModules(folder.module)),
+    ...(await filesAfterInit(contentsFor(job), folder.module, wanted)),
   };
   const changes = plannedChangesOf(planned.changes);
   const { changes: shown, templates } = await forecastTemplates(job, revision, planned.changes);
@@ -122,7 +126,8 @@ async function plan(job: Job, goalOf: (job: Job) => Promise<Goal>, after: AfterA
     ...proposedApply(job, { proposal, terraform, revision, editedState }, after),
     async save() {
       const secrets = [...planned.secrets, ...[...tokens.values()].map(secretOf)];
-      const saved = { revision, secrets, editedState, folder: await packFolder(folder.tree) };
+      const files = await storePlanFolder(contentsFor(job), folder.tree, revision.workdir);
+      const saved = { revision, secrets, editedState, folder: files };
       return (tx) => services.artifacts.plans.put(tx, run.id, saved);
     },
   };
@@ -143,7 +148,7 @@ export async function showPlan(
 async function restorePlan(job: Job, proposal: Proposal, after: AfterApply): Promise<Proposed | JobResult> {
   const { run, services, folder } = job;
   const saved = await services.artifacts.plans.get(run.id);
-  if (saved) await unpackFolder(folder.tree, saved.folder);
+  if (saved) await unpackPlan(contentsFor(job), folder.tree, saved);
   await folder.enter(saved?.revision.workdir);
   if (!saved || (await digestOfPlan(job, saved.editedState)) !== proposal.savedPlan)
     throw new UserError('The saved plan is not the one that was approved.', `For a new plan, send: ${run.command}`);

@@ -1,8 +1,10 @@
 import { z } from 'zod';
 import type { Retention } from '../config/sections/retention.ts';
-import { packedFolder } from '../engines/folder.ts';
+import { packedFolder, unpackFolder } from '../engines/folder.ts';
 import { type ApplyStep, applyStep } from '../engines/terraform/events.ts';
-import { revision } from '../stacks/revision.ts';
+import { contentOf, revision, storedFiles } from '../stacks/revision.ts';
+import { unpackFiles } from '../stacks/stored-files.ts';
+import { ContentRecords, type ContentStore } from '../store/content/content.ts';
 import { RecordLists, Records } from '../store/records.ts';
 import type { Store } from '../store/store.ts';
 import type { Transaction } from '../store/transaction.ts';
@@ -11,7 +13,7 @@ import { type Proposal, plannedChanges, proposal } from './proposal.ts';
 
 const savedPlan = z.object({
   revision,
-  folder: packedFolder,
+  folder: z.union([packedFolder, storedFiles]),
   secrets: z.array(z.string()),
   /** The edited state that the plan was made from, if the backend does not have it yet. */
   editedState: z.string().optional(),
@@ -19,6 +21,10 @@ const savedPlan = z.object({
   mandate: plannedChanges.optional(),
 });
 export type SavedPlan = z.infer<typeof savedPlan>;
+
+export async function unpackPlan(contents: ContentStore, tree: string, { folder }: SavedPlan): Promise<void> {
+  await (Array.isArray(folder) ? unpackFolder(tree, folder) : unpackFiles(contents, tree, folder));
+}
 
 /** The bulky parts of runs, kept apart so that a run's own record stays small. All by run id. */
 export class Artifacts {
@@ -35,8 +41,11 @@ export class Artifacts {
     private readonly retention: () => Retention,
   ) {
     this.proposals = new Records(store, 'proposal', proposal);
-    this.plans = new Records(store, 'plan', savedPlan);
-    this.plays = new Records(store, 'play', resolvedPlay);
+    this.plans = new ContentRecords(store, 'plan', savedPlan, ({ revision, folder }) => [
+      ...contentOf(revision),
+      ...(Array.isArray(folder) ? [] : contentOf(folder)),
+    ]);
+    this.plays = new ContentRecords(store, 'play', resolvedPlay, ({ archive }) => [archive]);
     this.diffs = new Records(store, 'diff', z.string());
     this.logs = new Records(store, 'log', z.string());
     this.journals = new RecordLists(store, 'journal', applyStep);

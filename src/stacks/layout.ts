@@ -1,10 +1,9 @@
-import { readdir } from 'node:fs/promises';
-import { join } from 'node:path';
 import type { EngineName } from '../config/schema.ts';
 import type { Backend } from '../config/sections/backend.ts';
 import { writeFiles } from '../engines/folder.ts';
 import { LOCK_FILE } from '../engines/terraform/state-file.ts';
 import { fromKeys, mapValues } from '../lib/objects.ts';
+import type { ContentStore } from '../store/content/content.ts';
 import { machineNames, overrideVariables } from './cluster/overrides.ts';
 import { jsonFile } from './hcl.ts';
 import { isStack } from './parts.ts';
@@ -12,13 +11,11 @@ import { providersFile } from './providers-file.ts';
 import { factsOf } from './references.ts';
 import type { ClusterPart, Revision, StackRevision } from './revision.ts';
 import { plainRootInputs } from './root-module.ts';
-import { packTree, unpackTree } from './sources/tree.ts';
+import { unpackFiles } from './stored-files.ts';
 import { variableFor } from './variable-names.ts';
 
 /** By machine name. */
 export type UserData = Record<string, string | null>;
-
-const FETCHED_MODULES = '.terraform/modules';
 
 /** The backend argument that gives each deployment its own state. */
 const STATE_LOCATIONS: Record<Backend['type'], (path: string) => Record<string, string>> = {
@@ -100,21 +97,13 @@ export const moduleFiles = (
 
 /** Writes a revision's files, but not its state. Returns the folder within `tree` where Terraform is to run. */
 export async function writeRevision(
+  contents: ContentStore,
   tree: string,
   of: Revision,
   engine: EngineName | undefined,
   userData?: UserData,
 ): Promise<string> {
-  const root = join(tree, of.workdir ?? '');
-  if (of.archive) await unpackTree(tree, of.archive);
-  if (of.fetched) await unpackTree(join(root, FETCHED_MODULES), of.fetched);
+  const root = await unpackFiles(contents, tree, of);
   await writeFiles(root, moduleFiles(of, engine, userData));
   return root;
-}
-
-/** Packs the remote modules that `init` fetched. Returns undefined if the folder holds only modules.json. */
-export async function fetchedModules(root: string): Promise<string | undefined> {
-  const folder = join(root, FETCHED_MODULES);
-  const entries = await readdir(folder).catch(() => []);
-  return entries.length > 1 ? packTree(folder) : undefined;
 }

@@ -9,6 +9,7 @@ import { hcp } from '../config/sections/hcp.ts';
 import { healLimits } from '../config/sections/heal.ts';
 import { joinMethod } from '../config/sections/join.ts';
 import { sshAddress } from '../config/sections/ssh.ts';
+import { type Content, content } from '../store/content/content.ts';
 import { clusterSpec } from './cluster/cluster.ts';
 import { CLUSTER_MODULE } from './cluster/render.ts';
 import { play } from './playbooks/play.ts';
@@ -85,17 +86,24 @@ const clusterPart = z.object({
 });
 export type ClusterPart = z.infer<typeof clusterPart>;
 
-/** The fields needed to write any deployment out as a Terraform folder. */
-const folder = {
-  files: strings,
-  /** What was vendored, as `packTree` gives it. */
-  archive: z.string().optional(),
-  /** The step lists, in the order of their nodes. */
-  routines: z.array(stepListSchema).optional(),
+export const storedFiles = z.object({
+  /** What was vendored. */
+  archive: content.optional(),
   /** The folder in the vendored tree that is Terraform's root module, if it is not the top folder. */
   workdir: z.string().optional(),
   /** The modules that `init` fetched for the vendored ones. */
-  fetched: z.string().optional(),
+  fetched: content.optional(),
+});
+export type StoredFiles = z.infer<typeof storedFiles>;
+
+export const contentOf = ({ archive, fetched }: StoredFiles): (Content | undefined)[] => [archive, fetched];
+
+/** The fields needed to write any deployment out as a Terraform folder. */
+const folder = {
+  files: strings,
+  ...storedFiles.shape,
+  /** The step lists, in the order of their nodes. */
+  routines: z.array(stepListSchema).optional(),
   /** Where its state is kept, if not in Redis. Both are chosen once, when the deployment is created. */
   backend: backend.optional(),
   hcp: hcp.optional(),

@@ -3,6 +3,7 @@ import { STATE_FILE } from '../engines/terraform/state-file.ts';
 import { Terraform } from '../engines/terraform/terraform.ts';
 import type { BegunJob, Job } from '../jobs/job.ts';
 import { environmentOf, secretsIn, terraformContext } from '../jobs/tools.ts';
+import { contentsFor } from '../jobs/vendor.ts';
 import { type UserData, writeRevision } from '../stacks/layout.ts';
 import { stateIsElsewhere } from '../stacks/parts.ts';
 import type { Revision } from '../stacks/revision.ts';
@@ -33,7 +34,7 @@ export async function prepareModule(
   userData?: UserData,
 ): Promise<Planner> {
   job.masker.add(secretsIn(state));
-  await writeRevision(job.folder.tree, revision, job.worker.engine.name, userData);
+  await writeRevision(contentsFor(job), job.folder.tree, revision, job.worker.engine.name, userData);
   await job.folder.enter(revision.workdir);
   await writeFiles(job.folder.module, { [STATE_FILE]: stateIsElsewhere(revision) ? undefined : state });
   const terraform = terraformFor(job, revision);

@@ -6,6 +6,7 @@ import { STATE_FILE } from '../engines/terraform/state-file.ts';
 import type { Terraform } from '../engines/terraform/terraform.ts';
 import type { BegunJob, Job } from '../jobs/job.ts';
 import { currentState, secretsIn } from '../jobs/tools.ts';
+import { contentsFor } from '../jobs/vendor.ts';
 import { UserError } from '../lib/user-error.ts';
 import { type UserData, variablesFile, writeRevision } from '../stacks/layout.ts';
 import { stateIsElsewhere } from '../stacks/parts.ts';
@@ -29,6 +30,7 @@ export async function scratchTerraform(
   const folder = scratchFolder(job, name, revision);
   job.masker.add(secretsIn(state));
   await writeRevision(
+    contentsFor(job),
     join(job.folder.path, name),
     { ...revision, backend: undefined },
     job.worker.engine.name,

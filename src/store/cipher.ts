@@ -1,8 +1,9 @@
 import { createCipheriv, createDecipheriv, createHash, randomBytes } from 'node:crypto';
-import { deflateRawSync, inflateRawSync } from 'node:zlib';
+import { promisify } from 'node:util';
+import { deflateRaw, deflateRawSync, inflateRawSync } from 'node:zlib';
 import { UserError } from '../lib/user-error.ts';
 
-// An encrypted value is `m1.KEY_ID.BASE64(nonce, ciphertext, tag)`: AES-256-GCM over deflated text.
+// An encrypted value is `m1.KEY_ID.BASE64(nonce, ciphertext, tag)`: AES-256-GCM over deflated bytes.
 const ENCRYPTED = /^m1\.([0-9a-f]{8})\./;
 const NONCE_BYTES = 12;
 const TAG_BYTES = 16;
@@ -36,16 +37,38 @@ export class Cipher {
     return this.#keys.has(keyId);
   }
 
-  encrypt(place: string, text: string, keyId = this.keyId): string {
+  encrypt(place: string, text: string, keyId?: string): string {
+    return this.#encrypt(place, deflateRawSync(text), keyId);
+  }
+
+  /** Deflates off the event loop, since deflating is by far the slowest part. */
+  async encryptBytes(place: string, bytes: Buffer): Promise<string> {
+    return this.#encrypt(place, await promisify(deflateRaw)(bytes));
+  }
+
+  decrypt(place: string, encrypted: string): string {
+    return this.decryptBytes(place, encrypted).toString();
+  }
+
+  decryptBytes(place: string, encrypted: string): Buffer {
+    return inflateRawSync(this.#decrypt(place, encrypted));
+  }
+
+  /** Returns the same value under the current key. */
+  reencrypt(place: string, encrypted: string): string {
+    return this.#encrypt(place, this.#decrypt(place, encrypted));
+  }
+
+  #encrypt(place: string, deflated: Buffer, keyId = this.keyId): string {
     const key = this.#keys.get(keyId);
     if (!key) throw new Error(`There is no key ${keyId}`);
     const nonce = randomBytes(NONCE_BYTES);
     const cipher = createCipheriv('aes-256-gcm', key, nonce).setAAD(Buffer.from(place));
-    const body = Buffer.concat([nonce, cipher.update(deflateRawSync(text)), cipher.final(), cipher.getAuthTag()]);
+    const body = Buffer.concat([nonce, cipher.update(deflated), cipher.final(), cipher.getAuthTag()]);
     return `m1.${keyId}.${body.toString('base64')}`;
   }
 
-  decrypt(place: string, encrypted: string): string {
+  #decrypt(place: string, encrypted: string): Buffer {
     const id = keyIdOf(encrypted);
     const key = id && this.#keys.get(id);
     if (id && !key) {
@@ -60,8 +83,7 @@ export class Cipher {
         authTagLength: TAG_BYTES,
       });
       decipher.setAAD(Buffer.from(place)).setAuthTag(body.subarray(-TAG_BYTES));
-      const deflated = Buffer.concat([decipher.update(body.subarray(NONCE_BYTES, -TAG_BYTES)), decipher.final()]);
-      return inflateRawSync(deflated).toString();
+      return Buffer.concat([decipher.update(body.subarray(NONCE_BYTES, -TAG_BYTES)), decipher.final()]);
     } catch {
       throw new UserError(`The stored value ${place} is damaged or was altered.`, 'Restore Redis from a backup.');
     }

@@ -10,6 +10,9 @@ const MIGRATIONS: Migration[] = [
   (_kind, data) => data,
   // Format 3 changes no record. It keeps out releases that would not keep its indexes, or could not apply its plans.
   (_kind, data) => data,
+  // Format 4 keeps large folders in chunks. An older record's folder stays as it is, since an approval covers a digest
+  // of it. It moves to chunks when it is next planned or played.
+  (_kind, data) => data,
 ];
 
 /** The format of every record that this release writes. */

@@ -33,7 +33,7 @@ export async function* keysOf(store: Store, type?: string): AsyncGenerator<strin
 export function reencrypted(store: Store, key: string, value = ''): string | undefined {
   const { cipher } = store;
   if ((keyIdOf(value) ?? cipher.keyId) === cipher.keyId) return undefined;
-  return cipher.encrypt(store.unprefixed(key), cipher.decrypt(store.unprefixed(key), value));
+  return cipher.reencrypt(store.unprefixed(key), value);
 }
 
 const rekeyString = (store: Store, key: string): Promise<number> =>

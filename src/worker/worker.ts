@@ -15,12 +15,14 @@ import type { Services } from '../runs/services.ts';
 import { SWEEP_PAUSE_MS } from '../runs/sweep.ts';
 import { maintainRemoteRuns } from '../state/hcp/upkeep.ts';
 import { RedisUnavailable } from '../store/connection.ts';
+import { Chunks } from '../store/content/chunks.ts';
 import { checkConcurrencyFor, concurrencyFor, hostCapacity } from './capacity.ts';
 import { execute } from './execute.ts';
 import { scheduleFallback } from './schedule-fallback.ts';
 import { callWebhooks } from './webhooks.ts';
 
 const PRUNE_PAUSE_MS = 60_000;
+const CHUNK_SWEEP_PAUSE_MS = 5000;
 
 /**
  * Starts taking runs, and returns a shutdown function. Shutdown stops taking runs and gives the active runs
@@ -60,6 +62,8 @@ export async function startWorker(parts: {
     const { schedule, timezone } = services.config().drift;
     await queue.keepSchedule(schedule, timezone);
   };
+  const chunks = new Chunks(services.store);
+  const isRunning = async (runId: string) => (await services.runs.get(runId))?.status === 'running';
   const logFailure = (err: unknown) =>
     log[err instanceof RedisUnavailable ? 'debug' : 'warn']({ err }, 'A periodic task failed and will be retried');
   const periodicTasks = [
@@ -79,6 +83,7 @@ export async function startWorker(parts: {
     fallback.stop,
     repeat(leaseMs / 10, register, logFailure),
     repeat(PRUNE_PAUSE_MS, () => pruneWorkerFolders(services.config(), services.now()), logFailure),
+    repeat(CHUNK_SWEEP_PAUSE_MS, () => chunks.removeUnused(isRunning), logFailure),
     ...periodicTasks.map((task) => repeat(SWEEP_PAUSE_MS, task, logFailure, 5 * SWEEP_PAUSE_MS)),
   ];
   const brokerSuffix = pool ? `, for ${pool.join(', ')}` : '';

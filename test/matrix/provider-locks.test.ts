@@ -19,12 +19,14 @@ import { dirname, join } from 'node:path';
 import { execa } from 'execa';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { baseEnvironment } from '../../src/engines/environment.ts';
-import { packFolder, unpackFolder, writeFiles } from '../../src/engines/folder.ts';
+import { writeFiles } from '../../src/engines/folder.ts';
 import { findEngine, QUIET_ENVIRONMENT } from '../../src/engines/terraform/engine.ts';
 import { LOCK_FILE, PLAN_FILE } from '../../src/engines/terraform/state-file.ts';
 import { Terraform } from '../../src/engines/terraform/terraform.ts';
 import { ensureTools } from '../../src/sandbox/tools.ts';
+import { storePlanFolder, unpackFiles } from '../../src/stacks/stored-files.ts';
 import { zipOf } from '../stacks/sources/support.ts';
+import { inline } from '../support/inline-content.ts';
 import { startProviderRegistry } from '../support/provider-registry.ts';
 import { providerMirror } from '../support/providers.ts';
 
@@ -83,11 +85,11 @@ async function worker(name, { mirrored = false } = {}) {
     return file;
   }
 
-  async function folderWith(files, packed = []) {
+  async function folderWith(files, packed = {}) {
     const folder = mkdtempSync(join(home, 'run-'));
     const required = { terraform: { required_providers: { digitalocean: { source: registry.source } } } };
     await writeFiles(folder, { 'versions.tf.json': JSON.stringify(required), 'main.tf': PROVIDER, ...files });
-    await unpackFolder(folder, packed);
+    await unpackFiles(inline, folder, packed);
     return {
       folder,
       terraform: new Terraform({ engine, folder, env: () => env, log: () => {} }),
@@ -102,7 +104,13 @@ async function worker(name, { mirrored = false } = {}) {
     await run.terraform.init();
     return run;
   }
-  return { cache, publish, folderWith, init, take: async ({ folder }) => folderWith({}, await packFolder(folder)) };
+  return {
+    cache,
+    publish,
+    folderWith,
+    init,
+    take: async ({ folder }) => folderWith({}, await storePlanFolder(inline, folder)),
+  };
 }
 
 /** The lock file that `init` writes on that platform. */

@@ -13,6 +13,7 @@ import type { Services } from '../../runs/services.ts';
 import { environmentFor } from '../../stacks/environment.ts';
 import { writeRevision } from '../../stacks/layout.ts';
 import { stateIsElsewhere } from '../../stacks/parts.ts';
+import { ContentStore } from '../../store/content/content.ts';
 import { awaitDiskIfAble } from '../../store/durability.ts';
 import { Lease } from '../../store/lease.ts';
 import { LONG_REDIS_TIMEOUT_MS } from '../../store/open-store.ts';
@@ -88,7 +89,8 @@ async function openSession(services: Services, found: BuiltDeployment, folder: W
     const credentials = revision.backend ? environmentFor(config, revision, deployment.broker, process.env).env : {};
     const env = { ...baseEnvironment(process.env, { ...config, home: folder.home }), ...credentials };
     await folder.create();
-    if (revision.backend) await writeRevision(join(folder.path, 'terraform'), revision, engine.name);
+    if (revision.backend)
+      await writeRevision(new ContentStore(services.store), join(folder.path, 'terraform'), revision, engine.name);
     await writeFiles(terraformFolder, files);
     return new Terraform({ engine, folder: terraformFolder, env: () => env, log: () => {} });
   }

@@ -43,6 +43,8 @@ export async function packConfiguration(tree: string, workdir: string): Promise<
       cwd: tree,
       gzip: true,
       portable: true,
+      // tar compresses each read on the event loop, and by default reads 16 MB at once.
+      maxReadSize: 256 * 1024,
       filter: (path) => !OF_INIT.test(path) && !LEFT_OUT.map(inRoot).includes(normalize(path)),
       onWriteEntry(entry) {
         entry.path = renamed.get(entry.path) ?? entry.path;

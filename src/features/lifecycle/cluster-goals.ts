@@ -3,7 +3,7 @@ import type { Cloud } from '../../clouds/cloud.ts';
 import { generateKeyPair } from '../../engines/ssh/key-pair.ts';
 import type { Job } from '../../jobs/job.ts';
 import { currentRevision } from '../../jobs/tools.ts';
-import { vendorFor } from '../../jobs/vendor.ts';
+import { contentsFor, vendorFor } from '../../jobs/vendor.ts';
 import type { Goal } from '../../pipeline/change.ts';
 import { placementOf } from '../../pipeline/limits.ts';
 import type { RequestOf } from '../../runs/run.ts';
@@ -12,7 +12,7 @@ import { carryOverAcceptedDrift, scaleCluster } from '../../stacks/cluster/overr
 import { clusterRevision } from '../../stacks/cluster/revision.ts';
 import { clustersOf, isStack, nodeToScale, withClusters } from '../../stacks/parts.ts';
 import type { ClusterRevision } from '../../stacks/revision.ts';
-import { packTree } from '../../stacks/sources/tree.ts';
+import { storeTree } from '../../stacks/sources/tree.ts';
 import { pinProfiles } from '../../stacks/steps/of-profiles.ts';
 import { openPortsSteps } from '../../stacks/steps/open-ports.ts';
 
@@ -53,7 +53,8 @@ async function withSteps(job: Job, cloud: Cloud, revision: ClusterRevision): Pro
   if (own.length === 0 && !profiles.some((name) => config.profiles[name]?.steps.length)) return revision;
   const vendor = vendorFor(job, join(job.folder.path, 'vendor'));
   const steps = [...own, ...(await pinProfiles(config, profiles, vendor))];
-  return { ...revision, routines: [{ steps }], archive: await packTree(vendor.tree) };
+  const archive = await storeTree(contentsFor(job), vendor.tree, "What the profiles' steps use");
+  return { ...revision, routines: [{ steps }], archive };
 }
 
 /** Returns a new deployment's name and id, and the public half of an SSH key that is made for it. */

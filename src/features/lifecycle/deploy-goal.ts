@@ -4,7 +4,7 @@ import { outputsIn } from '../../deployments/outputs.ts';
 import { requireServed } from '../../jobs/brokers.ts';
 import type { Job } from '../../jobs/job.ts';
 import { currentRevision } from '../../jobs/tools.ts';
-import { vendorFor } from '../../jobs/vendor.ts';
+import { contentsFor, vendorFor } from '../../jobs/vendor.ts';
 import { nearest } from '../../lib/nearest.ts';
 import { Refusal, UserError } from '../../lib/user-error.ts';
 import type { Goal } from '../../pipeline/change.ts';
@@ -17,7 +17,7 @@ import { compileStack } from '../../stacks/compile/stack.ts';
 import { isStack, otherBrokers } from '../../stacks/parts.ts';
 import { resolveStackRequest } from '../../stacks/resolve-request.ts';
 import type { ClusterPart, SharedValue } from '../../stacks/revision.ts';
-import { packTree } from '../../stacks/sources/tree.ts';
+import { storeTree } from '../../stacks/sources/tree.ts';
 import { newIdentity } from './cluster-goals.ts';
 
 type Deploy = RequestOf<'deploy'>;
@@ -54,7 +54,10 @@ export async function deployGoal(job: Job, request: Deploy): Promise<Goal> {
     );
   job.sourceEnvironment = await vendor.environment();
   return {
-    revision: { ...revision, archive: await packTree(vendor.tree) },
+    revision: {
+      ...revision,
+      archive: await storeTree(contentsFor(job), vendor.tree, 'The stack, with all of its sources,'),
+    },
     placements: revision.clusters.filter((each) => !isAsItWas(each)).map((each) => placementOf(job, each)),
   };
 }

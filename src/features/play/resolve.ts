@@ -5,7 +5,7 @@ import { inventoryOf } from '../../deployments/inventory.ts';
 import { withinLimit } from '../../engines/ansible/limit.ts';
 import type { Job } from '../../jobs/job.ts';
 import { addNotes } from '../../jobs/notes.ts';
-import { vendorFor } from '../../jobs/vendor.ts';
+import { contentsFor, vendorFor } from '../../jobs/vendor.ts';
 import { UserError } from '../../lib/user-error.ts';
 import { canBePlayed } from '../../provisioning/playbooks/playbook.ts';
 import type { PlayRequest, ResolvedPlay } from '../../runs/play-request.ts';
@@ -13,7 +13,8 @@ import { fillVariables } from '../../stacks/playbooks/listed.ts';
 import { pinPlaybook } from '../../stacks/playbooks/pin.ts';
 import type { StoredPlaybook } from '../../stacks/playbooks/play.ts';
 import type { Revision } from '../../stacks/revision.ts';
-import { packTree } from '../../stacks/sources/tree.ts';
+import { storeTree } from '../../stacks/sources/tree.ts';
+import { inChunksIfLarge } from '../../stacks/stored-files.ts';
 
 export interface PlayContext {
   request: PlayRequest;
@@ -62,7 +63,10 @@ async function filesOf(job: Job, { request, source, deployment }: PlayContext): 
     await addNotes(job, [`${deployment.name} keeps ${request.playbook} at ${version}. ${move}`]);
   }
   if (kept.file === normalize(source.path ?? ''))
-    return { archive: stored.archive, playbook: { ...kept, vault: source.vault } };
+    return {
+      archive: await inChunksIfLarge(contentsFor(job), stored.archive),
+      playbook: { ...kept, vault: source.vault },
+    };
   const { playbook, archive } = await fetched(job, { ...source, version: commit });
   return { archive, playbook: 'awx' in playbook ? playbook : { ...playbook, git: kept.git } };
 }
@@ -71,5 +75,5 @@ async function fetched(job: Job, source: PlaybookSource): Promise<StoredPlaybook
   const vendor = vendorFor(job, join(job.folder.path, 'fetched'));
   const playbook = await pinPlaybook(source, job.services.config().folder, vendor);
   if (!playbook) throw new Error("A worker's vendor is never offline");
-  return { playbook, archive: await packTree(vendor.tree) };
+  return { playbook, archive: await storeTree(contentsFor(job), vendor.tree, 'The playbook, with its requirements,') };
 }

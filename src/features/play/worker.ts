@@ -3,6 +3,7 @@ import { brokersOf } from '../../deployments/deployment.ts';
 import type { BegunJob, Job, JobResult } from '../../jobs/job.ts';
 import { addNotes } from '../../jobs/notes.ts';
 import { currentRevision } from '../../jobs/tools.ts';
+import { contentsFor } from '../../jobs/vendor.ts';
 import { shortDigest } from '../../lib/digest.ts';
 import { UserError } from '../../lib/user-error.ts';
 import { type Proposed, proposalFor, settledDeployment, superseded } from '../../pipeline/run-kind.ts';
@@ -29,7 +30,7 @@ export async function proposePlay(job: Job, request: PlayRequest, approved?: Pro
 
   const variables = { ...values, ...readSecrets(job, resolved) };
   const tree = join(job.folder.path, 'listed');
-  await unpackTree(tree, archive);
+  await unpackTree(contentsFor(job), tree, archive);
   const unsafeFile = check ? await actsInCheckMode(playbook, tree) : undefined;
   if (unsafeFile) await addNotes(job, [`Tasks with check_mode off, as in ${unsafeFile}, run for real in a check.`]);
   // Lookups and plugins run in check mode too, so reading the files can show that a check is unsafe, but not safe.

@@ -6,6 +6,7 @@ import type { Variables } from '../../engines/ansible/inventory.ts';
 import { requireProposed } from '../../jobs/effects.ts';
 import type { BegunJob, Job } from '../../jobs/job.ts';
 import { sharedValues } from '../../jobs/tools.ts';
+import { contentsFor } from '../../jobs/vendor.ts';
 import type { MachineWork } from '../../runs/machine-work.ts';
 import type { Play } from '../../stacks/playbooks/play.ts';
 import type { Revision, StackRevision } from '../../stacks/revision.ts';
@@ -57,7 +58,7 @@ export async function runPlaybookIfDue(job: BegunJob, revision: StackRevision, p
  */
 export async function vendoredTree(job: BegunJob, { archive }: Revision): Promise<string> {
   const tree = join(job.folder.path, 'vendored');
-  if (archive && !existsSync(tree)) await unpackTree(tree, archive);
+  if (archive && !existsSync(tree)) await unpackTree(contentsFor(job), tree, archive);
   return tree;
 }
 

@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
-import { readFile, readlink } from 'node:fs/promises';
+import { createReadStream } from 'node:fs';
+import { readlink, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { walkSorted } from '../sources/paths.ts';
 
@@ -12,8 +13,10 @@ export async function digestOf(folders: string[]): Promise<string> {
   for (const folder of folders) {
     for await (const [path, entry] of walkSorted(folder, IGNORED_FILES)) {
       if (entry.isDirectory()) continue;
-      const content = await (entry.isSymbolicLink() ? readlink(join(folder, path)) : readFile(join(folder, path)));
-      hash.update(`${path}\0${content.length}\0`).update(content);
+      const file = join(folder, path);
+      const link = entry.isSymbolicLink() ? await readlink(file) : undefined;
+      hash.update(`${path}\0${link?.length ?? (await stat(file)).size}\0`);
+      for await (const piece of link ? [link] : createReadStream(file)) hash.update(piece);
     }
   }
   return hash.digest('hex');

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { secretRef } from '../../config/secret.ts';
+import { content } from '../../store/content/content.ts';
 
 export const VAULT_SETTING = "The playbook's vault password";
 
@@ -31,7 +32,7 @@ export const pinnedPlaybook = z.union([vendoredPlaybook, jobTemplateName]);
 export type PinnedPlaybook = z.infer<typeof pinnedPlaybook>;
 
 /** A playbook with the tree that it was fetched into, packed. */
-export const storedPlaybook = z.object({ playbook: pinnedPlaybook, archive: z.string() });
+export const storedPlaybook = z.object({ playbook: pinnedPlaybook, archive: content });
 export type StoredPlaybook = z.infer<typeof storedPlaybook>;
 
 /** An `ansible` node, as a revision keeps it. Its inputs are known only after the apply. */

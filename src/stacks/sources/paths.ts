@@ -1,6 +1,6 @@
-import { type Dirent, existsSync, statSync } from 'node:fs';
+import { type Dirent, existsSync, realpathSync, statSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
-import { join, relative, sep } from 'node:path';
+import { dirname, join, relative, sep } from 'node:path';
 import { shortDigest } from '../../lib/digest.ts';
 
 /** Whether `path` is `folder` or is inside it. Only the text is compared: links are not resolved. */
@@ -9,14 +9,24 @@ export const isWithin = (folder: string, path: string): boolean => relative(fold
 /** Stats a path if it exists. `existsSync` is also false for a name that is too long, or a path through a file. */
 export const entryAt = (path: string) => (existsSync(path) ? statSync(path) : undefined);
 
-/** Yields everything below a folder with its relative path, depth first and by name. Links are not followed. */
-export async function* walkSorted(folder: string, skip: RegExp, within = ''): AsyncGenerator<[string, Dirent]> {
+/** Returns nothing for a dangling link, or for a link to a folder that holds it, which would never end. */
+const linkTarget = (link: string) =>
+  existsSync(link) && !isWithin(realpathSync(link), realpathSync(dirname(link))) ? statSync(link) : undefined;
+
+/** Yields everything below a folder with its relative path, depth first and by name. Links are followed if asked. */
+export async function* walkSorted(
+  folder: string,
+  skip: RegExp,
+  follow = false,
+  within = '',
+): AsyncGenerator<[string, Dirent]> {
   const entries = await readdir(join(folder, within), { withFileTypes: true });
   for (const entry of entries.sort((a, b) => (a.name < b.name ? -1 : 1))) {
     const path = join(within, entry.name);
-    if (skip.test(path)) continue;
+    const target = follow && entry.isSymbolicLink() ? linkTarget(join(folder, path)) : entry;
+    if (skip.test(path) || !target) continue;
     yield [path, entry];
-    if (entry.isDirectory()) yield* walkSorted(folder, skip, path);
+    if (target.isDirectory()) yield* walkSorted(folder, skip, follow, path);
   }
 }
 

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { hcp } from '../../config/sections/hcp.ts';
-import { type Revision, revision } from '../../stacks/revision.ts';
+import { contentOf, type Revision, revision } from '../../stacks/revision.ts';
+import { ContentRecords } from '../../store/content/content.ts';
 import { Records } from '../../store/records.ts';
 import type { Store } from '../../store/store.ts';
 import type { Transaction } from '../../store/transaction.ts';
@@ -20,7 +21,7 @@ export class RemoteRunTracker {
 
   constructor(private readonly store: Store) {
     this.workspaceRefs = new Records(store, 'remote-site', workspaceRefSchema);
-    this.revisions = new Records(store, 'remote-revision', revision);
+    this.revisions = new ContentRecords(store, 'remote-revision', revision, contentOf);
     this.#index = store.key('remote-runs');
   }
 

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { batchesOf } from '../../lib/batches.ts';
+import { CHUNK } from '../content/chunks.ts';
 import { keysOf } from '../rekey.ts';
 import type { Store } from '../store.ts';
 
@@ -60,7 +61,8 @@ end
 `;
 const READ_ONE = `${READING} return read(ARGV[2])`;
 const READ_CHANGED = `${READING}
-local stamps, ephemeral, changed, seen, cursor = cjson.decode(ARGV[2]), cjson.decode(ARGV[3]), {}, {}, '0'
+local stamps, ephemeral = cjson.decode(ARGV[2]), cjson.decode(ARGV[3])
+local changed, chunks, seen, cursor = {}, {}, {}, '0'
 local function look(place)
   if seen[place] then return end
   seen[place] = true
@@ -68,7 +70,10 @@ local function look(place)
     if place:sub(1, #start) == start then return end
   end
   local key = prefix .. place
-  if stamps[place] ~= stampOf(key, redis.call('TYPE', key).ok) then changed[#changed + 1] = read(place) end
+  local type = redis.call('TYPE', key).ok
+  if stamps[place] == stampOf(key, type) then return end
+  if type == 'string' and place:find('${CHUNK}', 1, true) == 1 then chunks[#chunks + 1] = place
+  else changed[#changed + 1] = read(place) end
 end
 repeat
   local page = redis.call('SCAN', cursor, 'MATCH', prefix .. '*', 'COUNT', 1000)
@@ -76,33 +81,42 @@ repeat
   for _, key in ipairs(page[2]) do look(key:sub(#prefix + 1)) end
 until cursor == '0'
 for place in pairs(stamps) do look(place) end
-return changed`;
+return { changed, chunks }`;
 
 const { shape } = entry;
 const reading = z
   .tuple([shape.place, shape.type, shape.leftMs, shape.values, z.string()])
   .transform(([place, type, leftMs, values, stamp]) => ({ stamp, entry: { place, type, leftMs, values } }));
+const changes = z.tuple([z.array(z.unknown()), z.array(z.string())]);
 
 /**
  * The store as it is at one instant, while others go on writing. Keys are read a few at a time, and then one script,
  * which Redis runs with nothing in between, returns those that have changed since. Nothing is written.
+ * Of new chunks the script returns only the names, since there may be hundreds of megabytes. A chunk's content never
+ * changes, so it can be read afterwards. If one has been deleted by then, a later instant is taken.
  */
 export async function* snapshot(store: Store): AsyncGenerator<BackupEntry> {
   const run = (script: string, ...args: string[]) => store.redis.call('EVAL', script, 0, store.key(''), ...args);
   const stamps = new Map<string, string>();
+  const noted = (reply: unknown) => {
+    const { entry, stamp } = reading.parse(reply);
+    stamps.set(entry.place, stamp);
+    return entry;
+  };
 
   for await (const keys of batchesOf(keysOf(store), KEYS_AT_ONCE)) {
     const places = keys.map((key) => store.unprefixed(key)).filter(isPersistent);
-    for (const reply of await Promise.all(places.map((place) => run(READ_ONE, place)))) {
-      const { entry, stamp } = reading.parse(reply);
-      stamps.set(entry.place, stamp);
+    yield* (await Promise.all(places.map((place) => run(READ_ONE, place)))).map(noted);
+  }
+  for (let isWhole = false; !isWhole; ) {
+    const known = JSON.stringify(Object.fromEntries(stamps));
+    const [changed, chunks] = changes.parse(await run(READ_CHANGED, known, JSON.stringify(EPHEMERAL_PREFIXES)));
+    yield* changed.map(noted);
+    isWhole = true;
+    for (const place of chunks) {
+      const entry = noted(await run(READ_ONE, place));
+      isWhole &&= entry.type !== 'none';
       yield entry;
     }
   }
-  const changed = await run(
-    READ_CHANGED,
-    JSON.stringify(Object.fromEntries(stamps)),
-    JSON.stringify(EPHEMERAL_PREFIXES),
-  );
-  for (const { entry } of z.array(reading).parse(changed)) yield entry;
 }

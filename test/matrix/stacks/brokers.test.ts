@@ -1,11 +1,12 @@
-import { cpSync, mkdtempSync, readFileSync } from 'node:fs';
+import { cpSync, mkdtempSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { unpackFolder } from '../../../src/engines/folder.ts';
 import { PLAN_FILE } from '../../../src/engines/terraform/state-file.ts';
 import { packagePath } from '../../../src/lib/package-root.ts';
+import { unpackPlan } from '../../../src/runs/artifacts.ts';
 import { AWS_ACCOUNT } from '../../../src/sandbox/moto.ts';
+import { ContentStore } from '../../../src/store/content/content.ts';
 import { approved, writeInto } from '../../features/lifecycle/stacks/support.ts';
 import { install } from '../../support/installation.ts';
 
@@ -73,12 +74,13 @@ async function groupsAway() {
 
 /** All the text of a waiting run's folder, with that of its plan, which is a zip. */
 async function savedFor(run) {
-  const { folder } = await muster.services.artifacts.plans.get(run);
+  const { store, artifacts } = muster.services;
   const cwd = mkdtempSync(join(muster.dir, 'saved-'));
-  await unpackFolder(cwd, folder);
+  await unpackPlan(new ContentStore(store), cwd, await artifacts.plans.get(run));
   const unzip = 'import sys, zipfile; z = zipfile.ZipFile(sys.argv[1]); print([z.read(name) for name in z.namelist()])';
   const { stdout } = await execa('python3', ['-c', unzip, PLAN_FILE], { cwd, env: muster.info.env });
-  return [stdout, ...folder.map(({ base64 }) => atob(base64))].join('\n');
+  const files = readdirSync(cwd, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
+  return [stdout, ...files.map(({ parentPath, name }) => readFileSync(join(parentPath, name), 'latin1'))].join('\n');
 }
 
 beforeAll(async () => {

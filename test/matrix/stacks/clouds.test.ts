@@ -7,6 +7,7 @@ import { packagePath } from '../../../src/lib/package-root.ts';
 import { ensureTools } from '../../../src/sandbox/tools.ts';
 import { writeRevision } from '../../../src/stacks/layout.ts';
 import { compiledOn } from '../../stacks/on-brokers.ts';
+import { inline } from '../../support/inline-content.ts';
 import { providerMirror } from '../../support/providers.ts';
 
 const GUID = '0a1b2c3d-0000-4000-8000-123456789abc';
@@ -55,7 +56,7 @@ function olderDigitalOcean() {
 test.each(BROKERS)("clusters on two $cloud brokers are valid by the real provider's schema", async (broker) => {
   const files = { ...STACKS, ...olderDigitalOcean() };
   const { config, tree, revision } = await compiledOn({ one: broker, two: broker }, files);
-  const cwd = await writeRevision(tree, revision, 'terraform');
+  const cwd = await writeRevision(inline, tree, revision, 'terraform');
   expect(readFileSync(`${cwd}/providers.tf`, 'utf8')).toMatch(/"brokers\.one\..*alias = "two".*"brokers\.two\./s);
   // A fact whose resource was not found would be a plain null, which is valid too.
   expect(revision.files['clusters/web/muster-outputs.tf'].match(/\btry\(/g)).toHaveLength(3);

@@ -7,6 +7,7 @@ import { ensureTools } from '../../../src/sandbox/tools.ts';
 import { environmentFor } from '../../../src/stacks/environment.ts';
 import { writeRevision } from '../../../src/stacks/layout.ts';
 import { compiled, GUID, SECRET, STORAGE } from '../../stacks/template-stacks.ts';
+import { inline } from '../../support/inline-content.ts';
 import { providerMirror } from '../../support/providers.ts';
 import { hcl, override } from '../mocked-clouds.ts';
 
@@ -56,7 +57,7 @@ const OUTPUTS = {
 test("arm nodes pass terraform test with the real provider's schema", async () => {
   const files = { 'storage.json': STORAGE, 'part/stack.yaml': PART };
   const { config, tree, revision } = await compiled('azure', STACK, files);
-  const cwd = await writeRevision(tree, revision, 'terraform');
+  const cwd = await writeRevision(inline, tree, revision, 'terraform');
   const { path } = await ensureTools({ env: process.env, report: console.error });
   const env = {
     ...baseEnvironment({ PATH: path }, { home: config.folder, loopbackOnly: true }),

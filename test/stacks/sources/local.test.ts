@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { packTree, unpackTree } from '../../../src/stacks/sources/tree.ts';
+import { inline } from '../../support/inline-content.ts';
 import { filesIn, refusalOf, tarOf, team, temporaryFolder, zipOf } from './support.ts';
 
 const MODULE = 'variable "name" {}\n';
@@ -135,7 +136,7 @@ describe.each([
   });
 
   test('is refused when it is too large, cut short or something else', async () => {
-    expect(await refusalFor({ big: { content: 'x', size: 201 * 2 ** 20 } })).toMatch('holds more than 200 MB.');
+    expect(await refusalFor({ big: { content: 'x', size: 251 * 2 ** 20 } })).toMatch('holds more than 250 MB.');
     expect(await refusalFor(archiveOf({ 'main.tf': MODULE }).subarray(0, 60))).toMatch('is damaged');
     const noise = archiveOf({ noise: { content: randomBytes(200_000) } });
     expect(await refusalFor(noise.subarray(0, 100_000))).toMatch('is damaged');
@@ -156,10 +157,10 @@ test('a zip cannot understate its size, or hold endless entries', async () => {
 test('a tar.gz is judged by all that it unpacks to, and not by how well it shrank', async () => {
   const zeros = Buffer.alloc(2 ** 24);
   const archive = tarOf({ zeros: { content: zeros } });
-  const padded = Buffer.concat([archive, ...Array(20).fill(gzipSync(zeros))]);
+  const padded = Buffer.concat([archive, ...Array(23).fill(gzipSync(zeros))]);
   const { folder, vendor } = team({ 'small.tgz': archive, 'padded.tgz': padded });
   expect(statSync(join(await vendor().unpack({ source: 'small.tgz' }, folder), 'zeros')).size).toBe(zeros.length);
-  expect(await refusalOf(vendor().unpack({ source: 'padded.tgz' }, folder))).toMatch('holds more than 200 MB.');
+  expect(await refusalOf(vendor().unpack({ source: 'padded.tgz' }, folder))).toMatch('holds more than 250 MB.');
 });
 
 test("a tar's hard links work inside it, and nowhere else", async () => {
@@ -193,7 +194,7 @@ test('a tree is packed the same way every time, and comes back private', async (
   expect(await packTree(second)).toBe(archive);
 
   const copy = join(temporaryFolder(), 'copy');
-  await unpackTree(copy, archive);
+  await unpackTree(inline, copy, archive);
   expect(filesIn(copy)).toEqual([...Object.keys(kept), 'inside', 'twin'].sort());
   expect(readlinkSync(join(copy, 'inside'))).toBe('@odd');
   expect(['a', 'a/run.sh', '@odd'].map((path) => modeOf(copy, path))).toEqual([0o700, 0o700, 0o600]);
@@ -201,7 +202,7 @@ test('a tree is packed the same way every time, and comes back private', async (
 
 test('a tree with nothing in it can be packed too', async () => {
   const copy = temporaryFolder();
-  await unpackTree(copy, await packTree(temporaryFolder()));
-  await unpackTree(copy, await packTree(team().vendor().tree));
+  await unpackTree(inline, copy, await packTree(temporaryFolder()));
+  await unpackTree(inline, copy, await packTree(team().vendor().tree));
   expect(filesIn(copy)).toEqual([]);
 });

@@ -1,11 +1,18 @@
-import { readFileSync } from 'node:fs';
+import { mkdtempSync, readdirSync, readFileSync } from 'node:fs';
 import { open } from 'node:fs/promises';
+import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { TerminalStore } from '../../../src/chat/terminal/store.ts';
+import { shortDigest } from '../../../src/lib/digest.ts';
 import { packagePath } from '../../../src/lib/package-root.ts';
+import { unpackPlan } from '../../../src/runs/artifacts.ts';
 import { fillIndexes } from '../../../src/runs/indexes/fill.ts';
+import { waitingProposal } from '../../../src/runs/waiting-proposal.ts';
+import { unpackFiles } from '../../../src/stacks/stored-files.ts';
 import { readBackup } from '../../../src/store/backup/file.ts';
 import { restoreBackup, writeEntry } from '../../../src/store/backup/restore.ts';
+import { CHUNK, Chunks } from '../../../src/store/content/chunks.ts';
+import { ContentStore } from '../../../src/store/content/content.ts';
 import { keepMarkerCurrent, readMarker } from '../../../src/store/format-marker.ts';
 import { FORMAT } from '../../../src/store/migrations.ts';
 import { bareRedis, contentsOf } from './redis.ts';
@@ -15,6 +22,8 @@ beforeAll(async () => {
   redis = await bareRedis();
 });
 afterAll(() => redis?.stop());
+
+const newFolder = () => mkdtempSync(join(redis.dir, 'files-'));
 
 const ways = {
   'restored from a backup': (store, path) => restoreBackup(store, path, Date.now, async () => {}),
@@ -42,13 +51,14 @@ async function expectWhole({ store, deployments, states, runs, artifacts, audit 
     state: (id) => states.current.get(id),
     run: (id) => runs.get(id),
     plan: (id) => artifacts.plans.get(id),
+    proposal: (id) => artifacts.proposals.get(id),
     diff: (id) => artifacts.diffs.get(id),
     log: (id) => artifacts.logs.get(id),
     audit: (id) => audit.read(id, 0, 100),
     'terminal-message': (id) => new TerminalStore(store).messages.get(id),
   };
   for (const [place, stored] of Object.entries(await contentsOf(store))) {
-    if (!String(stored).startsWith('m1.')) continue;
+    if (!String(stored).startsWith('m1.') || place.startsWith(CHUNK)) continue;
     const written = [stored].flat().map((sealed) => JSON.parse(store.cipher.decrypt(place, sealed)).data);
     const [kind, id] = place.split(':');
     if (readers[kind]) expect([await readers[kind](id)].flat(), place).toMatchObject(written);
@@ -96,6 +106,34 @@ describe.each(Object.keys(ways))('%s', (way) => {
     const { runs, artifacts } = await opened(3, 'format-3-providers');
     const { id } = (await runs.unfinished()).find(({ command }) => command === 'scale web count=1');
     expect((await artifacts.plans.get(id)).folder.map(({ path }) => path)).toContain('muster.tfplan.without-checksums');
+  });
+
+  /** Unpacks a deployment's sources, after a sweep for unused chunks. */
+  async function sourcesOf({ store, deployments }, name) {
+    await new Chunks(store).removeUnused(async () => false);
+    const revision = await deployments.revisions.get((await deployments.get(name)).id);
+    return unpackFiles(new ContentStore(store), newFolder(), revision);
+  }
+
+  test("format 2 has its stack's sources", async () => {
+    const tree = await sourcesOf(await opened(2), 'shop');
+    expect(readdirSync(tree, { recursive: true })).toContainEqual(expect.stringMatching(/^sources.*\.tf$/));
+  });
+
+  test('format 4 has its module in chunks', async () => {
+    const tree = await sourcesOf(await opened(4), 'big');
+    const lines = Array.from({ length: 4000 }, (_, at) => `${at} ${'x'.repeat(200)}\n`);
+    expect(readFileSync(join(tree, 'sources/stacks/big/app/data'), 'utf8')).toBe(lines.join(''));
+  });
+
+  test.each([1, 3, 4])('format %i has the very plan that waits for approval', async (format) => {
+    const { store, runs, artifacts } = await opened(format);
+    await new Chunks(store).removeUnused(async () => false);
+    const [[run], tree] = [await runs.unfinished(), newFolder()];
+    const saved = await artifacts.plans.get(run.id);
+    await unpackPlan(new ContentStore(store), tree, saved);
+    const planFile = readFileSync(join(tree, saved.revision.workdir ?? '', 'muster.tfplan'));
+    expect(shortDigest(planFile)).toBe((await waitingProposal(artifacts, run)).savedPlan);
   });
 
   test.each([

@@ -1,8 +1,9 @@
-import { readdir, readFile } from 'node:fs/promises';
+import { readdir, readFile, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
 import type { EngineName } from '../../../config/schema.ts';
 import { messageOf, UserError } from '../../../lib/user-error.ts';
+import { MOST_CODE_BYTES, tooMuchCode } from '../limits.ts';
 import { HclParser } from './hcl.ts';
 
 /** A block's arguments and inner blocks, in the shape of Terraform's JSON syntax. */
@@ -40,6 +41,8 @@ export async function readModuleFiles(folder: string, shown: string, engine: Eng
       ? new UserError(`${shown} has only .tofu files, which Terraform ignores.`, 'Set terraform.engine to opentofu.')
       : new UserError(`${shown} has no Terraform files.`, 'Name the folder that holds the .tf files.');
   }
+  const sizes = await Promise.all(names.map(async (name) => (await stat(join(folder, name))).size));
+  if (sizes.reduce((sum, size) => sum + size) > MOST_CODE_BYTES) throw tooMuchCode(shown);
   const isOverride = (name: string) => /(^|_)override\.(tf|tofu)(\.json)?$/.test(name);
   const files = new Map<string, HclBody>();
   for (const name of names) files.set(name, await readBody(folder, name, shown));
