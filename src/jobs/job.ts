@@ -59,8 +59,6 @@ export class Job {
   pending: Partial<Run> = {};
   /** The results so far, which the card shows even if the run fails later. */
   outcome: Outcome = {};
-  /** Whether the apply began without this worker, which can happen in HCP Terraform. */
-  applyIsUnderWay = false;
   /** Whether the run has passed its point of no return. */
   hasBegun: boolean;
   /** What `terraform init` needs to fetch a stack's private modules. */

@@ -6,7 +6,8 @@ import { resolvePath } from '../config/secret.ts';
 import { type StateWriter, stateWriter } from '../deployments/states.ts';
 import { readIfThere, writeFiles } from '../engines/folder.ts';
 import { ERRORED_STATE_FILE, readState, STATE_FILE } from '../engines/terraform/state-file.ts';
-import { parseJson } from '../lib/json.ts';
+import { isContainer, parseJson } from '../lib/json.ts';
+import type { StateFlaw } from '../runs/unstored-state.ts';
 import type { Store } from '../store/store.ts';
 
 const OWNER_FILE = 'owner.json';
@@ -83,8 +84,22 @@ export class WorkFolder {
 
   /** Returns the state file's current content, which may be half written. */
   async stateFile(): Promise<string | undefined> {
-    const read = (file: string) => readIfThere(join(this.module, file));
-    return (await read(ERRORED_STATE_FILE)) ?? read(STATE_FILE);
+    return (await this.#newestStateFile())?.content;
+  }
+
+  /** Returns what is wrong with the state file, if there is one and it is not a whole state. */
+  async stateFlaw(): Promise<StateFlaw | undefined> {
+    const { name, content } = (await this.#newestStateFile()) ?? {};
+    if (!name || readState(content)) return undefined;
+    const json = parseJson(content ?? '');
+    const isEncrypted = isContainer(json) && 'encrypted_data' in json;
+    return { file: join('module', name), is: !content ? 'empty' : isEncrypted ? 'encrypted' : 'incomplete' };
+  }
+
+  async #newestStateFile(): Promise<{ name: string; content?: string } | undefined> {
+    const read = async (name: string) => ({ name, content: await readIfThere(join(this.module, name)) });
+    const files = [await read(ERRORED_STATE_FILE), await read(STATE_FILE)];
+    return files.find(({ content }) => content) ?? files.find(({ content }) => content === '');
   }
 
   /** Writes a state that Redis cannot store to disk, encrypted, and removes the plaintext copy. */

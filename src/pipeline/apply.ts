@@ -14,6 +14,7 @@ import { addressesWith, allItemsOf, type Proposal } from '../runs/proposal.ts';
 import { stateIsElsewhere } from '../stacks/parts.ts';
 import type { Revision } from '../stacks/revision.ts';
 import { isCachedOutputs } from '../stacks/templates/cached-outputs.ts';
+import { executorOf } from '../state/executor.ts';
 import { recordState, StateKeeper } from '../state/state-keeper.ts';
 import type { Transaction } from '../store/transaction.ts';
 import { awaitAddresses } from './addresses.ts';
@@ -48,7 +49,7 @@ export interface AfterApply {
 export function proposedApply(job: Job, plan: ReadyPlan, after: AfterApply): Proposed {
   const { proposal, revision, editedState } = plan;
   const applying = { phase: 'applying', progress: { done: 0, total: allItemsOf(proposal).length } } as const;
-  const hasSteps = proposal.destroySteps.length > 0 && !proposal.skipsSteps && !job.applyIsUnderWay;
+  const hasSteps = proposal.destroySteps.length > 0 && !proposal.skipsSteps;
   if (!hasSteps && !editedState) {
     const onBegin = (tx: Transaction) => recordApplyStart(job, tx, revision, proposal);
     return { proposal, ...applying, onBegin, act: (begun) => applyPlan(begun, plan, after) };
@@ -85,7 +86,8 @@ async function applyPlan(job: BegunJob, plan: ReadyPlan, after: AfterApply): Pro
   // With a native backend, Redis holds a state only if the backend failed to store it.
   const stored = await job.retryWhileDown(() => currentState(job));
   const state = stored ?? (stateIsElsewhere(revision) ? await terraform.pullState() : undefined);
-  const stateInDoubt = stateIsElsewhere(revision) ? Boolean(stored) : finished > 0 && !leftState;
+  const stateInDoubt =
+    leftState === 'unreadable' || (stateIsElsewhere(revision) ? Boolean(stored) : finished > 0 && leftState === 'none');
   const abrupt = (failure instanceof TerraformFailure && failure.abrupt) || stateInDoubt;
   const machines = await job.commit(async (tx) => {
     if (!abrupt) {
@@ -115,9 +117,7 @@ async function applyPlan(job: BegunJob, plan: ReadyPlan, after: AfterApply): Pro
 async function applyAndJournal(job: BegunJob, plan: ReadyPlan) {
   const { deployments, artifacts, store } = job.services;
   const total = allItemsOf(plan.proposal).length;
-  await job.folder.markUnsaved();
-
-  const keeper = new StateKeeper(job);
+  const keeper = await StateKeeper.open(job, plan.revision);
   const unsent: ApplyStep[] = [];
   const sendJournal = async () => {
     const steps = [...unsent];
@@ -151,7 +151,7 @@ async function applyAndJournal(job: BegunJob, plan: ReadyPlan) {
     .then(() => applyWithRetries(job, plan, onStep))
     .catch((error: Error) => error);
   await stopCopying();
-  const leftState = await keeper.saveFinal();
+  const leftState = await keeper.saveFinal(executorOf(job, plan.terraform).printedState);
   await job.retryWhileDown(sendJournal);
   return { failure, finished: finished.size, completed, leftState };
 }

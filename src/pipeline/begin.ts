@@ -18,8 +18,7 @@ export async function begin(job: Job, { proposal, phase, progress, onBegin }: Pr
     if (run.applyBegun) return undefined;
     const decision = await decideNow(job.services, run, proposal, tx);
     if (decision.verdict === 'refuse') throw decision.refusal;
-    // Votes cannot hold back an apply that someone has confirmed in HCP Terraform.
-    if (decision.verdict === 'wait' && !job.applyIsUnderWay) return decision;
+    if (decision.verdict === 'wait') return decision;
 
     throwIfStopping(job, run);
     await onBegin?.(tx);

@@ -1,8 +1,6 @@
 import { join } from 'node:path';
 import { z } from 'zod';
 import { writeFiles } from '../engines/folder.ts';
-import { parseExactly, stateText } from '../engines/terraform/exact-json.ts';
-import { editableState } from '../engines/terraform/state-edits.ts';
 import type { Job } from '../jobs/job.ts';
 import { UserError } from '../lib/user-error.ts';
 import { clusterVariablesFile } from '../stacks/layout.ts';
@@ -53,27 +51,11 @@ async function findCluster(job: Job, cluster: ClusterPart): Promise<TagSearch> {
 const inCluster = <T>({ module }: ClusterPart, byAddress: Record<string, T>): Map<string, T> =>
   new Map(Object.entries(byAddress).map(([address, value]) => [`${module}.${address}`, value]));
 
-/** Whether the search read every instance of this address's resource. If so, a missing instance does not exist. */
-export const isCoveredBySearch = ({ read }: TagSearch, address: string): boolean =>
-  read.has(address.replace(/\[.*\]$/, ''));
+const resourceOf = (address: string) => address.replace(/\[[^[]*\]$/, '');
 
-/**
- * Returns the state, refreshed for the resources that find.tf reads. A missing instance is removed from the state. An
- * existing instance was fully created, so it is untainted and gains the attributes that an import left empty.
- */
-export function refreshFromSearch({ read }: TagSearch, content: string): string {
-  const state = editableState.parse(parseExactly(content));
-  const resources = state.resources.flatMap((resource) => {
-    const existing = resource.mode === 'managed' && read.get(`${resource.module}.${resource.type}.${resource.name}`);
-    if (!existing) return [resource];
-    const instances = resource.instances.flatMap(({ status: _taint, ...instance }) => {
-      const known = instance.attributes ?? {};
-      const seen = Object.values(existing).find(({ id }) => id === known.id);
-      if (!seen) return [];
-      const filled = Object.entries(seen).filter(([name]) => (known[name] ?? null) === null);
-      return [{ ...instance, attributes: { ...known, ...Object.fromEntries(filled) } }];
-    });
-    return instances.length > 0 ? [{ ...resource, instances }] : [];
-  });
-  return stateText({ ...state, serial: state.serial + 1, resources });
-}
+/** Whether the search read every instance of this address's resource. If so, a missing instance does not exist. */
+export const isCoveredBySearch = ({ read }: TagSearch, address: string): boolean => read.has(resourceOf(address));
+
+/** Returns the attributes of the object with this id, if the search read that address's resource and found it. */
+export const readBySearch = ({ read }: TagSearch, address: string, id: unknown): Attributes | undefined =>
+  Object.values(read.get(resourceOf(address)) ?? {}).find((each) => each.id === id);

@@ -5,6 +5,7 @@ import type { Change } from '../engines/terraform/plan.ts';
 import type { Job, JobResult } from '../jobs/job.ts';
 import { addNotes } from '../jobs/notes.ts';
 import { workspaceClientFor } from '../state/hcp/client.ts';
+import { recoverUntrackedApply } from '../state/hcp/confirmation.ts';
 import { isPlanned } from '../state/hcp/open.ts';
 import { RemoteRunTracker } from '../state/hcp/open-runs.ts';
 import { superseded } from './run-kind.ts';
@@ -12,8 +13,10 @@ import { superseded } from './run-kind.ts';
 async function readRemoteRun({ run, services, masker }: Job) {
   const workspaceRef = isPlanned(run) && (await new RemoteRunTracker(services.store).workspaceRefs.get(run.id));
   if (!workspaceRef || !run.remote) return undefined;
-  const { api } = await workspaceClientFor(services.config(), workspaceRef, (secrets) => masker.add(secrets)).require();
-  return { api, remote: await readRun(api, run.remote.id) };
+  const workspace = await workspaceClientFor(services.config(), workspaceRef, (secrets) =>
+    masker.add(secrets),
+  ).require();
+  return { workspace, remote: await readRun(workspace.api, run.remote.id) };
 }
 
 /**
@@ -22,13 +25,18 @@ async function readRemoteRun({ run, services, masker }: Job) {
  */
 export async function checkRemoteRun(job: Job): Promise<JobResult | undefined> {
   const { gate, applyBegun } = job.run;
-  const { remote } = (!applyBegun && (await readRemoteRun(job))) || {};
-  job.applyIsUnderWay = applyBegun || Boolean(remote?.confirmed);
-  if (remote?.held && gate) {
+  const found = applyBegun ? undefined : await readRemoteRun(job);
+  if (!found) return undefined;
+  const { workspace, remote } = found;
+  if (remote.confirmed) {
+    await job.retryWhileDown(() => recoverUntrackedApply(job.services, workspace, job.run.id, remote));
+    return { status: 'superseded' };
+  }
+  if (remote.held && gate) {
     await addNotes(job, [`It was approved, but had not been overridden in ${TITLE}. Do that, and approve it again.`]);
     return { status: 'awaiting-approval', changes: { gate: { ...gate, approvals: [] } } };
   }
-  if (!remote?.ended || remote.confirmed || remote.status === 'planned_and_finished') return undefined;
+  if (!remote.ended || remote.status === 'planned_and_finished') return undefined;
   return superseded(`Its run in ${TITLE} was ${remote.status}.`);
 }
 
@@ -37,7 +45,7 @@ export async function remoteChanges(job: Job): Promise<Change[]> {
   const found = await readRemoteRun(job);
   await addNotes(job, [`Its worker was lost, and another has picked up the same run in ${TITLE}.`]);
   if (!found?.remote.plan) return [];
-  const { plan } = await readRemotePlan(found.api, found.remote.plan, []);
+  const { plan } = await readRemotePlan(found.workspace.api, found.remote.plan, []);
   job.masker.add(plan.secrets);
   return plan.changes;
 }

@@ -9,7 +9,7 @@ import { machinesOf, onceKey, type StepList } from '../stacks/steps/step-list.ts
 import { runPlaybookIfDue } from './playbooks/node.ts';
 import { canBePlayed } from './playbooks/playbook.ts';
 import { isGivenUp } from './remedies.ts';
-import { describeStepTargets, runStepBatch } from './steps/run-steps.ts';
+import { describeFailures, runStepBatch } from './steps/run-steps.ts';
 import { StepValues } from './steps/values.ts';
 
 /** Returns each node's step list and playbook, in the order in which they run. */
@@ -61,13 +61,9 @@ async function runCreateSteps(job: BegunJob, revision: Revision, stepList: StepL
 
   const [first] = failures;
   if (!first) return;
-  const where = describeStepTargets(failures.filter(({ step }) => step === first.step).map(({ machine }) => machine));
+  const how = describeFailures(failures.filter(({ step }) => step === first.step));
   // The card shows a machine's last output with the machine.
-  throw new UserError(
-    `The step "${first.step.title}" ${first.problem} on ${where}.`,
-    '',
-    first.machine ? '' : first.output,
-  );
+  throw new UserError(`The step "${first.step.title}" ${how}.`, '', first.machine ? '' : first.output);
 }
 
 /**

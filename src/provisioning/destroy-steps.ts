@@ -84,7 +84,8 @@ export async function runDestroySteps(job: BegunJob, next: Revision, changes: Pl
     const values = await StepValues.read(job, revision, stepList, staying, leaving);
     const machinesFor = ({ action }: PinnedStep) => (action.kind === 'local' ? leaving : present);
     const batch = { revision, stepList, steps, values, machinesFor, unavailable, waitMs: LOGIN_WAIT_MS };
-    const [failure] = await runStepBatch(job, batch);
+    const failures = await runStepBatch(job, batch);
+    const failure = failures.find(({ isStillDue }) => !isStillDue) ?? failures[0];
     if (!failure) continue;
     const problem = `The destroy step "${failure.step.title}" ${failure.problem} on ${describeStepTargets([failure.machine])}, so nothing was deleted.`;
     throw new UserError(problem, '', failure.output);

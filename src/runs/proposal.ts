@@ -7,6 +7,7 @@ import { shortDigest } from '../lib/digest.ts';
 import { engineVersion, type Revision } from '../stacks/revision.ts';
 import { machineWork } from './machine-work.ts';
 import { MOST_ITEMS, type PlanItem, type PlanSummary, planItem, summariseItems } from './plan-summary.ts';
+import { recovered } from './recovered.ts';
 import { templateVerdict } from './template-verdict.ts';
 
 /** Terraform's changes, by address. They hold secret values, and are never shown. */
@@ -91,8 +92,9 @@ export const proposal = z.object({
   replacesState: z.string().optional(),
   /** The machines that leave the state with no plan. */
   forgets: z.array(z.string()).default([]),
-  /** The run whose cut-off apply is to be reconciled. Only the imports themselves show which resources it left. */
+  /** The run whose cut-off apply is to be reconciled. */
   recovers: z.string().optional(),
+  recovered: recovered.optional(),
   power: z.array(powerChange).default([]),
 
   /** The join-ups, steps and playbooks that may follow. Absent from a plan of formats 1 to 3, which allows any. */

@@ -13,7 +13,9 @@ import { effect } from './effects.ts';
 import { planSummary } from './plan-summary.ts';
 import { playProgress, playReport } from './play-report.ts';
 import { playProposal, playRequest } from './play-request.ts';
+import { recovered } from './recovered.ts';
 import { runStatus } from './status.ts';
+import { unstoredState } from './unstored-state.ts';
 
 export const RUN_ID = /^r-[0-9a-z]{6}$/;
 
@@ -86,6 +88,7 @@ const outcome = z
     missing: z.array(z.string()),
     /** Why the deployment is not ready, though the run has succeeded. */
     unready: z.enum(['incomplete', 'not configured']),
+    recovered,
     needsRecovery: z.boolean(),
     endedBy: account,
   })
@@ -152,6 +155,9 @@ export const run = z.object({
     .optional(),
   /** The matching run in HCP Terraform, which continues if the worker dies. */
   remote: z.object({ id: z.string(), url: z.string() }).optional(),
+  /** Who confirmed the remote run in HCP Terraform before Muster's gate had let it through. */
+  confirmedOutsideBy: z.string().optional(),
+  unstoredState: unstoredState.optional(),
   applyBegun: z.boolean(),
   /** What it has done. Absent until it has first begun. */
   effects: z.array(effect).optional(),

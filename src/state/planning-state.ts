@@ -10,6 +10,7 @@ import type { UserData } from '../stacks/layout.ts';
 import { isStack, stateIsElsewhere } from '../stacks/parts.ts';
 import { providerTerm } from '../stacks/providers-file.ts';
 import type { Revision } from '../stacks/revision.ts';
+import { refuseEncryptedState } from './encryption.ts';
 import { type Planner, prepareModule } from './executor.ts';
 import { RemoteTerraform } from './hcp/terraform.ts';
 import { scratchTerraform } from './scratch-state.ts';
@@ -41,6 +42,7 @@ export async function preparePlan(
   const imported = await importedStateFor(job, revision);
   const laidOut = imported && job.run.preview ? { ...revision, backend: undefined } : revision;
   const terraform = await prepareModule(job, laidOut, imported ?? (await currentState(job)), userData);
+  await refuseEncryptedState(job, revision);
 
   if (imported && terraform instanceof RemoteTerraform) {
     // The workspace is new, and is deleted again unless this run applies.

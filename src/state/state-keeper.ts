@@ -1,3 +1,4 @@
+import { hostname } from 'node:os';
 import { isDeepStrictEqual } from 'node:util';
 import { withState } from '../deployments/from-state.ts';
 import { describeMachines } from '../deployments/machines/descriptions.ts';
@@ -6,8 +7,11 @@ import type { Machine } from '../deployments/machines/machines.ts';
 import { activateJoinTokens } from '../deployments/machines/pending-joins.ts';
 import { readState, type State } from '../engines/terraform/state-file.ts';
 import type { BegunJob, Job } from '../jobs/job.ts';
+import { addNotes } from '../jobs/notes.ts';
 import type { WorkFolder } from '../jobs/work-folder.ts';
+import { messageOf } from '../lib/user-error.ts';
 import type { Services } from '../runs/services.ts';
+import type { StateFlaw } from '../runs/unstored-state.ts';
 import { readSecrets } from '../stacks/environment.ts';
 import type { Item } from '../stacks/mappers/item.ts';
 import { mapResources } from '../stacks/mappers/map.ts';
@@ -21,6 +25,7 @@ const NOTES = {
   stored:
     "Redis was down when the state had to be saved. It waited on the worker's disk, encrypted, and is now stored.",
   aside: 'A state came in after another run had taken over. It overwrote nothing, and is kept aside for recover.',
+  backend: 'The backend did not take the state. It is kept in Redis, and recover sends it to the backend.',
 };
 
 /**
@@ -36,33 +41,62 @@ export function storeState(services: Services, folder: WorkFolder, content: stri
   });
 }
 
+/** Releases a folder whose state is stored. If its state has a flaw, the folder stays, and the run's card says so. */
+export async function settleFolder({ store, runs }: Services, folder: WorkFolder, flaw?: StateFlaw): Promise<void> {
+  const unstoredState = flaw && { host: hostname(), path: folder.path, flaw };
+  await store.transact(async (tx) => {
+    const run = await runs.get(folder.owner.writer, tx);
+    if (run && !isDeepStrictEqual(unstoredState, run.unstoredState)) runs.save(tx, { ...run, unstoredState });
+  });
+  if (!flaw) await folder.markSaved();
+}
+
 /** Copies Terraform's local state to Redis, since a hard kill loses whatever is only on the worker. */
 export class StateKeeper {
   #copied?: string;
 
-  constructor(private readonly job: BegunJob) {}
+  private constructor(
+    private readonly job: BegunJob,
+    private readonly revision: Revision,
+  ) {}
+
+  /** Records where the state will be written, since Redis may be down by the time that the card must say so. */
+  static async open(job: BegunJob, revision: Revision): Promise<StateKeeper> {
+    await job.folder.markUnsaved();
+    const unstoredState = { host: hostname(), path: job.folder.path };
+    if (!revision.hcp) await job.commit((tx, run) => job.services.runs.save(tx, { ...run, unstoredState }));
+    return new StateKeeper(job, revision);
+  }
 
   async copy(): Promise<void> {
     await this.#store(await this.job.folder.stateFile());
   }
 
   /**
-   * Stores the final state after Terraform has exited. While Redis is down, the state waits on disk, encrypted. Returns
-   * whether there was a state.
+   * Stores the final state after Terraform has exited. `printed` is the state that Terraform prints when it can write no
+   * file. While Redis does not take the state, it waits on disk, encrypted.
    */
-  async saveFinal(): Promise<boolean> {
+  async saveFinal(printed?: string): Promise<'stored' | 'none' | 'unreadable'> {
     const { job } = this;
     const { services, folder } = job;
-    const content = await folder.localState();
+    const content = printed ?? (await folder.localState());
+    const flaw = content ? undefined : await folder.stateFlaw();
     try {
       await this.#store(content);
     } catch (error) {
-      if (!(error instanceof RedisUnavailable) || !content) throw error;
-      await folder.writeEncryptedState(services.store, content);
-      await job.retryWhileDown(() => storeState(services, folder, content, true));
+      if (!content) throw error;
+      let waited = true;
+      await folder.writeEncryptedState(services.store, content).catch((cause: unknown) => {
+        // On a full disk the state can wait only in memory.
+        waited = false;
+        job.log(`The state could not be written to disk: ${messageOf(cause)}`);
+      });
+      if (!(error instanceof RedisUnavailable)) throw error;
+      await job.retryWhileDown(() => storeState(services, folder, content, waited));
     }
-    await folder.markSaved();
-    return content !== undefined;
+    await job.retryWhileDown(() => settleFolder(services, folder, flaw));
+    if (content && this.revision.backend) await addNotes(job, [NOTES.backend]);
+    return content ? 'stored' : flaw ? 'unreadable' : 'none';
   }
 
   async #store(content: string | undefined): Promise<void> {

@@ -2,9 +2,10 @@ import { isDeepStrictEqual } from 'node:util';
 import { tableLines } from '../../cards/plain-text.ts';
 import { readTextFile } from '../../config/files/text-file.ts';
 import { parseExactly, stateText } from '../../engines/terraform/exact-json.ts';
-import { readState } from '../../engines/terraform/state-file.ts';
+import { shortAddress } from '../../engines/terraform/plan.ts';
+import { objectsIn, readState } from '../../engines/terraform/state-file.ts';
 import { suggest } from '../../lib/nearest.ts';
-import { messageOf, UserError } from '../../lib/user-error.ts';
+import { messageOf, Refusal, UserError } from '../../lib/user-error.ts';
 import type { Services } from '../../runs/services.ts';
 import { CLUSTER_MODULE } from '../../stacks/cluster/render.ts';
 import { stateIsElsewhere } from '../../stacks/parts.ts';
@@ -98,10 +99,30 @@ function readStateFile(file: string): string {
   throw new UserError(`${file} is not a whole Terraform state.`, 'Give a file as muster state pull writes it.');
 }
 
+function refuseForgetting({ deployment: { name, protectedBy } }: StateSession, addresses: string[]): void {
+  if (!protectedBy || addresses.length === 0) return;
+  throw new Refusal(
+    `${name} is protected (by ${protectedBy.name}), and this would forget ${addresses.map(shortAddress).join(', ')}.`,
+    `An admin can lift that with: protect ${name} off=true`,
+  );
+}
+
+/** Returns the addresses of the objects in `current` that `next` lacks. An object with an id may change its address. */
+function forgottenBy(next: string, current: string | undefined): string[] {
+  const kept = objectsIn(next);
+  return objectsIn(current).flatMap(({ address, type, id }) => {
+    const at = kept.findIndex((each) => each.type === type && each.id === id && (id || each.address === address));
+    // Ids need not be unique, so each object in `next` stands for only one.
+    if (at >= 0) kept.splice(at, 1);
+    return at < 0 ? address : [];
+  });
+}
+
 /** Replaces the state, with a serial above the current one, because `recover` finds the newest state by its serial. */
 async function replaceAsNewest(session: StateSession, content: string): Promise<void> {
-  const state = JSON.parse(content);
-  const serial = Math.max(state.serial, (readState(await session.read())?.serial ?? 0) + 1);
+  const [state, current] = [JSON.parse(content), await session.read()];
+  refuseForgetting(session, forgottenBy(content, current));
+  const serial = Math.max(state.serial, (readState(current)?.serial ?? 0) + 1);
   // Editing the text keeps the file's layout. In a reordered file, it may hit another "serial".
   const edited = content.replace(/("serial":\s*)\d+/, `$1${serial}`);
   const isRight = isDeepStrictEqual(JSON.parse(edited), { ...state, serial });
@@ -129,9 +150,11 @@ async function knownAddress(session: StateSession, typed: string): Promise<strin
 }
 
 export async function remove(configFile: string, name: string, address: string): Promise<void> {
-  await withStateSession(configFile, name, `muster state rm ${name} ${address}`, async (session) =>
-    session.edit('rm', await knownAddress(session, address)),
-  );
+  await withStateSession(configFile, name, `muster state rm ${name} ${address}`, async (session) => {
+    const known = await knownAddress(session, address);
+    refuseForgetting(session, [known]);
+    await session.edit('rm', known);
+  });
   console.log(
     `${address} is out of the state of ${name}. It still exists in the cloud, and Muster will not delete it.`,
   );

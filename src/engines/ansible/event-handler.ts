@@ -37,7 +37,7 @@ export function playbookEventHandler(
   return (event: PlaybookEvent): void => {
     if (event.event === 'stats') counter.applyStats(event);
     if (event.event === 'no-hosts') log('A play matched no hosts.');
-    if (event.event === 'given-up') counter.givenUp = true;
+    if (event.event === 'unfinished') counter.unfinished = event.hosts;
     if (event.event === 'task') begin(oneLine(mask(event.task)));
     if (event.event === 'result') count({ ...event, task: oneLine(mask(event.task)) });
   };

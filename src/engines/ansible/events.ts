@@ -13,7 +13,8 @@ const totals = z.object({
 const playbookEvent = z.discriminatedUnion('event', [
   z.object({ event: z.literal('task'), task: z.string() }),
   z.object({ event: z.literal('no-hosts') }),
-  z.object({ event: z.literal('given-up') }),
+  /** The hosts on which some of the playbook was left to run. It follows the totals. */
+  z.object({ event: z.literal('unfinished'), hosts: z.array(z.string()) }),
   /** Ansible's own totals, which it gives only if it reaches the playbook's end. */
   z.object({ event: z.literal('stats'), hosts: z.record(z.string(), totals) }),
   z.object({

@@ -8,7 +8,7 @@ export const playFault = z.object({
   problem: z.string(),
   nextStep: z.string(),
   diagnosis: z.string().optional(),
-  /** The playbook ran to its end on the machines that did not fail. */
+  /** The playbook ran to its end on the machines that have neither failed nor are unfinished. */
   sparesOthers: z.boolean().optional(),
 });
 export type PlayFault = z.infer<typeof playFault>;
@@ -33,7 +33,7 @@ export function playFaultOf(exit: ToolExit, counter: TaskCounter, diagnosis: str
   if (exit.signal) return { problem: `was stopped by ${exit.signal} before its end.`, nextStep: "See the run's log." };
 
   const ofMachines = counter.complete ? faultOfMachines(counter.rows) : undefined;
-  if (ofMachines) return { ...ofMachines, sparesOthers: !counter.givenUp };
+  if (ofMachines) return { ...ofMachines, sparesOthers: true };
   if (exit.code !== 0 || !counter.complete) {
     const problem = `did not run to its end: Ansible ended with status ${exit.code}.`;
     return { problem, nextStep: 'Correct what Ansible reports.', diagnosis: diagnosis || undefined };

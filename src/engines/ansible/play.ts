@@ -49,5 +49,6 @@ export async function runPlay(options: PlayOptions): Promise<PlayResult> {
       stderrTail.add(line);
     },
   });
+  counter.exitedBadly = exit.code !== 0;
   return { machines: counter.rows, fault: playFaultOf(exit, counter, mask(stderrTail.text)) };
 }

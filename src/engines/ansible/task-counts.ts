@@ -10,6 +10,8 @@ export const machineCounts = z.object({
   skipped: z.number(),
   /** Where it stopped, and why. A machine that was never reached has no task. */
   failure: z.object({ task: z.string().optional(), message: z.string() }).optional(),
+  /** It has not failed, but a playbook that failed elsewhere has not run to its end here, or may not have. */
+  unfinished: z.enum(['never reached', 'cut short', 'unknown']).optional(),
 });
 export type MachineCounts = z.infer<typeof machineCounts>;
 
@@ -26,8 +28,10 @@ export class TaskCounter {
   readonly #workedOn = new Set<string>();
   /** Ansible reached the playbook's end. */
   complete = false;
-  /** A failure stopped every host, as `any_errors_fatal` has it. */
-  givenUp = false;
+  /** Ansible's exit status reports a failure, which its totals may not show. */
+  exitedBadly = false;
+  /** The hosts that a failure elsewhere kept from finishing. Absent if that is not known, as with AWX. */
+  unfinished?: string[];
 
   /** In check mode, Ansible skips a task that does not support check mode. A skipped task then counts as work. */
   constructor(
@@ -66,9 +70,18 @@ export class TaskCounter {
 
   /** Every machine, and any other host, such as localhost, that failed. */
   get rows(): MachineCounts[] {
-    return [...this.#hosts.values()]
+    const all = [...this.#hosts.values()];
+    const endedWell = this.complete && !this.exitedBadly && !all.some(hasFailed);
+    return all
       .filter((row) => hasFailed(row) || this.machines.includes(row.name))
-      .map((row) => (hasFailed(row) ? row : { ...row, failure: undefined }));
+      .map((row) => (hasFailed(row) ? row : { ...row, failure: undefined, ...(!endedWell && this.#fateOf(row)) }));
+  }
+
+  #fateOf({ name, ok, skipped }: MachineCounts): Pick<MachineCounts, 'unfinished'> {
+    if (this.unfinished?.includes(name) === false) return {};
+    // Without totals, Ansible may have been stopped in the middle of this machine's first task.
+    if (this.complete && ok + skipped === 0) return { unfinished: 'never reached' };
+    return { unfinished: this.unfinished ? 'cut short' : 'unknown' };
   }
 
   #of(name: string): MachineCounts {

@@ -20,7 +20,9 @@ export function playResultOf(
   { machines, hosts, diagnosis }: JobFacts,
 ): PlayResult {
   const absent = counter.complete ? machines.filter((name) => !hosts.includes(name)) : [];
-  const rows = counter.rows.map((row) => (absent.includes(row.name) ? { ...row, ...LEFT_OUT } : row));
+  const rows = counter.rows.map((row) =>
+    absent.includes(row.name) && !row.unfinished ? { ...row, ...LEFT_OUT } : row,
+  );
   const failed = (problem: string, nextStep: string) => ({ machines: rows, fault: { problem, nextStep, diagnosis } });
 
   const others = hosts.filter((name) => name !== 'localhost' && !machines.includes(name));

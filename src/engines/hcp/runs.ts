@@ -82,6 +82,8 @@ export interface RemoteRunRequest {
   variables?: RunVariable[];
 }
 
+export const remoteRunUrl = (workspace: Workspace, remoteId: string): string => `${workspace.url}/runs/${remoteId}`;
+
 export function startRun({ api, id }: Workspace, request: RemoteRunRequest): Promise<RemoteRun> {
   const attributes = {
     message: request.message,

@@ -22,6 +22,8 @@ export interface CommandOptions {
   guarded?: boolean;
   env?: Record<string, string>;
   onStep?(step: ApplyStep): void;
+  /** Gets each line as it was printed, with its values in the clear. */
+  onLine?(line: string): void;
 }
 
 /** Runs one command of the engine's. If it fails, this throws `TerraformFailure`. */
@@ -46,6 +48,7 @@ export async function runCommand(
     timeoutMs: engine.timeoutMs,
     onLine(line, stream) {
       if (options.capture && stream === 'stdout') return void captured.push(line);
+      options.onLine?.(line);
       const event = readEvent(line);
       log(event.text);
       stateMayBeIncomplete ||= INCOMPLETE_STATE_ERRORS.test(event.text);

@@ -59,19 +59,22 @@ export interface State {
   secrets: string[];
 }
 
-/** Returns nothing for text that is not a whole state, as a file is while Terraform rewrites it. */
-export function readState(text: string | undefined): State | undefined {
-  const state = stateJson.safeParse(parseJson(text ?? '')).data;
-  if (!state) return undefined;
-  const resources = state.resources
+export function addressOf(
+  { module, type, name }: { module?: string; type: string; name: string },
+  key: unknown,
+): string {
+  return [module, type, name].filter(Boolean).join('.') + (key === undefined ? '' : `[${JSON.stringify(key)}]`);
+}
+
+const managedIn = ({ resources }: z.infer<typeof stateJson>, withDeposed: boolean): StateResource[] =>
+  resources
     .filter(({ mode }) => mode === 'managed')
-    .flatMap(({ module, type, name, instances }) =>
-      instances
-        .filter(({ deposed }) => !deposed)
+    .flatMap((resource) =>
+      resource.instances
+        .filter(({ deposed }) => withDeposed || !deposed)
         .map(({ index_key: key, attributes, status, sensitive_attributes: paths }) => ({
-          address:
-            [module, type, name].filter(Boolean).join('.') + (key === undefined ? '' : `[${JSON.stringify(key)}]`),
-          type,
+          address: addressOf(resource, key),
+          type: resource.type,
           key,
           id: typeof attributes.id === 'string' ? attributes.id : undefined,
           tainted: status === 'tainted',
@@ -79,6 +82,18 @@ export function readState(text: string | undefined): State | undefined {
           sensitive: paths.map((path) => path.map(({ value }) => value)),
         })),
     );
+
+/** Returns every object that a state tracks, including the deposed ones that a replacement has yet to delete. */
+export function objectsIn(text: string | undefined): StateResource[] {
+  const state = stateJson.safeParse(parseJson(text ?? '')).data;
+  return state ? managedIn(state, true) : [];
+}
+
+/** Returns nothing for text that is not a whole state, as a file is while Terraform rewrites it. */
+export function readState(text: string | undefined): State | undefined {
+  const state = stateJson.safeParse(parseJson(text ?? '')).data;
+  if (!state) return undefined;
+  const resources = managedIn(state, false);
   const { serial, lineage, outputs } = state;
   const { [SHARED_OUTPUT]: shared, ...others } = outputs;
   const sensitive = [

@@ -1,9 +1,12 @@
 import { join } from 'node:path';
 import { z } from 'zod';
+import { parseJson } from '../../lib/json.ts';
+import { UserError } from '../../lib/user-error.ts';
 import { readIfThere, writeFiles } from '../folder.ts';
 import { type CommandOptions, runCommand, type TerraformContext } from './command.ts';
 import { applyFlags } from './engine.ts';
 import type { ApplyStep } from './events.ts';
+import { parseExactly, stateText } from './exact-json.ts';
 import { TerraformFailure } from './failure.ts';
 import { initialise, readLock } from './init.ts';
 import { type Plan, readPlan } from './plan.ts';
@@ -13,6 +16,9 @@ const PUSHED_FILE = 'pushed.tfstate';
 /** In stored format 3, this file marks a saved plan that was made with no checksums in its lock file. */
 const NO_CHECKSUMS_MARK = `${PLAN_FILE}.without-checksums`;
 
+const STATE_NOT_SAVED = /^Error: (Failed to (save|write|persist) state|Error writing state file)/m;
+const STATE_DUMP = '"@message":"Emergency state dump"';
+
 export interface PlanGoal {
   destroy?: boolean;
   replace?: string[];
@@ -21,6 +27,9 @@ export interface PlanGoal {
 
 /** Terraform or OpenTofu in one folder. A command that fails throws `TerraformFailure`. */
 export class Terraform {
+  /** The state that `apply` printed because it could write it neither to the backend nor to a file. */
+  printedState?: string;
+
   constructor(protected readonly context: TerraformContext) {}
 
   /** `own` is the environment for fetching private modules. */
@@ -70,7 +79,10 @@ export class Terraform {
   /** Applies the saved plan. */
   async apply(onStep: (step: ApplyStep) => void): Promise<void> {
     const args = ['apply', '-json', ...applyFlags(this.context.engine), PLAN_FILE];
-    await this.#run(args, { guarded: true, onStep });
+    const onLine = (line: string) => {
+      if (line.includes(STATE_DUMP)) this.printedState = stateInDump(line) ?? this.printedState;
+    };
+    await this.#run(args, { guarded: true, onStep, onLine });
   }
 
   /** The outputs of a folder that holds only data sources. */
@@ -101,7 +113,12 @@ export class Terraform {
   async pullState(): Promise<string | undefined> {
     const unsupervised = { ...this.context, supervision: undefined };
     const content = await runCommand(unsupervised, ['state', 'pull', '-no-color'], { capture: true });
-    return readState(content) && `${content}\n`;
+    if (!content.trim()) return undefined;
+    if (readState(content)) return `${content}\n`;
+    throw new UserError(
+      "The backend's state is not one that Muster can read.",
+      "Restore it from the backend's history.",
+    );
   }
 
   async pushState(content: string): Promise<void> {
@@ -132,7 +149,17 @@ export class Terraform {
     return this.#run(['show', '-json', PLAN_FILE], { capture: true });
   }
 
+  /** A command that could not save its state must not be retried, since the next plan would lack what it made. */
   #run(args: string[], options: CommandOptions): Promise<string> {
-    return runCommand(this.context, args, options);
+    return runCommand(this.context, args, options).catch((error: unknown) => {
+      if (!(error instanceof TerraformFailure) || !STATE_NOT_SAVED.test(error.diagnosis)) throw error;
+      throw new TerraformFailure(`${error.problem} It could not save its state.`, error.diagnosis, true);
+    });
   }
+}
+
+function stateInDump(line: string): string | undefined {
+  const dump = z.object({ state: z.looseObject({}) });
+  const content = dump.safeParse(parseJson(line)).success ? stateText(dump.parse(parseExactly(line)).state) : undefined;
+  return readState(content) && content;
 }

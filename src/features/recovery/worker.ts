@@ -1,155 +1,91 @@
 import { withRevision } from '../../deployments/from-state.ts';
-import { TerraformFailure } from '../../engines/terraform/failure.ts';
-import { shortAddress } from '../../engines/terraform/plan.ts';
-import { readState, type StateResource } from '../../engines/terraform/state-file.ts';
-import type { Terraform } from '../../engines/terraform/terraform.ts';
+import { parseExactly, stateText } from '../../engines/terraform/exact-json.ts';
+import { editableState } from '../../engines/terraform/state-edits.ts';
+import { readState } from '../../engines/terraform/state-file.ts';
+import { withEffect } from '../../jobs/effects.ts';
 import type { BegunJob, Job, JobResult } from '../../jobs/job.ts';
-import { currentRevision, currentState } from '../../jobs/tools.ts';
-import { findByTag, isCoveredBySearch, refreshFromSearch, type TagSearch } from '../../pipeline/finder.ts';
+import { currentRevision, currentState, secretsIn } from '../../jobs/tools.ts';
 import { type Propose, proposalFor } from '../../pipeline/run-kind.ts';
-import { readJournal } from '../../runs/artifacts.ts';
 import { stateIsElsewhere } from '../../stacks/parts.ts';
 import { executorOf, prepareModule } from '../../state/executor.ts';
-import { recordState, StateKeeper } from '../../state/state-keeper.ts';
+import { RemoteTerraform } from '../../state/hcp/terraform.ts';
+import { recordState } from '../../state/state-keeper.ts';
+import { editsBetween, reconcile } from './reconcile.ts';
 import { salvageWorkFolders } from './salvage.ts';
 
-/** A resource that may exist in the cloud, with the id that might import it. */
-type ImportCandidate = Pick<StateResource, 'address' | 'id'>;
+const serialOf = (content?: string) => readState(content)?.serial ?? -1;
 
-const resourcesIn = (content: string | undefined) => readState(content)?.resources ?? [];
+const newestOf = (states: (string | undefined)[]): string | undefined =>
+  states.reduce((newest, content) => (serialOf(content) > serialOf(newest) ? content : newest));
 
-export const recover: Propose = async (job) => {
-  const { generation, unsettledBy } = await job.deployment();
-  return { proposal: proposalFor(job, generation, { recovers: unsettledBy }), phase: 'recovering', act: reconcile };
-};
+const salvageOwnFolders = (job: Job): Promise<void> =>
+  salvageWorkFolders(job.services, ({ owner, path }) => owner.id === job.run.deploymentId && path !== job.folder.path);
 
 /**
- * Reconciles the state with the cloud after an interrupted apply. Uses the newest state, then the apply's journal, then
- * a search by tag. Only reads and imports, and changes nothing in the cloud.
+ * Reconciles the state with what an interrupted apply did. It works on a copy, so the proposal names every edit, and
+ * the run then only stores that copy. It changes nothing in the cloud.
  */
-async function reconcile(job: BegunJob): Promise<JobResult> {
-  const { artifacts, states } = job.services;
-  await salvageWorkFolders(
-    job.services,
-    (folder) => folder.owner.id === job.run.deploymentId && folder.path !== job.folder.path,
-  );
-  const { unsettledBy, id, drift } = await job.deployment();
+export const recover: Propose = async (job) => {
+  const { artifacts, states, runs, deployments } = job.services;
+  job.show({ phase: 'recovering' });
+  await salvageOwnFolders(job);
+  const { unsettledBy, id, generation, unapplied } = await job.deployment();
   const revision = await currentRevision(job);
-  // The state may change from here on even if this run fails, which makes any waiting plan stale.
-  await job.commit((tx) => job.advanceGeneration(tx));
+  const lost = unsettledBy ? await runs.get(unsettledBy) : undefined;
+
+  const backend = stateIsElsewhere(revision) ? await prepareModule(job, revision, undefined) : undefined;
+  const errored = backend instanceof RemoteTerraform ? await backend.awaitLostApply() : undefined;
+  const inRedis = await currentState(job);
+  const current = backend ? await backend.pullState() : inRedis;
   const late = await states.lateWrites.read(id);
   const lostRunsOwn = late.filter(({ writer }) => writer === unsettledBy).map(({ content }) => content);
-  const stored = newestOf([await currentState(job), ...lostRunsOwn]);
-  const terraform = executorOf(job, await prepareModule(job, revision, stored));
-  const start = stateIsElsewhere(revision) ? await repairBackend(job, terraform, stored) : stored;
-  const stateNow = () => (stateIsElsewhere(revision) ? terraform.pullState() : job.folder.localState());
+  const start = newestOf([current, inRedis, errored, ...lostRunsOwn]);
+  job.masker.add(secretsIn(start));
 
-  const search = await findByTag(job, revision);
-  const refreshUnreadable = async () => {
-    const content = search.read.size > 0 && (await stateNow());
-    if (content) await terraform.pushState(refreshFromSearch(search, content));
-  };
-  // A resource that the interrupted apply deleted may still be in the state, at the address of its replacement.
-  const needsRefresh = resourcesIn(start).some(({ address }) => !isCoveredBySearch(search, address));
-  const refreshed = !needsRefresh || (await succeeds(job, terraform.refresh()));
-  await refreshUnreadable();
-
-  const journal = readJournal(unsettledBy ? await artifacts.journals.read(unsettledBy) : []);
-  const traces = [...journal.made, ...late.flatMap(({ content }) => resourcesIn(content))];
-  const keeper = new StateKeeper(job);
-  const { imported, unsure } = await importMissing(job, terraform, keeper, {
-    known: resourcesIn(await stateNow()),
-    candidates: candidatesOf(search, traces),
+  const { state, unsure } = await reconcile(job, revision, {
+    start,
+    journal: unsettledBy ? await artifacts.journals.read(unsettledBy) : [],
+    planned: unapplied && unapplied.run === unsettledBy ? unapplied.changes : [],
+    late: late.map(({ content }) => content),
   });
-  await refreshUnreadable();
-  const state = await stateNow();
-  await keeper.saveFinal();
+  const recovered = job.masker.maskAll(editsBetween(current, state));
+  const isChanged = start !== current || recovered.length > 0;
+  // The serial is how the next `recover` tells the newest state.
+  const next = state && isChanged ? withSerial(state, Math.max(serialOf(start), serialOf(state)) + 1) : undefined;
 
-  if (!refreshed) unsure.push('The state could not be refreshed, so it may list what is gone: see the logs');
-  // A refresh takes outside changes into the state, where no check can tell them from Muster's own.
-  for (const { resource, detail } of needsRefresh && refreshed ? (drift?.findings ?? []) : []) {
-    unsure.push(`${resource} had drifted (${detail}). That may no longer be reported, and update undoes it`);
+  async function act(job: BegunJob): Promise<JobResult> {
+    if (backend) {
+      // The state may change from here on even if this run fails, which makes any waiting plan stale.
+      await job.commit((tx) => job.advanceGeneration(tx));
+      const terraform = executorOf(job, backend);
+      if (lost?.endedAt && (await terraform.unlockIfTaken(lost.createdAt, lost.endedAt)))
+        job.log(`Released the lock of ${lost.id}`);
+      if (next) await withEffect(job, 'state', job.run.deployment, () => terraform.pushState(next));
+    }
+    const machines = await job.commit(async (tx) => {
+      tx.durable = true;
+      await job.advanceGeneration(tx);
+      // An apply that was confirmed in HCP Terraform meanwhile has a `recover` of its own.
+      if ((await job.deployment(tx)).unsettledBy === unsettledBy)
+        await job.updateDeployment(tx, { unsettledBy: undefined });
+      if (unsettledBy) artifacts.journals.delete(tx, unsettledBy);
+      // A late state write that arrived during this run has not been examined, so it is kept for the next recover.
+      const asideNow = Number(await tx.watch('LLEN', states.lateWrites.key(id)));
+      if (asideNow === late.length) await states.archiveLateWrites(tx, id);
+      if (backend) states.current.delete(tx, id);
+      else if (next) await states.save(tx, job.folder.owner, next);
+      deployments.put(tx, withRevision(await job.deployment(tx), revision));
+      return recordState(job, tx, revision, next ?? current);
+    });
+
+    const { host, path, flaw } = lost?.unstoredState ?? {};
+    if (flaw && flaw.is !== 'empty')
+      unsure.push(`The ${flaw.is} state of run ${lost?.id} was not used, and is still in ${path} on ${host}`);
+    return { status: 'succeeded', outcome: { machines, recovered, unsure: job.masker.maskAll(unsure) } };
   }
-  const inState = new Set(resourcesIn(state).map(({ address }) => address));
-  for (const { address, action } of journal.inFlight) {
-    const fate = inState.has(address) ? 'in the state' : 'not found';
-    unsure.push(`${shortAddress(address)} (${action} was under way) is ${fate}`);
-  }
 
-  const machines = await job.commit(async (tx) => {
-    await job.advanceGeneration(tx);
-    await job.updateDeployment(tx, { unsettledBy: undefined });
-    if (unsettledBy) artifacts.journals.delete(tx, unsettledBy);
-    // A late state write that arrived during this run has not been examined, so it is kept for the next recover.
-    const asideNow = Number(await tx.watch('LLEN', states.lateWrites.key(id)));
-    if (asideNow === late.length) await states.archiveLateWrites(tx, id);
-    if (stateIsElsewhere(revision)) states.current.delete(tx, id);
-    job.services.deployments.put(tx, withRevision(await job.deployment(tx), revision));
-    return recordState(job, tx, revision, state);
-  });
-  return { status: 'succeeded', outcome: { machines, made: imported, unsure } };
-}
+  return { proposal: proposalFor(job, generation, { recovers: unsettledBy, recovered }), phase: 'recovering', act };
+};
 
-/**
- * Returns the resources to import. Prefers ids from the tag search, because `terraform import` does not always accept
- * an id from a journal or a state.
- */
-function candidatesOf(search: TagSearch, traces: ImportCandidate[]): ImportCandidate[] {
-  const unsearched = traces.filter(({ address }) => !search.found.has(address) && !isCoveredBySearch(search, address));
-  const byAddress = new Map([...search.found, ...unsearched.map(({ address, id }) => [address, id] as const)]);
-  return [...byAddress].map(([address, id]) => ({ address, id }));
-}
-
-async function importMissing(
-  job: Job,
-  terraform: Terraform,
-  keeper: StateKeeper,
-  { known, candidates }: { known: ImportCandidate[]; candidates: ImportCandidate[] },
-): Promise<{ imported: string[]; unsure: string[] }> {
-  const occupants = new Map(known.map(({ address, id }) => [address, id]));
-  const ids = new Set(occupants.values());
-  const missing = candidates.filter(({ address, id }) => (id ? !ids.has(id) : !occupants.has(address)));
-
-  const imported: string[] = [];
-  const unsure: string[] = [];
-  for (const [done, { address, id }] of missing.entries()) {
-    job.show({ progress: { done, total: missing.length } });
-    const label = `${shortAddress(address)} (${id ?? 'id unknown'})`;
-    if (occupants.has(address)) unsure.push(`${label} has no place: the state has ${occupants.get(address)} there`);
-    else if (id && (await succeeds(job, terraform.import(address, id)))) imported.push(shortAddress(address));
-    else unsure.push(`${label} could not be imported`);
-    await job.retryWhileDown(() => keeper.copy());
-  }
-  return { imported, unsure };
-}
-
-/**
- * Returns whether a Terraform command succeeded. Recovery continues after an error, but a cancel or crash is thrown.
- */
-async function succeeds(job: Job, command: Promise<void>): Promise<boolean> {
-  try {
-    await command;
-    return true;
-  } catch (error) {
-    if (error instanceof TerraformFailure && !error.abrupt && !job.interrupt.signal.aborted) return false;
-    throw error;
-  }
-}
-
-function newestOf(states: (string | undefined)[]): string | undefined {
-  const serial = (content?: string) => readState(content)?.serial ?? -1;
-  return states.reduce((newest, content) => (serial(content) > serial(newest) ? content : newest));
-}
-
-/** Releases the interrupted apply's lock in a native backend, and pushes the stored state if that state is newer. */
-async function repairBackend(job: Job, terraform: Terraform, stored: string | undefined): Promise<string | undefined> {
-  const { unsettledBy } = await job.deployment();
-  const lost = unsettledBy ? await job.services.runs.get(unsettledBy) : undefined;
-  if (lost?.endedAt && (await terraform.unlockIfTaken(lost.createdAt, lost.endedAt)))
-    job.log(`Released the lock of ${lost.id}`);
-
-  const remote = await terraform.pullState();
-  const newest = newestOf([remote, stored]);
-  if (newest && newest !== remote) await terraform.pushState(newest);
-  return newest;
-}
+const withSerial = (content: string, serial: number): string =>
+  stateText({ ...editableState.parse(parseExactly(content)), serial });

@@ -8,6 +8,9 @@ export interface StepFault {
   /** Completes a sentence that starts with the step's name, such as "could not log in". */
   problem: string;
   output: string;
+  /** The step never had its chance there, so it is not done even with `on_failure: continue`. */
+  isStillDue?: boolean;
+  neverRan?: boolean;
 }
 
 /** One attempt at a step. Calls `onLine` for each line of output, and returns the reason if the attempt failed. */

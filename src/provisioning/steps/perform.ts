@@ -7,6 +7,7 @@ import { sshSettingsOf } from '../../deployments/machines/ssh-access.ts';
 import { runOnMachine, runOnWorker, type ShellCall } from '../../engines/shell/run.ts';
 import type { BegunJob } from '../../jobs/job.ts';
 import { toolEnvironment } from '../../jobs/tools.ts';
+import type { PlayReport } from '../../runs/play-report.ts';
 import type { Revision } from '../../stacks/revision.ts';
 import type { ActionOf, PinnedStep, StepList } from '../../stacks/steps/step-list.ts';
 import { awaitHosts, describeHosts, type Host, pinHostKeys } from '../playbooks/hosts.ts';
@@ -34,6 +35,8 @@ export interface StepContext {
   onResult(machine: Machine | undefined, fault?: StepFault): void;
 }
 
+const notLoggedIn = (output: string): StepFault => ({ problem: 'could not log in', output, isStillDue: true });
+
 /** Runs a step on all these machines in parallel. A `local` step that is given no machines runs once. */
 export async function executeStep(context: StepContext, due: Machine[]): Promise<void> {
   const { job, step, tree, values } = context;
@@ -43,7 +46,7 @@ export async function executeStep(context: StepContext, due: Machine[]): Promise
   setMaxListeners(0, job.interrupt.signal, job.supervision.interrupt);
   // A stopped machine's IP address may belong to another machine by now.
   const stopped = action.kind === 'local' ? [] : due.filter((machine) => machine.stopped);
-  for (const machine of stopped) context.onResult(machine, { problem: 'could not log in', output: 'It is stopped.' });
+  for (const machine of stopped) context.onResult(machine, notLoggedIn('It is stopped.'));
   const machines = due.filter((machine) => !stopped.includes(machine));
   try {
     if (action.kind === 'playbook') await byPlaybook(context, action, machines);
@@ -118,7 +121,7 @@ async function overSsh(context: StepContext, machines: Machine[], codeFor: CodeF
     const onWait = (reason?: string) => card.wait(machine.name, reason);
     const unreachable = await awaitHosts(job, [host], ([wait]) => onWait(wait?.reason), context.waitMs);
     const reason = unreachable.get(machine.name);
-    if (reason) return card.finish(machine, { problem: 'could not log in', output: job.masker.mask(reason) });
+    if (reason) return card.finish(machine, notLoggedIn(job.masker.mask(reason)));
     await pinHostKeys(job, [host], dir);
 
     const attempt: Attempt = async (onLine) => {
@@ -132,7 +135,7 @@ async function overSsh(context: StepContext, machines: Machine[], codeFor: CodeF
   await awaitAll(hosts.map((host) => limit(runOn, host))).finally(() => rm(dir, { recursive: true, force: true }));
 }
 
-/** Runs a playbook step. A retry covers only the machines that failed, and only the last report stays on the card. */
+/** Runs a playbook step. A retry covers only the machines that are not done, and only the last report stays on the card. */
 async function byPlaybook(context: StepContext, { playbook }: ActionOf<'playbook'>, all: Machine[]): Promise<void> {
   const { job, revision, stepList, step, tree, values, onResult, waitMs } = context;
   const { title: name, timeout, connection } = step;
@@ -148,20 +151,26 @@ async function byPlaybook(context: StepContext, { playbook }: ActionOf<'playbook
   };
   for (let machines = all, tries = 1; machines.length > 0; tries++) {
     const report = await runPlaybookOn(job, revision, { ...options, machines });
-    const rows = new Map(report.machines.map((row) => [row.name, row]));
-    const hasWorked = ({ name }: Machine) =>
-      report.fault?.sparesOthers && rows.get(name)?.ok && !rows.get(name)?.failure;
-    const failed = report.fault ? machines.filter((machine) => !hasWorked(machine)) : [];
-    for (const machine of machines) if (!failed.includes(machine)) onResult(machine);
-
-    machines = tries > step.retries ? [] : failed;
-    for (const machine of failed.filter((each) => !machines.includes(each))) {
-      const { task, message = [report.fault?.problem, report.fault?.diagnosis].filter(Boolean).join('\n') } =
-        rows.get(machine.name)?.failure ?? {};
-      onResult(machine, { problem: task ? `failed at "${task}"` : 'failed', output: message });
-    }
+    const faults = new Map(machines.map((machine) => [machine, faultOn(machine, report)]));
+    machines = tries > step.retries ? [] : machines.filter((machine) => faults.get(machine));
+    for (const [machine, fault] of faults) if (!machines.includes(machine)) onResult(machine, fault);
     if (machines.length === 0) return;
     job.outcome = { ...job.outcome, plays: job.outcome.plays?.filter((each) => each !== report) };
     await interruptibleSleep(job, retryPause(tries));
   }
+}
+
+const UNFINISHED = { 'never reached': 'never ran', 'cut short': 'did not finish', unknown: 'may not have finished' };
+
+/** Returns why a playbook is not done on this machine, if it is not. */
+function faultOn({ name }: Machine, { machines, fault }: PlayReport): StepFault | undefined {
+  if (!fault) return undefined;
+  const { failure, unfinished, unreachable, ok = 0, failed = 0 } = machines.find((row) => row.name === name) ?? {};
+  if (fault.sparesOthers && !failure && !unfinished) return undefined;
+  const output = failure?.message ?? [`The playbook ${fault.problem}`, fault.diagnosis].filter(Boolean).join('\n');
+  // After any other fault, such as a time limit, the playbook itself has failed on every machine.
+  if (unfinished && machines.some((row) => row.failure))
+    return { problem: UNFINISHED[unfinished], output, isStillDue: true, neverRan: unfinished === 'never reached' };
+  const isStillDue = Boolean(unreachable) || ok + failed === 0 || unfinished === 'cut short';
+  return { problem: failure?.task ? `failed at "${failure.task}"` : 'failed', output, isStillDue };
 }

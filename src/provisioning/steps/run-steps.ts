@@ -46,6 +46,16 @@ export const stepWork = (stepList: StepList, step: PinnedStep, machines: Machine
 
 export const runsOnceOnWorker = ({ once, action }: PinnedStep): boolean => once && action.kind === 'local';
 
+/** Says how one step went wrong on each machine: `failed on web-1, and never ran on web-2`. */
+export function describeFailures(failures: StepFailure[]): string {
+  const problems = new Set(
+    failures.toSorted((a, b) => Number(!b.isStillDue) - Number(!a.isStillDue)).map(({ problem }) => problem),
+  );
+  const where = (problem: string) =>
+    describeStepTargets(failures.filter((each) => each.problem === problem).map(({ machine }) => machine));
+  return [...problems].map((problem) => `${problem} on ${where(problem)}`).join(', and ');
+}
+
 /**
  * Runs the steps in order, each on the machines where it has not yet run with its current triggers. A machine where a
  * step fails skips the later steps. If a `once` step fails, all machines skip the later steps. Returns those failures.
@@ -99,10 +109,12 @@ async function runStep(job: BegunJob, batch: StepBatch, step: PinnedStep, machin
 
   const onResult = (machine: Machine | undefined, fault?: StepFault) => {
     unfinished.delete(machine?.name);
-    if (!fault || !job.interrupt.signal.aborted) end(targetName(machine), fault ? 'failed' : 'done');
+    if (fault?.neverRan) end(targetName(machine), undefined);
+    else if (!fault || !job.interrupt.signal.aborted) end(targetName(machine), fault ? 'failed' : 'done');
     const blocks = fault && !step.goesOn && !unavailable.some(({ name }) => name === machine?.name);
     if (fault) (blocks ? failures : ignored).push({ ...fault, step, machine });
-    blocks ? recorder.failed(machine, fault) : recorder.done(machine);
+    if (blocks) recorder.failed(machine, fault);
+    else if (!fault?.isStillDue) recorder.done(machine);
   };
   try {
     await executeStep({ job, revision, stepList, step, values, onResult, waitMs, tree }, machines);
@@ -112,8 +124,7 @@ async function runStep(job: BegunJob, batch: StepBatch, step: PinnedStep, machin
     await recorder.flush();
   }
 
-  const [first] = ignored;
-  const where = describeStepTargets(ignored.map(({ machine }) => machine));
-  if (first) await addNotes(job, [`The step "${step.title}" ${first.problem} on ${where}, and the run went on.`]);
+  if (ignored.length > 0)
+    await addNotes(job, [`The step "${step.title}" ${describeFailures(ignored)}, and the run went on.`]);
   return failures;
 }

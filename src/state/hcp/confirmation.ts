@@ -1,5 +1,7 @@
 import { withRevision } from '../../deployments/from-state.ts';
 import { TITLE } from '../../engines/hcp/errors.ts';
+import { confirmerOf, type RemoteRun, remoteRunUrl } from '../../engines/hcp/runs.ts';
+import type { Workspace } from '../../engines/hcp/workspace.ts';
 import type { Run } from '../../runs/run.ts';
 import type { Services } from '../../runs/services.ts';
 import { isFinal } from '../../runs/status.ts';
@@ -18,36 +20,42 @@ export function recordRemoteConfirmation({ runs }: Services, tx: Transaction, ru
 }
 
 /**
- * Handles a plan that was confirmed in HCP Terraform but that no Muster run will follow, for example because Muster's
- * rejection came too late. The apply happens anyway. The deployment is treated as after a lost apply, and a `recover`
- * run records the result.
+ * Handles a plan that was confirmed in HCP Terraform before Muster's gate had let it through. The apply happens anyway,
+ * but it counts as no approval: the run ends, and none of its steps, playbooks or power changes run. The deployment is
+ * treated as after a lost apply, and a `recover` run follows the apply and records the result.
  */
-export function recoverUntrackedApply(services: Services, runId: string, who: string): Promise<void> {
+export async function recoverUntrackedApply(
+  services: Services,
+  workspace: Workspace,
+  runId: string,
+  confirmedRun: RemoteRun,
+): Promise<void> {
+  const who = await confirmerOf(workspace.api, confirmedRun);
+  const remote = { id: confirmedRun.id, url: remoteRunUrl(workspace, confirmedRun.id) };
   const { store, runs, deployments } = services;
   const tracker = new RemoteRunTracker(store);
-  return store.transact(async (tx) => {
-    const [run, revision] = [await runs.get(runId, tx), await tracker.revisions.get(runId, tx)];
-    if (!run || !revision) return;
+  await store.transact(async (tx) => {
+    const [seen, revision] = [await runs.get(runId, tx), await tracker.revisions.get(runId, tx)];
+    if (!seen || !revision) return;
     tracker.revisions.delete(tx, runId);
-    const confirmed = recordRemoteConfirmation(services, tx, run, who);
-    const deployment = await deployments.get(run.deployment, tx);
+    // Any votes stay in the audit log, but they are not why the plan was applied.
+    const gate = seen.gate && { ...seen.gate, approvals: [] };
+    const run = recordRemoteConfirmation(services, tx, { ...seen, gate, remote, confirmedOutsideBy: who }, who);
+    const deployment =
+      (await deployments.get(run.deployment, tx)) ?? (await tracker.restoreDeployment(tx, deployments, run));
     if (deployment?.id !== run.deploymentId) {
-      runs.save(
-        tx,
-        withRunNote(confirmed, `Muster no longer has ${run.deployment}. Destroy what was made in ${TITLE}.`),
-      );
+      runs.save(tx, withRunNote(run, `Muster no longer has ${run.deployment}. Destroy what was made in ${TITLE}.`));
       return;
     }
 
-    const next = `Muster runs recover to record the result. New machines then need: join ${run.deployment}`;
-    const told = runs.save(tx, withRunNote(confirmed, next));
+    const told = runs.save(tx, withRunNote(run, 'Muster runs recover to record the result.'));
+    const next = withRevision(deployment, revision);
     deployments.revisions.put(tx, deployment.id, revision);
-    deployments.put(tx, {
-      ...withRevision(deployment, revision),
-      generation: deployment.generation + 1,
-      unsettledBy: runId,
-    });
-    if (!isFinal(told.status) && told.status !== 'running') await runs.move(tx, told, 'cancelled');
+    deployments.claimMachines(tx, next, deployment);
+    const unconfigured = deployment.unconfigured || run.plan?.onMachines?.some(({ kind }) => kind !== 'join');
+    deployments.put(tx, { ...next, generation: deployment.generation + 1, unsettledBy: runId, unconfigured });
+    if (!isFinal(told.status) && told.status !== 'running')
+      await runs.move(tx, told, told.status === 'queued' ? 'cancelled' : 'superseded');
     await runs.openAutomatic(tx, deployment, { action: 'recover' }, `recover ${deployment.name}`);
   });
 }

@@ -35,9 +35,12 @@ export async function openWorkspace(
   const found = await (isBuilt || isPlanned(run) ? client.require() : client.find());
 
   if (isNewChange || !found) {
-    await job.commit((tx) =>
-      new RemoteRunTracker(services.store).open(tx, run.id, workspaceRef, isNewChange ? revision : undefined),
-    );
+    const tracker = new RemoteRunTracker(services.store);
+    await job.commit(async (tx) => {
+      tracker.open(tx, run.id, workspaceRef, isNewChange ? revision : undefined);
+      if (isNewChange && deployment?.generation === 0)
+        tracker.unbuilt.put(tx, run.id, { deployment, keys: await services.deployments.keys.get(deployment.id, tx) });
+    });
     await cleanUpSameNameWorkspaces(services, workspaceRef);
   }
   const workspace = found ?? (await client.make());
@@ -56,7 +59,7 @@ async function clearQueue(job: Job, workspace: Workspace): Promise<void> {
     const remotes = unended
       ? await Promise.all(unended.map((id) => readRun(api, id)))
       : await recentRuns(workspace, job.interrupt.signal);
-    unended = await withdrawRemoteRuns(job.services, api, remotes, why);
+    unended = await withdrawRemoteRuns(job.services, workspace, remotes, why);
     const deployment = await job.deployment();
     if (deployment.unsettledBy) throw needsRecovery(deployment);
     if (unended.length === 0) return true;

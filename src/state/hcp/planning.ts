@@ -13,8 +13,6 @@ import { type FollowedRun, followRemoteRun } from './follow.ts';
 
 const NEEDS_ADMIN = "Give the token's team admin rights on the workspace.";
 
-export const remoteRunUrl = (workspace: Workspace, remoteId: string): string => `${workspace.url}/runs/${remoteId}`;
-
 export function stoppedAt(stage: string, { run, timedOut }: FollowedRun): string {
   if (timedOut) return `The run in ${TITLE} was stopped during ${stage} at its time limit (terraform.timeout).`;
   return run.status === 'errored' ? `${TITLE} could not ${stage}.` : `The run was ${run.status} in ${TITLE}.`;

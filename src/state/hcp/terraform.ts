@@ -4,7 +4,7 @@ import type { Hcp } from '../../config/sections/hcp.ts';
 import { readIfThere, writeFiles } from '../../engines/folder.ts';
 import { packConfiguration, uploadConfiguration } from '../../engines/hcp/configuration.ts';
 import { TITLE } from '../../engines/hcp/errors.ts';
-import { startRun } from '../../engines/hcp/runs.ts';
+import { remoteRunUrl, startRun } from '../../engines/hcp/runs.ts';
 import { downloadState, requireStateRights, uploadState } from '../../engines/hcp/states.ts';
 import type { Workspace, WorkspaceClient } from '../../engines/hcp/workspace.ts';
 import type { TerraformContext } from '../../engines/terraform/command.ts';
@@ -21,9 +21,9 @@ import type { Revision } from '../../stacks/revision.ts';
 import { applyRemotely } from './applying.ts';
 import { type WorkspaceRef, workspaceClientFor } from './client.ts';
 import { withRunNote } from './confirmation.ts';
-import { settleLostApply } from './lost-apply.ts';
+import { awaitLostApply } from './lost-apply.ts';
 import { isPlanned, openWorkspace } from './open.ts';
-import { awaitPlan, remoteRunUrl } from './planning.ts';
+import { awaitPlan } from './planning.ts';
 import { keepVariablesOf, prepareVariables } from './variables.ts';
 import { remoteRunMessage } from './withdraw.ts';
 
@@ -138,9 +138,13 @@ export class RemoteTerraform extends Terraform {
     return this.#onCopy(() => super.editState(verb, ...addresses));
   }
 
-  /** In HCP Terraform the remote run holds the state lock until it ends, so this waits for that run. */
+  /** Waits for the remote run of a lost apply to end, and returns any state that it failed to store. */
+  async awaitLostApply(): Promise<string | undefined> {
+    return awaitLostApply(this.job, await this.#workspace());
+  }
+
+  /** In HCP Terraform the remote run holds the state lock, and releases it as it ends. */
   override async unlockIfTaken(): Promise<boolean> {
-    await settleLostApply(this.job, await this.#workspace());
     return false;
   }
 

@@ -1,18 +1,17 @@
 import { TITLE } from '../../engines/hcp/errors.ts';
-import { confirmerOf, type RemoteRun, readRun, recentRuns } from '../../engines/hcp/runs.ts';
+import { type RemoteRun, readRun, recentRuns } from '../../engines/hcp/runs.ts';
 import { downloadState, emptyState } from '../../engines/hcp/states.ts';
 import { safeDelete, type Workspace } from '../../engines/hcp/workspace.ts';
 import { readState } from '../../engines/terraform/state-file.ts';
 import { ignoreStatuses } from '../../http/client.ts';
 import { count } from '../../lib/words.ts';
-import { policyOf } from '../../policy/policy.ts';
 import { isFirst, type Run } from '../../runs/run.ts';
 import type { Services } from '../../runs/services.ts';
 import { isActive, isFinal } from '../../runs/status.ts';
 import { serves } from '../../runs/worker-registry.ts';
 import { attemptEach } from '../../store/attempt-each.ts';
 import { type WorkspaceRef, workspaceClientFor } from './client.ts';
-import { recordRemoteConfirmation, withRunNote } from './confirmation.ts';
+import { recoverUntrackedApply, withRunNote } from './confirmation.ts';
 import { RemoteRunTracker } from './open-runs.ts';
 import { musterRunIdOf, withdrawRemoteRuns } from './withdraw.ts';
 
@@ -43,19 +42,19 @@ async function maintainRun(services: Services, tracker: RemoteRunTracker, id: st
   }
 }
 
-async function followDecision(services: Services, { api }: Workspace, seen: Run): Promise<void> {
-  const { store, runs, now, config } = services;
-  const remote = seen.remote && (await readRun(api, seen.remote.id));
+async function followDecision(services: Services, workspace: Workspace, seen: Run): Promise<void> {
+  const { store, runs } = services;
+  const remote = seen.remote && (await readRun(workspace.api, seen.remote.id));
   // A remote run with nothing to apply ends right after its plan, which is not a rejection.
   if (!remote || remote.status === 'planned_and_finished' || !(remote.confirmed || remote.ended)) return;
-  const who = remote.confirmed && (await confirmerOf(api, remote));
+  // If the last vote came meanwhile, the confirmation may be Muster's own.
+  if ((await runs.get(seen.id))?.status !== 'awaiting-approval') return;
+  if (remote.confirmed) return recoverUntrackedApply(services, workspace, seen.id, remote);
 
   await store.transact(async (tx) => {
     const run = await runs.get(seen.id, tx);
-    if (run?.status !== 'awaiting-approval' || !run.gate) return;
-    const gate = { ...run.gate, expiresAt: now() + policyOf(config(), run.broker, run.brokers).approvalExpiry };
-    if (who) await runs.move(tx, recordRemoteConfirmation(services, tx, run, who), 'queued', { gate });
-    else await runs.move(tx, run, 'rejected', { outcome: { problem: `Its run in ${TITLE} was ${remote.status}.` } });
+    if (run?.status !== 'awaiting-approval') return;
+    await runs.move(tx, run, 'rejected', { outcome: { problem: `Its run in ${TITLE} was ${remote.status}.` } });
   });
 }
 
@@ -104,7 +103,8 @@ async function endRemoteRuns(services: Services, workspace: Workspace, id: strin
   const { api } = workspace;
   const by = run?.outcome.endedBy ? ` by ${run.outcome.endedBy.name}` : '';
   const why = `In Muster, run ${id} has ended: ${run?.status ?? 'forgotten'}${by}.`;
-  const end = async (remotes: RemoteRun[]) => (await withdrawRemoteRuns(services, api, remotes, why)).length === 0;
+  const end = async (remotes: RemoteRun[]) =>
+    (await withdrawRemoteRuns(services, workspace, remotes, why)).length === 0;
 
   const recorded = run?.remote && (await readRun(api, run.remote.id).catch(ignoreStatuses(404)));
   if (recorded && !(await end([recorded]))) return false;

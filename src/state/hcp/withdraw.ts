@@ -1,5 +1,5 @@
-import type { HcpApi } from '../../engines/hcp/api.ts';
-import { confirmerOf, type RemoteRun, readRun, sendRunAction } from '../../engines/hcp/runs.ts';
+import { type RemoteRun, readRun, sendRunAction } from '../../engines/hcp/runs.ts';
+import type { Workspace } from '../../engines/hcp/workspace.ts';
 import type { Run } from '../../runs/run.ts';
 import type { Services } from '../../runs/services.ts';
 import { recoverUntrackedApply } from './confirmation.ts';
@@ -16,10 +16,11 @@ export const musterRunIdOf = ({ message }: RemoteRun): string | undefined => /^M
  */
 export async function withdrawRemoteRuns(
   services: Services,
-  api: HcpApi,
+  workspace: Workspace,
   remotes: RemoteRun[],
   why: string,
 ): Promise<string[]> {
+  const { api } = workspace;
   const unended: string[] = [];
   for (const seen of remotes) {
     const runId = musterRunIdOf(seen);
@@ -32,11 +33,17 @@ export async function withdrawRemoteRuns(
     const remote = action ? await readRun(api, seen.id) : seen;
     if (!remote.ended) unended.push(remote.id);
     const run = remote.confirmed ? await services.runs.get(runId) : undefined;
-    // A run that ended while it planned again, or during its destroy steps, has begun, but not its apply.
-    if (run && (!run.applyBegun || run.phase === 'planning' || run.phase === 'retiring'))
-      await recoverUntrackedApply(services, runId, await confirmerOf(api, remote));
+    if (run && isOutsideGate(run, remote)) await recoverUntrackedApply(services, workspace, runId, remote);
   }
   return unended;
+}
+
+/** Whether a confirmed remote run is one that its Muster run never went on to apply. */
+function isOutsideGate(run: Run, { id, confirmedBy, createdBy }: RemoteRun): boolean {
+  // A run that ended while it planned again, or during its destroy steps, has begun, but not its apply.
+  if (!run.applyBegun || run.phase === 'planning' || run.phase === 'retiring') return true;
+  // A retry's plan becomes the run's own only once Muster has checked it.
+  return id !== run.remote?.id && Boolean(confirmedBy && createdBy && confirmedBy !== createdBy);
 }
 
 /** Supersedes a run that awaits approval. Muster can hold two waiting plans, but an HCP Terraform workspace cannot. */

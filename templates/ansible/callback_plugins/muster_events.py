@@ -12,6 +12,30 @@ class CallbackModule(CallbackBase):
     CALLBACK_TYPE = "stdout"
     CALLBACK_NAME = "muster_events"
 
+    def __init__(self, *args, **kwargs):
+        super().__init__(*args, **kwargs)
+        self.plays_left = []
+        self.play_id = None
+        self.batch = set()
+        # The hosts of the current play whose batch has not started.
+        self.waiting = set()
+        # By host: the hosts that its failure stopped too, unless that failure is rescued.
+        self.stopped_by = {}
+        self.stopped = set()
+
+    def v2_playbook_on_start(self, playbook):
+        self.plays_left = playbook.get_plays()
+
+    def v2_playbook_on_play_start(self, play):
+        """With `serial`, this is called once for each batch."""
+        variables = variables_of(play)
+        if play._uuid != self.play_id:
+            self.play_id = play._uuid
+            self.plays_left = self.plays_left[1:]
+            self.waiting = set(variables["ansible_play_hosts_all"])
+        self.batch = set(variables["ansible_play_batch"])
+        self.waiting -= self.batch
+
     def v2_playbook_on_task_start(self, task, is_conditional):
         emit(event="task", task=task.get_name())
 
@@ -22,19 +46,30 @@ class CallbackModule(CallbackBase):
         emit(event="no-hosts")
 
     def v2_playbook_on_no_hosts_remaining(self):
-        emit(event="given-up")
+        self.stopped |= self.batch
 
     def v2_playbook_on_stats(self, stats):
         emit(event="stats", hosts={host: stats.summarize(host) for host in stats.processed})
+        failed = [host for host in stats.processed if stats.failures.get(host) or stats.dark.get(host)]
+        # Ansible counts no failure for a host that it stops, or never starts, because another has failed.
+        hosts = self.waiting.union(
+            self.stopped,
+            *(self.stopped_by.get(host, ()) for host in failed),
+            *(variables_of(play)["ansible_play_hosts_all"] for play in self.plays_left),
+        )
+        emit(event="unfinished", hosts=sorted(hosts))
 
     def v2_runner_on_ok(self, result):
         emit_result("changed" if result.is_changed() else "ok", result)
 
     def v2_runner_on_failed(self, result, ignore_errors=False):
         emit_result("ignored" if ignore_errors else "failed", result)
+        if not ignore_errors:
+            self.note_failure(result)
 
     def v2_runner_on_unreachable(self, result):
         emit_result("unreachable", result)
+        self.note_failure(result)
 
     def v2_runner_on_skipped(self, result):
         emit_result("skipped", result)
@@ -42,12 +77,26 @@ class CallbackModule(CallbackBase):
     def v2_runner_retry(self, result):
         emit_result("retrying", result)
 
+    def note_failure(self, result):
+        host, task, _returned = parts_of(result)
+        # A failed `run_once` stops the other hosts even if it is rescued.
+        if task.run_once:
+            self.stopped |= self.batch - {host.get_name()}
+        elif task.any_errors_fatal:
+            self.stopped_by.setdefault(host.get_name(), set()).update(self.batch)
+
+
+def variables_of(play):
+    return play.get_variable_manager().get_vars(play=play)
+
+
+def parts_of(result):
+    # These have had public names since ansible-core 2.19.
+    return (getattr(result, name if hasattr(result, name) else f"_{name}") for name in ("host", "task", "result"))
+
 
 def emit_result(status, result):
-    # These have had public names since ansible-core 2.19.
-    host, task, returned = (
-        getattr(result, name if hasattr(result, name) else f"_{name}") for name in ("host", "task", "result")
-    )
+    host, task, returned = parts_of(result)
     # `invocation` repeats the task's arguments, which may be secret.
     data = {key: value for key, value in returned.items() if key != "invocation" and not key.startswith("_")}
     emit(
@@ -59,9 +108,6 @@ def emit_result(status, result):
         local=task.delegate_to in LOCALHOST or str(task.connection).rsplit(".", 1)[-1] == "local",
         data=data,
     )
-    # Ansible itself does not always say that it has stopped the other hosts too.
-    if status in ("failed", "unreachable") and task.any_errors_fatal:
-        emit(event="given-up")
 
 
 def emit(**event):

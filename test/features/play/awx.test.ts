@@ -49,6 +49,12 @@ test('a job runs on exactly the machines, and every event is told once and in or
   expect(commit).toMatch(/^c0ffee/);
 });
 
+test('a job that fails on one machine leaves the others not done, since AWX does not say that they finished', async () => {
+  const { fault, machines } = await play({ tasks: [{ name: 'Check', on: (host) => ({ failed: host === 'web-1' }) }] });
+  expect(fault.sparesOthers).toBeUndefined();
+  expect(machines.map(({ unfinished }) => unfinished)).toEqual([undefined, 'unknown']);
+});
+
 test("Automation Platform's prefix is found, and takes tags, a check, variables and one slice", async () => {
   const server = await startAwx({ token: TOKEN, api: '/api/controller/v2' });
   onTestFinished(() => server.close());

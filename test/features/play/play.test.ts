@@ -57,6 +57,37 @@ test('each machine gets its counts, and a failure its message, with no secret in
   expect(JSON.stringify(result)).not.toMatch(new RegExp(`${SECRET}|unknown-to-muster`));
 });
 
+const failOn = (name, more) => ({ fail: {}, when: `inventory_hostname == '${name}'`, ...more });
+const say = { debug: { msg: 'hello' } };
+const [CUT, NEVER] = ['cut short', 'never reached'];
+
+test.each([
+  ['nothing else', [onAll(failOn('web-1'), say)], [undefined, undefined]],
+  ['serial', [{ ...onAll(failOn('web-1')), serial: 1 }], [undefined, NEVER]],
+  ['serial, in the last batch', [{ ...onAll(failOn('web-2')), serial: 1 }], [undefined, undefined]],
+  ['serial, with a play to come', [{ ...onAll(failOn('web-2')), serial: 1 }, onAll(say)], [CUT, undefined]],
+  ['run_once', [onAll(say, { fail: {}, run_once: true }, say)], [undefined, CUT]],
+  ['any_errors_fatal', [{ ...onAll(failOn('web-1'), say), any_errors_fatal: true }], [undefined, CUT]],
+  ['max_fail_percentage', [{ ...onAll(failOn('web-1'), say), max_fail_percentage: 10 }], [undefined, CUT]],
+  ['a play on the worker', [onAll(say), { ...onAll({ fail: {} }), hosts: 'localhost' }, onAll(say)], [CUT, CUT]],
+  [
+    'a rescued any_errors_fatal',
+    [onAll({ block: [failOn('web-1', { any_errors_fatal: true })], rescue: [say] }, failOn('web-2'), say)],
+    [undefined, undefined],
+  ],
+])('a failure under %s says which other machines it kept from finishing', async (_name, playbook, unfinished) => {
+  const { fault, machines } = await play(lab, [one, two], playbook);
+  expect(fault.problem).toContain('failed on 1 of');
+  expect(machines.slice(0, 2).map((row) => row.unfinished)).toEqual(unfinished);
+});
+
+test('a rescued run_once, after which Ansible drops the other machines and counts no failure, names them', async () => {
+  const playbook = [onAll(say, { block: [{ fail: {}, run_once: true }], rescue: [say] }, say)];
+  const { fault, machines } = await play(lab, [one, two], playbook);
+  expect(fault.problem).toContain('did not run to its end');
+  expect(machines.map((row) => row.unfinished)).toEqual([undefined, CUT]);
+});
+
 test('tags choose the tasks, and a check changes nothing', async () => {
   const write = (name) => ({ copy: { content: name, dest: `/srv/${name}` }, tags: name });
   const result = await play(lab, [one], [onAll(write('chosen'), write('other'))], { tags: ['chosen'], check: true });
@@ -65,7 +96,6 @@ test('tags choose the tasks, and a check changes nothing', async () => {
 });
 
 test('a playbook that only matches other hosts, works on the worker or skips its tasks is no success', async () => {
-  const say = { debug: { msg: 'hello' } };
   const playbook = [
     { ...onAll({ raw: 'touch /srv/trespass' }), hosts: 'web-2' },
     { ...onAll(say), hosts: 'localhost' },

@@ -48,11 +48,12 @@ test('a plan that is superseded or rejected is discarded there, and auto-apply i
   expect(site.inCloud('web')).toEqual(['web-1', 'web-2']);
 });
 
-test('a run that is confirmed in its own pages is followed and audited', async () => {
+test('a run that is confirmed in its own pages is followed and audited, but is not approved', async () => {
   const { run } = await site.expectSaid('scale web count=1', 'awaiting-approval');
   site.lastRun('web').act('apply', 'platform-admin');
-  await site.untilStatus(run, 'succeeded');
-  expect((await site.say(`status ${run}`)).text).toContain('platform-admin confirmed it in HCP Terraform');
+  const text = await site.untilFollowed(run);
+  expect((await site.services.runs.get(run)).status).toBe('superseded');
+  expect(text).toContain('platform-admin confirmed it in HCP Terraform');
   expect((await site.audit('web')).match(/confirmed in HCP Terraform by platform-admin/g)).toHaveLength(1);
   expect((await site.say('machines web')).data.machines).toMatchObject([{ name: 'web-1' }]);
 });
@@ -69,8 +70,10 @@ test('a destroy step can stop a deletion that Muster confirms, and is not run ag
 
   const { run } = await site.expectSaid('destroy clingy', 'awaiting-approval');
   site.lastRun('clingy').act('apply', 'platform-admin');
-  await site.untilStatus(run, 'succeeded');
+  expect(await site.untilFollowed(run)).toContain('finish with: destroy clingy');
   expect(site.inCloud('clingy')).toEqual([]);
+  expect((await site.say('status clingy')).text).toContain('clingy: incomplete');
+  await site.approved('destroy clingy');
 });
 
 test('what only repairs the state is done on the worker, and sent back', async () => {

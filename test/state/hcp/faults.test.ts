@@ -64,7 +64,8 @@ test('a plan that is confirmed there as it is rejected here is audited, and its 
   site.lastRun('web').act('apply', 'platform-admin');
   site.worker.signal('SIGCONT');
 
-  await eventually(async () => expect(await recorded('web')).toEqual(['web-1']));
+  expect(await site.untilFollowed(run)).toContain('In Muster it ended as rejected, by lead');
+  expect(await recorded('web')).toEqual(['web-1']);
   expect(site.inCloud('web')).toEqual(['web-1']);
   expect(await site.audit('web')).toContain('confirmed in HCP Terraform by platform-admin');
 });

@@ -43,6 +43,20 @@ const helpersOf = (muster, hcp) => ({
     eventually(async () => expect((await muster.services.runs.get(run)).status).toBe(status)),
   untilRemote: (remote, status) => eventually(() => expect(remote.status).toBe(status)),
   untilNoWorkspace: (name) => eventually(() => expect(hcp.workspaceOf(name)).toBeUndefined()),
+  /** Waits until an apply that was confirmed there is recorded, checks what people are told, and returns its card. */
+  async untilFollowed(run) {
+    const { deployment } = await muster.services.runs.get(run);
+    await eventually(async () => {
+      expect((await muster.services.runs.get(run)).notes).toContain('It was applied in HCP Terraform.');
+      expect(await muster.services.runs.unfinished(deployment)).toEqual([]);
+    });
+    const { text } = await muster.say(`status ${run}`);
+    expect(text).toContain('Confirmed in HCP Terraform, not in Muster');
+    expect(text).not.toMatch(/approved by|Nothing was changed/);
+    expect(await this.audit(deployment)).toContain('applied in HCP Terraform without approval');
+    expect((await muster.services.deployments.get(deployment)).unsettledBy).toBeUndefined();
+    return text;
+  },
   audit: async (name) => (await muster.say(`audit ${name}`, { as: 'admin' })).text,
   async approved(text) {
     const { run } = await muster.expectSaid(text, 'awaiting-approval');

@@ -7,6 +7,7 @@ import { expiryBlocks } from '../../../features/lifetime/views.ts';
 import { machineData } from '../../../features/machines/views/machines.ts';
 import { playData, playingBlocks } from '../../../features/play/views/plays.ts';
 import { proposalBlocks } from '../../../features/play/views/proposal.ts';
+import { confirmedOutsideContent, unstoredStateBlocks } from '../../../features/recovery/views.ts';
 import { count, timeSpan } from '../../../lib/words.ts';
 import { planBlocks, planCounts } from '../../../pipeline/views/plan.ts';
 import { previewContent } from '../../../pipeline/views/run-view.ts';
@@ -123,10 +124,15 @@ function footerOf(run: Run, now: number): Span[] {
 }
 
 export function runCard(run: Run, now: number): Card {
-  const cardContent = CONTENT_BY_STATUS[run.status](run);
+  const cardContent = confirmedOutsideContent(run) ?? CONTENT_BY_STATUS[run.status](run);
   return {
     ...cardContent,
-    blocks: [...expiryBlocks(run), ...cardContent.blocks, ...run.notes.flatMap(textBlocks)],
+    blocks: [
+      ...expiryBlocks(run),
+      ...unstoredStateBlocks(run),
+      ...cardContent.blocks,
+      ...run.notes.flatMap(textBlocks),
+    ],
     footer: footerOf(run, now),
   };
 }

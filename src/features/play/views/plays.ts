@@ -6,6 +6,12 @@ import type { PlayProgress, PlayReport } from '../../../runs/play-report.ts';
 
 const COLUMNS = ['Machine', 'OK', 'Changed', 'Failed', 'Unreachable', 'Skipped'];
 
+const UNFINISHED = {
+  'never reached': ' was never reached, so it is not done.',
+  'cut short': ' is not done: the playbook stopped before its end there.',
+  unknown: ' does not count as done: the playbook may have stopped before its end there.',
+};
+
 const short = (commit: string): Span => ({ code: commit.slice(0, 10) });
 
 export function playingBlocks(playing: PlayProgress | undefined): Block[] {
@@ -32,6 +38,9 @@ function reportBlocks({ name, commit, check, machines, passedOver }: PlayReport)
   const failures = machines.flatMap(({ name, failure }): Text[] =>
     failure ? [[{ code: name }, `${failure.task ? `, at "${failure.task}"` : ''}: ${failure.message}`]] : [],
   );
+  const undone = machines.flatMap(({ name, unfinished }): Text[] =>
+    unfinished ? [[{ code: name }, UNFINISHED[unfinished]]] : [],
+  );
   const absent = passedOver.map((name): Text => [{ code: name }, ' was left out, as it is stopped or has not joined.']);
   const rows = machines.map(({ name, ok, changed, failed, unreachable, skipped }) =>
     [name, ok, changed, failed, unreachable, skipped].map(String),
@@ -41,7 +50,7 @@ function reportBlocks({ name, commit, check, machines, passedOver }: PlayReport)
     return rowSummary(name, counts.flatMap(([word, tasks]) => (tasks > 0 ? `${tasks} ${word}` : [])).join(', '));
   });
   const table: Block[] = rows.length > 0 ? [{ type: 'table', columns: COLUMNS, rows, summaries }] : [];
-  return [{ type: 'text', text: heading }, ...listBlocks([...failures, ...absent]), ...table];
+  return [{ type: 'text', text: heading }, ...listBlocks([...failures, ...undone, ...absent]), ...table];
 }
 
 export const playData = (reports: PlayReport[]) =>
