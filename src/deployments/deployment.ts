@@ -5,6 +5,7 @@ import { clusterSpec } from '../stacks/cluster/cluster.ts';
 import { item } from '../stacks/mappers/item.ts';
 import { prefixOf } from '../stacks/parts.ts';
 import { stackRequest } from '../stacks/request.ts';
+import { recordedAccounts } from './accounts.ts';
 import { drift } from './drift/drift.ts';
 import { lastPlay } from './last-play.ts';
 import { lifetime } from './lifetime.ts';
@@ -42,6 +43,7 @@ export const deployment = z.object({
   broker: z.string(),
   /** The other brokers that a stack's nodes use. Acting on the deployment needs rights on these too. */
   brokers: z.array(z.string()).optional(),
+  accounts: recordedAccounts.optional(),
   /** The channel in which the deployment was created. Its alerts go there. */
   home: place,
   createdBy: account,

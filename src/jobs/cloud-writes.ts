@@ -3,6 +3,7 @@ import { readState } from '../engines/terraform/state-file.ts';
 import { clusterAt } from '../stacks/parts.ts';
 import type { Revision } from '../stacks/revision.ts';
 import { brokerApiOf } from './cloud-account.ts';
+import { withEffect } from './effects.ts';
 import type { BegunJob } from './job.ts';
 import { brokerOf, type LiveCloud } from './live-cloud.ts';
 
@@ -17,7 +18,8 @@ export function setPower(
   power: 'running' | 'stopped',
 ): Promise<void> {
   job.log(`${power === 'stopped' ? 'Stopping' : 'Starting'} ${machine} (${instance.id})`);
-  return writerOf(job, api).setPower(account, instance, power);
+  const kind = power === 'stopped' ? 'stop' : 'start';
+  return withEffect(job, kind, machine, () => writerOf(job, api).setPower(account, instance, power));
 }
 
 /** Makes in-place updates through the cloud's API, for clouds that have no Terraform provider to make them. */

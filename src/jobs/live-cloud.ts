@@ -26,7 +26,7 @@ export interface LiveCloud {
 export const brokerOf = (job: Job, cluster: ClusterPart): string => cluster.broker ?? job.run.broker;
 
 /** Lists a cluster's part of the cloud. Returns undefined if the cloud names no API. */
-async function listClusterCloud(job: Job, cluster: ClusterPart): Promise<LiveCloud | undefined> {
+export async function listClusterCloud(job: Job, cluster: ClusterPart): Promise<LiveCloud | undefined> {
   const brokerApi = brokerApiOf(job.worker, brokerOf(job, cluster));
   if (!brokerApi) return undefined;
   const { api } = brokerApi;

@@ -17,6 +17,7 @@ import { isCachedOutputs } from '../stacks/templates/cached-outputs.ts';
 import { executorOf } from '../state/executor.ts';
 import { recordState, StateKeeper } from '../state/state-keeper.ts';
 import type { Transaction } from '../store/transaction.ts';
+import { requireSameAccounts } from './accounts/check.ts';
 import { awaitAddresses } from './addresses.ts';
 import { afterCreate } from './after-create.ts';
 import { recordApplyStart } from './apply-record.ts';
@@ -64,6 +65,7 @@ export function proposedApply(job: Job, plan: ReadyPlan, after: AfterApply): Pro
         await job.commit((tx, run) => job.services.runs.save(tx, run));
         await runDestroySteps(begun, revision, proposal.changes);
       }
+      await requireSameAccounts(job, revision);
       // That may have taken long, and `protect` or a cancel can still save the machines.
       await job.commit(async (tx, run) => {
         throwIfStopping(job, run);

@@ -5,6 +5,7 @@ import { readIfThere } from '../engines/folder.ts';
 import type { Plan } from '../engines/terraform/plan.ts';
 import { LOCK_FILE, PLAN_FILE } from '../engines/terraform/state-file.ts';
 import type { Job, JobResult } from '../jobs/job.ts';
+import { withDiskLosses } from '../jobs/local-disks.ts';
 import { currentRevision, currentState, secretsIn } from '../jobs/tools.ts';
 import { contentsFor } from '../jobs/vendor.ts';
 import { shortDigest } from '../lib/digest.ts';
@@ -29,6 +30,7 @@ import type { Revision } from '../stacks/revision.ts';
 import { filesAfterInit, storePlanFolder } from '../stacks/stored-files.ts';
 import { prepareModule, terraformFor } from '../state/executor.ts';
 import { preparePlan, type StateEdit, versionOf } from '../state/planning-state.ts';
+import { requireSameAccounts } from './accounts/check.ts';
 import { type AfterApply, proposedApply } from './apply.ts';
 import { requireAllowed } from './begin.ts';
 import { machineCountsOf, refuseNameClash } from './limits.ts';
@@ -80,6 +82,7 @@ async function plan(job: Job, goalOf: (job: Job) => Promise<Goal>, after: AfterA
   const known = { destroysAll, placements, machineCounts: machineCountsOf(job, wanted, deployment) };
   await requireAllowed(job, proposalFor(job, generation, known));
   await refuseNameClash(job, wanted);
+  await requireSameAccounts(job, wanted);
 
   const { userData, tokens } = await freshUserData(job, wanted);
   const { terraform, edited } = await preparePlan(job, wanted, userData, goal.editState);
@@ -99,7 +102,12 @@ async function plan(job: Job, goalOf: (job: Job) => Promise<Goal>, after: AfterA
   };
   const changes = plannedChangesOf(planned.changes);
   const { changes: shown, templates } = await forecastTemplates(job, revision, planned.changes);
-  const items = planItemsOf(shown, revision, (text) => masker.mask(text));
+  const items = await withDiskLosses(
+    job,
+    revision,
+    shown,
+    planItemsOf(shown, revision, (text) => masker.mask(text)),
+  );
   const stepLists = (await destroyStepsFor(job, revision, changes))?.stepLists ?? [];
   const ofPlan = proposalFor(job, generation, {
     ...known,
@@ -124,6 +132,7 @@ async function plan(job: Job, goalOf: (job: Job) => Promise<Goal>, after: AfterA
   const editedState = edited?.state;
   return {
     ...proposedApply(job, { proposal, terraform, revision, editedState }, after),
+    planned: { revision, plan: planned },
     async save() {
       const secrets = [...planned.secrets, ...[...tokens.values()].map(secretOf)];
       const files = await storePlanFolder(contentsFor(job), folder.tree, revision.workdir);

@@ -2,8 +2,10 @@ import { refuseGainedBrokers } from '../jobs/brokers.ts';
 import type { Job, JobResult } from '../jobs/job.ts';
 import { covers } from '../policy/covers.ts';
 import type { Wait } from '../policy/decide.ts';
+import { traitsOf } from '../runs/kinds.ts';
 import { digestOf, summaryOf } from '../runs/proposal.ts';
 import { hasGate, waitingProposal } from '../runs/waiting-proposal.ts';
+import { proposeInAccounts } from './accounts/propose.ts';
 import { begin, requireAllowed } from './begin.ts';
 import { withMachineWork } from './machine-work.ts';
 import { checkRemoteRun } from './remote-run.ts';
@@ -18,13 +20,14 @@ export async function runPipeline(job: Job, propose: Propose): Promise<JobResult
   if (remoteResult) return remoteResult;
 
   const approved = hasGate(run) && !run.applyBegun ? await waitingProposal(services.artifacts, run) : undefined;
+  const deploymentNow = () => (traitsOf(run).recovers ? job.deployment() : settledDeployment(job));
   // Terraform's own stale-plan check misses a plan that was made when there was no state.
-  if (approved && approved.generation !== (await settledDeployment(job)).generation)
+  if (approved && approved.generation !== (await deploymentNow()).generation)
     return superseded(
       `${run.deployment} has changed since this ${approved.savedPlan ? 'plan was made' : 'was asked for'}.`,
     );
 
-  const own = await propose(job, approved);
+  const own = await proposeInAccounts(job, propose, approved);
   if ('status' in own) return own;
   const proposed = { ...own, proposal: await withMachineWork(job, own.proposal) };
   const coverage = approved && covers(approved, proposed.proposal);

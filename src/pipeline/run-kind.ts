@@ -1,14 +1,18 @@
 import type { Deployment } from '../deployments/deployment.ts';
+import type { Plan } from '../engines/terraform/plan.ts';
 import type { BegunJob, Job, JobResult } from '../jobs/job.ts';
 import { needsRecovery } from '../policy/policy.ts';
 import type { PlayProposal } from '../runs/play-request.ts';
 import { type Proposal, type ProposalParts, proposal } from '../runs/proposal.ts';
 import type { Run } from '../runs/run.ts';
+import type { Revision } from '../stacks/revision.ts';
 import type { Transaction } from '../store/transaction.ts';
 
 /** A proposal, and the way to carry it out. */
 export interface Proposed {
   proposal: Proposal;
+  /** Set if the proposal comes from a plan that was made just now. */
+  planned?: { revision: Revision; plan: Plan };
   /** What an approver is shown in place of a plan. */
   play?: Omit<PlayProposal, 'digest'>;
   /** What the card shows once the run has begun. */

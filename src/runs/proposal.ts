@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { settingValues } from '../clouds/settings.ts';
+import { accountInUse } from '../deployments/accounts.ts';
 import { costChange } from '../deployments/cost.ts';
 import { operation } from '../engines/terraform/operations.ts';
 import { type Change, type PlanAction, planAction } from '../engines/terraform/plan.ts';
@@ -70,6 +71,7 @@ export const proposal = z.object({
   generation: z.number(),
   /** The deployment's own broker comes first. */
   brokers: z.array(z.string()),
+  accounts: z.array(accountInUse).optional(),
   engine: engineVersion,
   /** The digest of the revision that it would store, which holds the templates, steps and playbooks. */
   revision: z.string().optional(),

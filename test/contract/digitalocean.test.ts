@@ -177,7 +177,7 @@ describe.skipIf(!process.env.MUSTER_SPECS)("DigitalOcean's OpenAPI description",
   const exchanges = () =>
     site.cloud.world.exchanges
       // The copy of the description has only droplets, keys, tags, sizes and firewalls.
-      .filter(({ path }) => !path.startsWith('/v2/actions/'))
+      .filter(({ path }) => !path.startsWith('/v2/actions/') && path !== '/v2/account')
       .map((each) => ({ ...each, body: each.body && JSON.stringify(JSON.parse(each.body, withIcmpPorts)) }));
 
   test("fits every request and reply, and each route's scope", () => {

@@ -1,9 +1,9 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { AuthorizeSecurityGroupIngressCommand } from '@aws-sdk/client-ec2';
+import { AuthorizeSecurityGroupIngressCommand, EC2Client } from '@aws-sdk/client-ec2';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { aws } from '../../src/clouds/api/aws/aws.ts';
-import { ec2Client } from '../../src/clouds/api/aws/client.ts';
+import { clientConfig } from '../../src/clouds/api/aws/client.ts';
 import { readState } from '../../src/engines/terraform/state-file.ts';
 import { terminateInstance } from '../../src/sandbox/ec2.ts';
 import { install } from '../support/installation.ts';
@@ -60,7 +60,9 @@ test('a rule added by hand is listed, one line for each source', async () => {
   const [{ id, rules }] = aws.recordedRules(resources);
   const sources = { IpRanges: [{ CidrIp: '192.0.2.0/24' }], Ipv6Ranges: [{ CidrIpv6: '::/0' }] };
   const IpPermissions = [{ IpProtocol: 'udp', FromPort: 80, ToPort: 90, ...sources }];
-  await (await ec2Client(account)).send(new AuthorizeSecurityGroupIngressCommand({ GroupId: id, IpPermissions }));
+  await new EC2Client(await clientConfig(account, 'EC2')).send(
+    new AuthorizeSecurityGroupIngressCommand({ GroupId: id, IpPermissions }),
+  );
 
   const added = ['in udp 80-90 from 192.0.2.0/24', 'in udp 80-90 from ::/0'];
   expect((await aws.list(account)).rules[id]).toEqual([...rules, ...added].sort());

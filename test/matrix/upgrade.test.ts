@@ -54,7 +54,9 @@ test('the stored revision is scaled, checked and destroyed with the lock file th
   const { providerLock } = await deployments.revisions.get(id);
   expect(providerLock).toMatch(/hashicorp\/aws".*"h1:/s);
 
-  await muster.expectSaid('scale web count=1', 'succeeded');
+  const { run, text } = await muster.expectSaid('scale web count=1', 'awaiting-approval');
+  expect(text).toContain('nothing that it has on aws-cloud-init can be found');
+  await muster.expectSaid(`approve ${run}`, 'succeeded', { as: 'lead' });
   expect(await instanceStates()).toEqual(['running']);
   expect((await deployments.revisions.get(id)).providerLock).toBe(providerLock);
 

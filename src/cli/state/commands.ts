@@ -37,4 +37,8 @@ export function addStateCommands(program: Command, config: () => string): void {
     .command('mv <name> <from> <to>')
     .description('give a resource another address')
     .action(async (name, from, to) => (await states()).move(config(), name, from, to));
+  state
+    .command('set-account <name> <broker> <account>')
+    .description('record that a deployment is now in another cloud account')
+    .action(async (name, broker, id) => (await import('./set-account.ts')).setAccount(config(), name, broker, id));
 }

@@ -37,8 +37,28 @@ export interface CloudAccount {
   signal: AbortSignal;
 }
 
+/** A machine that is about to be stopped. */
+export interface StoppingMachine {
+  /** Its size before any resize. */
+  size: string;
+  power?: Instance['power'];
+  /** Its planned attributes, if it is Terraform that stops it. */
+  planned?: unknown;
+}
+
 /** The part of a cloud's API that changes nothing. */
 export interface CloudReader {
+  /** Absent if the cloud does not tell whose credentials these are. */
+  identity?: {
+    /** What the cloud calls an account, such as `Azure subscription`. */
+    term: string;
+    /** Returns the id of the account that the credentials act in, or undefined if it cannot be known. */
+    read(account: CloudAccount): Promise<string | undefined>;
+    /** Returns the account in a resource's id, where the provider reads a resource from there and not from its own. */
+    inResourceId?(id: string): string | undefined;
+  };
+  /** Whether the stop erases a disk that is on the machine's host. Absent if every disk outlives a stop. */
+  stopErasesDisk?(account: CloudAccount, machine: StoppingMachine): Promise<boolean>;
   /** The settings that decide what one listing covers. Deployments that agree on them share a listing. */
   scope: string[];
   /**

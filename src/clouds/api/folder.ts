@@ -1,4 +1,4 @@
-import { readdir, rename, writeFile } from 'node:fs/promises';
+import { readdir, realpath, rename, writeFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { z } from 'zod';
 import { readIfThere } from '../../engines/folder.ts';
@@ -78,6 +78,11 @@ const instanceOf = ({ id, name, running, input }: MachineFile): Instance => ({
 
 /** The sandbox's `local` cloud: a folder with one file per machine, ID.json. */
 export const folder: CloudApi = {
+  identity: {
+    term: 'folder',
+    read: async (account) => realpath(requireAccountVariable(account, FOLDER)).catch(unreadable),
+  },
+  stopErasesDisk: async (_account, { size, power }) => size.endsWith('.ssd') && power !== 'stopped',
   scope: [],
   covers: { terraform_data: ['input', 'output'] },
   removesAddedTags: true,

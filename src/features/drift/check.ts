@@ -2,12 +2,13 @@ import { clusterRecordsOf, type Deployment } from '../../deployments/deployment.
 import { NO_DRIFT } from '../../deployments/drift/drift.ts';
 import { finding, findingsIn } from '../../deployments/drift/findings.ts';
 import { scopeKey } from '../../deployments/drift/scan-scope.ts';
+import { noteCheckFailure } from '../../jobs/check-failure.ts';
 import { brokerApiOf } from '../../jobs/cloud-account.ts';
 import { type Job, type JobResult, RunLost } from '../../jobs/job.ts';
 import { currentRevision, currentState } from '../../jobs/tools.ts';
-import { messageOf, type UserError } from '../../lib/user-error.ts';
+import { messageOf } from '../../lib/user-error.ts';
 import { reportDrift } from '../../notifications/drift-reports.ts';
-import { distinctPlaces, samePlace } from '../../notifications/events.ts';
+import { samePlace } from '../../notifications/events.ts';
 import { planWithRetries } from '../../pipeline/retries.ts';
 import { needsRecovery } from '../../policy/policy.ts';
 import { isBackground } from '../../runs/kinds.ts';
@@ -63,7 +64,7 @@ export async function checkDrift(job: Job): Promise<JobResult> {
   } catch (error) {
     const isOurOwn = error instanceof RedisUnavailable || error instanceof RunLost || job.interrupt.signal.aborted;
     if (!isOurOwn && !(error instanceof ListingFailure))
-      await ifUnchanged(async (tx, now) => noteFailure(job, tx, now, checkFailure(error)));
+      await ifUnchanged(async (tx, now) => noteCheckFailure(job, tx, now, checkFailure(error)));
     throw error;
   }
 
@@ -121,28 +122,4 @@ async function listFor(job: Job, deployment: Deployment): Promise<void> {
       signal: interrupt.signal,
     });
   }
-}
-
-/**
- * Records a failed check, and alerts once until a check succeeds again. If a person asked for the check, the run's
- * channel gets no alert, because the run's card already shows the failure.
- */
-function noteFailure({ services, masker, run }: Job, tx: Transaction, deployment: Deployment, error: UserError): void {
-  const { name, broker, home, drift = NO_DRIFT } = deployment;
-  const { problem, diagnosis } = masker.maskAll({ problem: error.message.trim(), diagnosis: error.diagnosis });
-  const announce = () => {
-    const { places } = services.events.raise(tx, {
-      broker,
-      type: 'unchecked',
-      subject: name,
-      data: { deployment: name, problem },
-    });
-    return distinctPlaces([home, ...places])
-      .filter((place) => !run.announced || !samePlace(place, run.place))
-      .map((place) => services.notices.post(tx, place, { kind: 'blind', subject: name, problem, diagnosis }));
-  };
-  services.deployments.put(tx, {
-    ...deployment,
-    drift: { ...drift, error: { problem, notices: drift.error?.notices ?? announce() } },
-  });
 }

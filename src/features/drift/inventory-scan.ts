@@ -1,5 +1,5 @@
 import { setImmediate } from 'node:timers/promises';
-import type { CloudListing, Instance } from '../../clouds/api/api.ts';
+import type { CloudAccount, CloudListing, Instance } from '../../clouds/api/api.ts';
 import type { SettingValues } from '../../clouds/settings.ts';
 import { clusterRecordsOf, type Deployment } from '../../deployments/deployment.ts';
 import type { DeploymentBatch } from '../../deployments/deployments.ts';
@@ -21,6 +21,7 @@ import { clearUnreadable, reportUnreadable } from '../../notifications/unreadabl
 import type { Services } from '../../runs/services.ts';
 import { Masker } from '../../secrets/masker.ts';
 import type { Transaction } from '../../store/transaction.ts';
+import { recordListedAccount, sortByAccount } from './scan-accounts.ts';
 import { type StraySearch, straysAmong } from './strays.ts';
 
 const LISTING_LIMIT_MS = 5 * 60_000;
@@ -53,36 +54,42 @@ export async function readDeploymentsForScan(services: Services, broker: string)
 
 /**
  * Lists the instances in one scan scope of a broker, and reports drift and strays. If the listing fails, reports the
- * failure and throws it. Returns the strays, and the deployments with new findings.
+ * failure and throws it. Returns the strays, and the deployments that need a full check.
  */
 export async function scanInventory(given: InventoryScan): Promise<{ strays: Instance[]; drifted: Deployment[] }> {
-  const { services, broker, scope, own } = given;
+  const { services, cloud, broker, scope, own } = given;
   const { store } = services;
   const scanScope = scanScopeOf(broker, scopeKey(scope), own.found);
   const startedAt = services.now();
   const masker = new Masker([broker]);
-  const list = () => listOrReport(given, scanScope, masker);
-
-  const listing = await list();
+  const { listing, comparable, elsewhere, id } = await askOrReport(given, scanScope, masker, async (account) => {
+    const listing = await cloud.api.list(account);
+    const id = await cloud.api.identity?.read(account);
+    return { listing, id, ...sortByAccount(scanScope, cloud.api, id, listing) };
+  });
+  const list = () => askOrReport(given, scanScope, masker, (account) => cloud.api.list(account));
   const strays = (await straysAmong(given, listing.instances, list)).map((stray) => ({
     ...stray,
     ...masker.maskAll({ name: stray.name, tags: stray.tags }),
   }));
   if (!(await store.transact((tx) => reportStrays(services, tx, scanScope, strays, startedAt))))
     return { strays, drifted: [] };
-  const drifted = await reportDifferences(given, scanScope.deployments, listing, masker);
+  const drifted = await reportDifferences(given, comparable, listing, masker);
+  if (id) await recordListedAccount(services, { ...scanScope, deployments: comparable }, id, listing);
   await store.transact((tx) => noteCompared(services, tx, scanScope, startedAt));
-  return { strays, drifted };
+  // The full check of a deployment in another account is refused, which alerts its channel.
+  return { strays, drifted: [...drifted, ...elsewhere.filter(({ drift }) => !drift?.error)] };
 }
 
-async function listOrReport(
+async function askOrReport<T>(
   { services, cloud, scope, signal }: InventoryScan,
   scanScope: ScanScope,
   masker: Masker,
-): Promise<CloudListing> {
+  ask: (account: CloudAccount) => Promise<T>,
+): Promise<T> {
   const limit = AbortSignal.timeout(LISTING_LIMIT_MS);
   try {
-    return await cloud.api.list(cloud.account(scope, masker, AbortSignal.any([signal, limit])));
+    return await ask(cloud.account(scope, masker, AbortSignal.any([signal, limit])));
   } catch (error) {
     signal.throwIfAborted();
     const { problem, nextStep, diagnosis } = checkFailure(limit.aborted ? 'the listing took over 5 minutes' : error);

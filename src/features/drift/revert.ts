@@ -1,5 +1,12 @@
 import type { BegunJob, Job, JobResult } from '../../jobs/job.ts';
-import { instanceOf, listClusterClouds, missingMachineNames, refreshFromClouds } from '../../jobs/live-cloud.ts';
+import {
+  cloudWith,
+  instanceOf,
+  listClusterClouds,
+  missingMachineNames,
+  refreshFromClouds,
+} from '../../jobs/live-cloud.ts';
+import { powerChangeFor } from '../../jobs/local-disks.ts';
 import { addNotes } from '../../jobs/notes.ts';
 import { currentRevision } from '../../jobs/tools.ts';
 import { count } from '../../lib/words.ts';
@@ -7,7 +14,7 @@ import { addressNotes } from '../../pipeline/addresses.ts';
 import type { Applied } from '../../pipeline/apply.ts';
 import { type Goal, terraformChange } from '../../pipeline/change.ts';
 import { joinAndConfigure } from '../../provisioning/join/join.ts';
-import { allItemsOf } from '../../runs/proposal.ts';
+import { allItemsOf, type PowerChange } from '../../runs/proposal.ts';
 import { restorePower } from '../machines/power.ts';
 import { replacementGoal } from '../machines/replacement.ts';
 import { resolveDriftAfterApply } from './check.ts';
@@ -20,12 +27,16 @@ async function revertGoal(job: Job): Promise<Goal> {
   const [deployment, revision] = [await job.deployment(), await currentRevision(job)];
   const clouds = await listClusterClouds(job, revision);
   const gone = missingMachineNames(clouds, deployment.machines);
+  const power: PowerChange[] = [];
+  for (const machine of deployment.machines) {
+    const [cloud, instance] = [cloudWith(clouds, machine), instanceOf(clouds, machine)];
+    if (cloud && instance?.power === (machine.stopped ? 'running' : 'stopped'))
+      power.push(await powerChangeFor(cloud, machine.name, instance, machine.stopped ? 'stopped' : 'running'));
+  }
   return {
     ...replacementGoal(deployment, revision, gone, []),
     editState: (state) => refreshFromClouds(job, state, clouds, gone),
-    power: deployment.machines
-      .filter((each) => instanceOf(clouds, each)?.power === (each.stopped ? 'running' : 'stopped'))
-      .map(({ name, stopped }) => ({ machine: name, power: stopped ? 'stopped' : 'running' })),
+    power,
   };
 }
 

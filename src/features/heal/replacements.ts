@@ -45,7 +45,7 @@ function doubtsAbout(job: Job, { machines }: Deployment, items: PlanItem[]): str
   return [
     otherMachines.length > 0 &&
       `it also changes ${otherMachines.join(', ')}, where the state differs from the settings`,
-    allGone && 'the cloud lists none of its machines, which credentials for the wrong account would also explain',
+    allGone && 'the cloud lists none of its machines',
   ].filter((reason) => typeof reason === 'string');
 }
 

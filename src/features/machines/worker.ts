@@ -2,6 +2,7 @@ import { machineNamed } from '../../deployments/machines/machines.ts';
 import { setPower } from '../../jobs/cloud-writes.ts';
 import type { BegunJob, JobResult } from '../../jobs/job.ts';
 import { listClusterClouds, missingMachineNames, refreshFromClouds, requireCloud } from '../../jobs/live-cloud.ts';
+import { powerChangeFor } from '../../jobs/local-disks.ts';
 import { addNotes } from '../../jobs/notes.ts';
 import { currentRevision } from '../../jobs/tools.ts';
 import { UserError } from '../../lib/user-error.ts';
@@ -42,6 +43,7 @@ export const switchMachine =
       );
 
     const stops = power === 'stopped';
+    const change = await powerChangeFor(cloud, name, instance, power);
     const mark = async (tx: Transaction, stopped: boolean | undefined) => {
       await job.updateMachines(tx, (each) => (each.name === name ? { ...each, stopped } : each));
       await job.advanceGeneration(tx);
@@ -66,7 +68,7 @@ export const switchMachine =
     };
 
     return {
-      proposal: proposalFor(job, deployment.generation, { power: [{ machine: name, power, named: true }] }),
+      proposal: proposalFor(job, deployment.generation, { power: [{ ...change, named: true }] }),
       phase: 'applying',
       // Record the intended power state first, because the cloud carries on even if this run is cancelled or lost.
       onBegin: (tx) => mark(tx, stops),

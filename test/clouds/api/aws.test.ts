@@ -3,7 +3,7 @@ import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
 import { aws } from '../../../src/clouds/api/aws/aws.ts';
-import { ec2Client } from '../../../src/clouds/api/aws/client.ts';
+import { clientConfig } from '../../../src/clouds/api/aws/client.ts';
 
 const KEYS = { AWS_ACCESS_KEY_ID: 'key', AWS_SECRET_ACCESS_KEY: 'the-secret' };
 const LOCAL = 'http://127.0.0.1:1';
@@ -31,7 +31,7 @@ test.for([
   { env: { AWS_ENDPOINT_URL: LOCAL, AWS_PROFILE: 'dev' }, says: 'may reach outside loopback' },
   { env: { AWS_ENDPOINT_URL: LOCAL }, says: 'The broker gives no AWS_ACCESS_KEY_ID.' },
 ])('no client is made when $says', async ({ env, scope, says }) => {
-  await expect(ec2Client(account(env, scope))).rejects.toThrow(says);
+  await expect(clientConfig(account(env, scope), 'EC2')).rejects.toThrow(says);
 });
 
 /** moto would need over a thousand instances to send a second page. */

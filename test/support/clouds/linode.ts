@@ -1,6 +1,8 @@
 import { linode as api } from '../../../src/clouds/api/linode/linode.ts';
 import { flat, listedAs, look, PAGE, press, reply, SECRET } from './server.ts';
 
+export const CUSTOMER = 'E1AF5EEC-526F-487D-B317EBEB34C87D71';
+
 const settled = (running) => (running ? 'running' : 'offline');
 
 const instance = ({ n, name, running, becoming, privateIp, publicIp, tags }) => ({
@@ -33,7 +35,8 @@ function pageOf(all, query) {
   if (size < 25 || size > 500) return reply(400, { errors: [{ field: 'page_size', reason: 'Must be 25-500' }] });
   const page = Number(query.get('page') ?? 1);
   const data = all.slice((page - 1) * PAGE, page * PAGE);
-  return reply(200, { data, page, pages: Math.ceil(all.length / PAGE) || 1, results: all.length });
+  const body = { data, page, pages: Math.ceil(all.length / PAGE) || 1, results: all.length };
+  return reply(200, body, { 'x-customer-uuid': CUSTOMER });
 }
 
 export const linode = {

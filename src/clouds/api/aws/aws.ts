@@ -1,7 +1,9 @@
-import type { EC2Client, Instance as Ec2Instance } from '@aws-sdk/client-ec2';
+import type { _InstanceType, EC2Client, Instance as Ec2Instance } from '@aws-sdk/client-ec2';
+import { valueAt } from '../../../engines/terraform/attributes.ts';
+import { requirePackage } from '../../../lib/require-package.ts';
 import { messageOf, UserError } from '../../../lib/user-error.ts';
 import { redactAndTruncate } from '../account.ts';
-import type { CloudAccount, CloudApi, Instance } from '../api.ts';
+import type { CloudAccount, CloudApi, Instance, StoppingMachine } from '../api.ts';
 import { switchPower } from '../power.ts';
 import { strings } from '../rules.ts';
 import { tagMap, withoutAutomaticTags } from '../tags.ts';
@@ -43,9 +45,30 @@ type Sdk = typeof import('@aws-sdk/client-ec2');
 
 /** The SDK is 20 MB of code, which only a worker that watches AWS should have to load. */
 async function withEc2<T>(account: CloudAccount, work: (client: EC2Client, sdk: Sdk) => Promise<T>): Promise<T> {
-  const { ec2, ec2Client } = await import('./client.ts');
-  const client = await ec2Client(account);
-  return withAwsClient(account, client, () => work(client, ec2));
+  const { clientConfig } = await import('./client.ts');
+  const sdk: Sdk = requirePackage('@aws-sdk/client-ec2');
+  const client = new sdk.EC2Client(await clientConfig(account, 'EC2'));
+  return withAwsClient(account, client, () => work(client, sdk));
+}
+
+/** AWS asks no permission for this call. */
+async function callerAccount(account: CloudAccount): Promise<string | undefined> {
+  const { clientConfig } = await import('./client.ts');
+  const sdk: typeof import('@aws-sdk/client-sts') = requirePackage('@aws-sdk/client-sts');
+  const client = new sdk.STSClient(await clientConfig(account, 'STS'));
+  const ask = () => client.send(new sdk.GetCallerIdentityCommand(), { abortSignal: account.signal });
+  return (await withAwsClient(account, client, ask)).Account;
+}
+
+/** An instance store is erased when its instance stops, so a stopped instance has nothing left to lose. */
+async function hasInstanceStore(account: CloudAccount, { size, power, planned }: StoppingMachine): Promise<boolean> {
+  if ((power ?? valueAt(planned, 'instance_state')) === 'stopped') return false;
+  return withEc2(account, async (client, sdk) => {
+    const command = new sdk.DescribeInstanceTypesCommand({ InstanceTypes: [size as _InstanceType] });
+    const { InstanceTypes: [type] = [] } = await client.send(command, { abortSignal: account.signal });
+    if (!type) throw new Error(`The reply does not describe ${size}.`);
+    return Boolean(type.InstanceStorageSupported);
+  });
 }
 
 /** Terminated instances linger in listings for about an hour. */
@@ -77,6 +100,8 @@ function instanceOf({ InstanceId: id, State, Tags = [], SecurityGroups = [], ...
 }
 
 export const aws: CloudApi = {
+  identity: { term: 'AWS account', read: callerAccount },
+  stopErasesDisk: hasInstanceStore,
   scope: ['region', 'roleArn', 'externalId'],
   covers: {
     aws_instance: [

@@ -6,17 +6,16 @@ import {
   fromTokenFile,
 } from '@aws-sdk/credential-providers';
 import { parseKnownFiles } from '@smithy/core/config';
-import { requirePackage } from '../../../lib/require-package.ts';
 import { UserError } from '../../../lib/user-error.ts';
 import { permittedUrl, requireAccountVariable, requireScopeSetting } from '../account.ts';
 import type { CloudAccount } from '../api.ts';
 
-export const ec2: typeof import('@aws-sdk/client-ec2') = requirePackage('@aws-sdk/client-ec2');
+type Service = 'EC2' | 'STS' | 'CLOUDFORMATION';
 
 const TIME_LIMITS = { connectionTimeout: 10_000, requestTimeout: 30_000, throwOnRequestTimeout: true };
 
 /** Returns an explicit SDK configuration. The SDK takes any missing option from the worker's environment and files. */
-function configFor(account: CloudAccount, service: 'EC2' | 'STS' | 'CLOUDFORMATION') {
+function configFor(account: CloudAccount, service: Service) {
   const { env } = account;
   const region = requireScopeSetting(account, 'region');
   const endpoint = env[`AWS_ENDPOINT_URL_${service}`] || env.AWS_ENDPOINT_URL || undefined;
@@ -101,7 +100,7 @@ async function givenCredentials(account: CloudAccount) {
   return env.AWS_PROFILE ? ofProfile(account, env.AWS_PROFILE) : ofOwnRole(account);
 }
 
-export async function clientConfig(account: CloudAccount, service: 'EC2' | 'CLOUDFORMATION') {
+export async function clientConfig(account: CloudAccount, service: Service) {
   const config = configFor(account, service);
   const given = await givenCredentials(account);
   const { roleArn, externalId } = account.scope;
@@ -117,5 +116,3 @@ export async function clientConfig(account: CloudAccount, service: 'EC2' | 'CLOU
   });
   return { ...config, credentials };
 }
-
-export const ec2Client = async (account: CloudAccount) => new ec2.EC2Client(await clientConfig(account, 'EC2'));

@@ -125,7 +125,26 @@ async function deleteDiskWithMachine(http: Http, { signal }: CloudAccount, id: s
   if (!/^succeeded$/i.test(status)) throw new UserError(`${TITLE} could not change the disk.`, '', error?.message);
 }
 
+/**
+ * Whether a size has a temporary disk, which also holds any ephemeral OS disk. Newer series say so with a `d` after the
+ * number. Older ones, and those for storage, GPUs and HPC, have one without saying, so an unknown name counts as one.
+ */
+function hasTemporaryDisk(size: string): boolean {
+  const [, family = '', features = '', version] =
+    /^standard_([a-z]+)[\d-]+([a-z]*)_(?:\w+_)?v(\d+)$/.exec(size.toLowerCase()) ?? [];
+  const firstWithout: Record<string, number> = { b: 2, dc: 3, m: 3, ec: 5, f: 6, fx: 2 };
+  const first = /^[de]$/.test(family) ? (features.includes('a') ? 5 : 4) : firstWithout[family];
+  return features.includes('d') || !first || Number(version) < first;
+}
+
 export const azure: CloudApi = {
+  identity: {
+    term: 'Azure subscription',
+    read: async (account) => requireAccountVariable(account, 'ARM_SUBSCRIPTION_ID').toLowerCase(),
+    inResourceId: (id) => /^\/subscriptions\/([^/]+)/.exec(id.toLowerCase())?.[1],
+  },
+  // A machine that is listed as stopped may only be shut down, and keeps its temporary disk until it is deallocated.
+  stopErasesDisk: async (_account, { size }) => hasTemporaryDisk(size),
   scope: [],
   covers: {
     azurerm_linux_virtual_machine: [

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { ignoreStatuses } from '../../../http/client.ts';
 import { requireAccountVariable } from '../account.ts';
 import type { CloudAccount, CloudApi, Instance } from '../api.ts';
 import { bearer, Http } from '../http.ts';
@@ -42,6 +43,7 @@ const paged = z.object({
 });
 const dropletPage = paged.extend({ droplets: z.array(droplet) });
 const firewallPage = paged.extend({ firewalls: z.array(firewall) });
+const user = z.object({ account: z.object({ team: z.object({ uuid: z.string() }).nullish() }) });
 const action = z.object({ action: z.object({ id: z.number(), status: z.string() }) });
 
 const connect = (account: CloudAccount) =>
@@ -66,6 +68,12 @@ const listAll = <Page extends z.infer<typeof paged>, T extends { id: string }>(
   });
 
 export const digitalocean: CloudApi = {
+  identity: {
+    term: 'DigitalOcean team',
+    // The account's own `uuid` is the user's, who may be in several teams. A token may lack the scope `account:read`.
+    read: async (account) =>
+      (await connect(account).get('v2/account', user).catch(ignoreStatuses(403)))?.account.team?.uuid,
+  },
   scope: [],
   covers: {
     digitalocean_droplet: ['status', 'size', 'ipv4_address', 'ipv4_address_private', 'tags'],

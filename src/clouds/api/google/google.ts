@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { isEmpty, valueAt } from '../../../engines/terraform/attributes.ts';
 import { UserError } from '../../../lib/user-error.ts';
 import { requireScopeSetting } from '../account.ts';
 import type { CloudAccount, CloudApi, Instance } from '../api.ts';
@@ -99,6 +100,9 @@ function verbFor({ status, disks }: z.infer<typeof machine>, power: 'running' | 
 }
 
 export const google: CloudApi = {
+  identity: { term: 'Google Cloud project', read: async (account) => requireScopeSetting(account, 'project') },
+  // Muster's own stop asks Google to keep the data on a local SSD. The provider's does not.
+  stopErasesDisk: async (_account, { planned }) => !isEmpty(valueAt(planned, 'scratch_disk')),
   scope: ['project'],
   covers: {
     google_compute_instance: ['current_status', 'machine_type', 'labels', 'terraform_labels', 'effective_labels'],

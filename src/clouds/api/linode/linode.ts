@@ -62,6 +62,14 @@ function listAll<T extends { id: string }>(http: Http, path: string, item: z.Zod
 }
 
 export const linode: CloudApi = {
+  identity: {
+    term: 'Linode account',
+    // Every reply names the account, whereas /account needs a scope that also shows the billing details.
+    async read(account) {
+      const { headers } = await connect(account).exchange('GET', 'linode/instances?page_size=25', z.unknown());
+      return headers.get('x-customer-uuid') ?? undefined;
+    },
+  },
   scope: [],
   covers: {
     linode_instance: ['status', 'booted', 'type', 'ipv4', 'ip_address', 'private_ip_address', 'tags'],

@@ -55,6 +55,12 @@ async function readCompartment(account: CloudAccount): Promise<CloudListing> {
 }
 
 export const oracle: CloudApi = {
+  identity: {
+    term: 'Oracle Cloud tenancy',
+    // An API key works only in the tenancy that it is given with. An instance signs in to its own, whatever is given.
+    read: async (account) =>
+      account.env.OCI_AUTH === 'InstancePrincipal' ? undefined : requireAccountVariable(account, 'OCI_TENANCY_OCID'),
+  },
   scope: ['region', 'compartment'],
   covers: {
     oci_core_instance: ['state', 'shape', 'private_ip', 'public_ip', 'freeform_tags'],

@@ -17,7 +17,7 @@ settings:
     example: local
     fixed: true
   size:
-    description: A label for their size. Changing it counts as stopping them.
+    description: A label for their size. Changing it counts as stopping them. One that ends in .ssd counts as having a local disk.
     default: small
     pattern: "[a-z][a-z0-9.-]*"
     example: local.small

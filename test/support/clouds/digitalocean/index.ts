@@ -1,15 +1,27 @@
 import { digitalocean as api } from '../../../../src/clouds/api/digitalocean/digitalocean.ts';
-import { flat, listedAs, SECRET } from '../server.ts';
+import { flat, listedAs, reply, SECRET } from '../server.ts';
 import { dropletRoutes, SMALL } from './droplets.ts';
 import { firewallRoutes } from './firewalls.ts';
 import { keyRoutes } from './keys.ts';
 import { NOT_FOUND, UNAUTHORIZED } from './replies.ts';
 import { tagRoutes } from './tags.ts';
 
+export const TEAM = '5f0c1d2e3a4b5c6d7e8f90a1b2c3d4e5f6a7b8c9';
+const account = { uuid: 'a-user-of-several-teams', status: 'active', team: { uuid: TEAM, name: 'Platform' } };
+const accountRoutes = { 'GET /v2/account': ['account:read', () => reply(200, { account })] };
+
 /** Each with the scope that DigitalOcean's OpenAPI description asks for. */
-const ROUTES = Object.entries({ ...dropletRoutes, ...firewallRoutes, ...keyRoutes, ...tagRoutes }).map(
-  ([name, [scope, handle]]) => ({ pattern: new RegExp(`^${name.replace(/\{\w+\}/g, '([^/]+)')}$`), scope, handle }),
-);
+const ROUTES = Object.entries({
+  ...accountRoutes,
+  ...dropletRoutes,
+  ...firewallRoutes,
+  ...keyRoutes,
+  ...tagRoutes,
+}).map(([name, [scope, handle]]) => ({
+  pattern: new RegExp(`^${name.replace(/\{\w+\}/g, '([^/]+)')}$`),
+  scope,
+  handle,
+}));
 
 export function routeOf({ method, path }) {
   const asked = `${method} ${decodeURIComponent(path)}`;
