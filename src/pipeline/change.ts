@@ -25,7 +25,6 @@ import {
 } from '../runs/proposal.ts';
 import { isFirst } from '../runs/run.ts';
 import { isStack, otherBrokers, publicPortsOf } from '../stacks/parts.ts';
-import { uncompressLargeSources } from '../stacks/plan-file.ts';
 import type { Revision } from '../stacks/revision.ts';
 import { filesAfterInit, storePlanFolder } from '../stacks/stored-files.ts';
 import { prepareModule, terraformFor } from '../state/executor.ts';
@@ -92,7 +91,6 @@ async function plan(job: Job, goalOf: (job: Job) => Promise<Goal>, after: AfterA
   masker.add([...planned.secrets, ...tokensIn(planDiff(planned.changes))]);
   await saveTokenHashes(job, wanted, planned.changes, tokens);
 
-  await uncompressLargeSources(join(folder.module, PLAN_FILE));
   const { name, version } = job.worker.engine;
   const revision = {
     ...wanted,

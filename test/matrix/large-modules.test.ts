@@ -1,10 +1,8 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { readFileSync, rmSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
-import { execa } from 'execa';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { stringify } from 'yaml';
-import { uncompressLargeSources } from '../../src/stacks/plan-file.ts';
 import { keysOf } from '../../src/store/rekey.ts';
 import { approved, writeInto } from '../features/lifecycle/stacks/support.ts';
 import { fileOn } from '../features/play/disks.ts';
@@ -91,31 +89,6 @@ test('what a killed worker had stored is removed', async () => {
   worker = await muster.serve('worker');
   expect((await muster.outcome(run)).status).toBe('cancelled');
   await expectAllGone();
-});
-
-test('a waiting plan shares a large .tf file too, though its plan file has a copy', async () => {
-  const code = DATA.toString('base64').replace(/.{1,1000}/g, '# $&\n');
-  writeStack('long', { 'app/main.tf': moduleOf(4), 'app/long.tf': code, 'app/data': 'small' });
-  await muster.expectSaid('deploy long stack=long', 'succeeded');
-  const { run } = await muster.expectSaid('destroy long', 'awaiting-approval');
-  expect(await copies()).toBeGreaterThan(1);
-  expect(await copies()).toBeLessThan(1.4);
-  await muster.expectSaid(`approve ${run}`, 'succeeded', { as: 'lead' });
-  await expectAllGone();
-});
-
-test.each(['terraform', 'tofu'])('%s applies a plan whose large .tf file is uncompressed', async (engine) => {
-  const cwd = join(muster.dir, engine);
-  const text = randomBytes(600_000).toString('base64');
-  writeInto(cwd, { 'données.tf': `output "digest" { value = sha256("${text}") }` });
-  const run = async (...args) => (await execa(engine, args, { cwd, env: muster.info.env })).stdout;
-  await run('plan', '-out=plan');
-  const shown = await run('show', '-json', 'plan');
-  expect(readFileSync(join(cwd, 'plan')).includes(text)).toBe(false);
-  await uncompressLargeSources(join(cwd, 'plan'));
-  expect(readFileSync(join(cwd, 'plan')).includes(text)).toBe(true);
-  expect(await run('show', '-json', 'plan')).toBe(shown);
-  expect(await run('apply', 'plan')).toContain(sha256(text));
 });
 
 test.each([
