@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { account } from '../config/sections/account.ts';
+import { shown } from '../secrets/shown.ts';
 import { RecordLists } from '../store/records.ts';
 import type { Store } from '../store/store.ts';
 import type { Transaction } from '../store/transaction.ts';
@@ -16,7 +17,7 @@ const auditEntry = z.object({
   /** The other brokers that a stack uses. */
   brokers: z.array(z.string()).optional(),
   run: z.string().optional(),
-  detail: z.string().optional(),
+  detail: shown(z.string()).optional(),
 });
 export type AuditEntry = z.infer<typeof auditEntry>;
 

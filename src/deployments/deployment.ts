@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { settingValues } from '../clouds/settings.ts';
 import { account, platformName } from '../config/sections/account.ts';
+import { shown } from '../secrets/shown.ts';
 import { clusterSpec } from '../stacks/cluster/cluster.ts';
 import { item } from '../stacks/mappers/item.ts';
 import { prefixOf } from '../stacks/parts.ts';
@@ -60,7 +61,7 @@ export const deployment = z.object({
   generation: z.number(),
   machines: z.array(machine),
   invitations: pendingJoinTokens.optional(),
-  resources: z.array(z.object({ address: z.string(), id: z.string().optional(), tainted: z.boolean() })),
+  resources: shown(z.array(z.object({ address: z.string(), id: z.string().optional(), tainted: z.boolean() }))),
   /** What mappers made of its resources. */
   items: z.array(item).optional(),
   /** By `ansible` node. */

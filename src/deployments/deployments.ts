@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { batchesOf } from '../lib/batches.ts';
+import { shown } from '../secrets/shown.ts';
 import { prefixOf } from '../stacks/parts.ts';
 import { type StoredPlaybook, storedPlaybook } from '../stacks/playbooks/play.ts';
 import { contentOf, type Revision, revision } from '../stacks/revision.ts';
@@ -49,7 +50,7 @@ export class Deployments {
   constructor(private readonly store: Store) {
     this.#deployments = new Records(store, 'deployment', deployment);
     this.revisions = new ContentRecords(store, 'revision', revision, contentOf);
-    this.descriptions = new Records(store, 'descriptions', z.record(z.string(), z.string()));
+    this.descriptions = new Records(store, 'descriptions', z.record(z.string(), shown(z.string())));
     this.shared = new Records(store, 'shared-values', sharedValues);
     this.playbooks = new ContentRecords(store, 'playbooks', namedPlaybooks, (all) => all.map(({ archive }) => archive));
     this.scans = new Records(store, 'watch', brokerScans);

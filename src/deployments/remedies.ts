@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { shown } from '../secrets/shown.ts';
 
 export const machineFault = z.enum(['gone', 'stopped', 'unreachable', 'unjoined', 'tainted', 'unconfigured', 'silent']);
 export type MachineFault = z.infer<typeof machineFault>;
@@ -10,16 +11,16 @@ export type Repair = z.infer<typeof repair>;
 export const remedy = z.object({
   machine: z.string(),
   ailment: machineFault,
-  reason: z.string(),
+  reason: shown(z.string()),
   /** Absent if the machine is not to be repaired. */
   repair: repair.optional(),
   /** Why the machine gets no less disruptive repair, or no repair at all. */
-  remark: z.string().optional(),
+  remark: shown(z.string()).optional(),
   /** The last attempt to log in to the machine failed. */
   beyondReach: z.boolean().optional(),
   /** `healed` and `remains` are known once the repair has been tried. */
   healed: z.boolean().optional(),
-  remains: z.string().optional(),
+  remains: shown(z.string()).optional(),
 });
 export type Remedy = z.infer<typeof remedy>;
 

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { planAction, shortAddress } from '../engines/terraform/plan.ts';
+import { shown } from '../secrets/shown.ts';
 
 /** The plan of an apply that has begun and has not succeeded. */
 export const unapplied = z.object({
@@ -7,7 +8,7 @@ export const unapplied = z.object({
   /** It was to destroy the deployment. */
   destroys: z.boolean(),
   /** `id` is that of the resource as it was before. A change leaves the list once it is known to be done. */
-  changes: z.array(z.object({ address: z.string(), action: planAction, id: z.string().optional() })),
+  changes: shown(z.array(z.object({ address: z.string(), action: planAction, id: z.string().optional() }))),
 });
 export type Unapplied = z.infer<typeof unapplied>;
 

@@ -10,13 +10,13 @@ import type { Job } from './job.ts';
  * channel gets no alert, because the run's card already shows the failure.
  */
 export function noteCheckFailure(
-  { services, masker, run }: Job,
+  { services, run }: Job,
   tx: Transaction,
   deployment: Deployment,
   error: UserError,
 ): void {
   const { name, broker, home, drift = NO_DRIFT } = deployment;
-  const { problem, diagnosis } = masker.maskAll({ problem: error.message.trim(), diagnosis: error.diagnosis });
+  const [problem, diagnosis] = [error.message.trim(), error.diagnosis];
   const announce = () => {
     const { places } = services.events.raise(tx, {
       broker,

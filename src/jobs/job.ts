@@ -4,6 +4,7 @@ import type { Machine } from '../deployments/machines/machines.ts';
 import { type Supervision, WIND_DOWN_SHARE } from '../engines/supervision.ts';
 import type { Engine } from '../engines/terraform/engine.ts';
 import type { State } from '../engines/terraform/state-file.ts';
+import { proxyPasswords } from '../http/proxy-rules.ts';
 import { UserError } from '../lib/user-error.ts';
 import { EffectLog } from '../runs/effects.ts';
 import type { Proposal } from '../runs/proposal.ts';
@@ -79,6 +80,7 @@ export class Job {
     this.hasBegun = run.applyBegun;
     this.effects = new EffectLog(run.effects);
     this.masker = new Masker([run.deployment, run.broker]);
+    this.masker.add(proxyPasswords(worker.env));
     this.supervision = {
       interrupt: this.interrupt.signal,
       kill: this.kill.signal,
@@ -133,10 +135,11 @@ export class Job {
       this.interrupt.abort();
   }
 
-  /** A transaction that only commits while the run is still this worker's. */
+  /** A transaction that masks the run's secrets, and only commits while the run is still this worker's. */
   whileOwned<T>(change: (tx: Transaction, run: Run) => Promise<T> | T): Promise<T> {
     const { store, runs } = this.services;
     return store.transact(async (tx) => {
+      tx.mask = this.masker.maskAll;
       const run = await runs.get(this.run.id, tx);
       const { name, fence } = this.lease;
       if (run?.status !== 'running' || run.fence !== fence) throw new RunLost();

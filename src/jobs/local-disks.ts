@@ -29,7 +29,7 @@ export async function withDiskLosses(job: Job, revision: Revision, changes: Chan
   const stopped = new Set(items.flatMap(({ stopsMachine, resource }) => (stopsMachine ? resource : [])));
   const erased = new Set<string>();
   for (const change of changes) {
-    const label = job.masker.mask(labelOf(revision, change));
+    const label = labelOf(revision, change);
     if (stopped.has(label) && (await stopErasesDisk(job, revision, change))) erased.add(label);
   }
   return items.map((item) => (item.stopsMachine && erased.has(item.resource) ? { ...item, losesDisk: true } : item));

@@ -59,5 +59,5 @@ export function reportLookupFailure(job: Job, address: string, error: unknown): 
   const { problem, diagnosis } = error instanceof UserError ? error : { problem: messageOf(error), diagnosis: '' };
   job.log(`${address}: ${problem} ${diagnosis}`);
   const isSentence = /^[^<{\n]+$/.test(diagnosis);
-  return job.masker.mask(`${problem} ${isSentence ? diagnosis : ''}`.trim()).replace(/\.$/, '');
+  return `${problem} ${isSentence ? diagnosis : ''}`.trim().replace(/\.$/, '');
 }

@@ -3,6 +3,7 @@ import { baseEnvironment } from '../engines/environment.ts';
 import { markedStrings } from '../engines/terraform/attributes.ts';
 import type { TerraformContext } from '../engines/terraform/command.ts';
 import { readState } from '../engines/terraform/state-file.ts';
+import { proxyPasswords } from '../http/proxy-rules.ts';
 import { UserError } from '../lib/user-error.ts';
 import { environmentFor } from '../stacks/environment.ts';
 import type { Revision } from '../stacks/revision.ts';
@@ -15,7 +16,7 @@ export const toolEnvironment = (job: Job): Record<string, string> =>
 /** Reads the credentials of this run's brokers only, and the stack's secrets, and returns them as an environment. */
 export function environmentOf(job: Job, revision: Revision): Record<string, string> {
   const { env, secrets } = environmentFor(job.services.config(), revision, job.run.broker, job.worker.env);
-  job.masker.add(secrets);
+  job.masker.add([...secrets, ...proxyPasswords(env)]);
   return env;
 }
 

@@ -4,6 +4,7 @@ import { type FindingSource, NO_DRIFT, reconcile, type TrackedFinding } from '..
 import { type Finding, finding, isIgnored } from '../deployments/drift/findings.ts';
 import { traitsOf } from '../runs/kinds.ts';
 import type { Services } from '../runs/services.ts';
+import { maskShown, shown } from '../secrets/shown.ts';
 import type { Transaction } from '../store/transaction.ts';
 import { distinctPlaces, samePlace } from './events.ts';
 
@@ -21,6 +22,11 @@ interface NewFindings {
 
 /** A channel with new findings for more than this many deployments at once gets one summary. */
 const MOST_SEPARATE_ALERTS = 3;
+
+const shownFinding = shown(finding);
+
+/** A finding is known by its text, so it is masked before it is compared with those that are stored. */
+const masked = ({ mask }: Transaction, found: Finding) => (mask ? maskShown(shownFinding, found, mask) : found);
 
 function reconciled(services: Services, from: FindingSource, { deployment, seen }: DriftCheckReport) {
   const known = deployment.drift ?? NO_DRIFT;
@@ -47,6 +53,7 @@ export async function reportDrift(
 ): Promise<Deployment[]> {
   const { deployments, notices, events, now } = services;
   const all = reports
+    .map((report) => ({ ...report, seen: report.seen.map((each) => masked(tx, each)) }))
     .map((report) => ({ ...report, ...reconciled(services, from, report) }))
     .filter(({ same }) => !same);
 

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { type Config, entryOf } from '../config/config.ts';
 import type { Place } from '../deployments/deployment.ts';
+import { mapValues } from '../lib/objects.ts';
 import { matchesAny } from '../lib/patterns.ts';
 import { randomId } from '../lib/words.ts';
 import { Records } from '../store/records.ts';
@@ -51,7 +52,7 @@ export class Events {
       const body = JSON.stringify({
         type: name,
         timestamp: new Date(createdAt).toISOString(),
-        data: { broker, ...data },
+        data: { broker, ...(tx.mask ? mapValues(data, tx.mask) : data) },
       });
       this.deliveries.put(tx, id, { url, body, createdAt, tries: 0 });
       tx.write('ZADD', this.dueKey, createdAt, id);

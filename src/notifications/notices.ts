@@ -4,6 +4,7 @@ import { finding, keyOf } from '../deployments/drift/findings.ts';
 import { remedy } from '../deployments/remedies.ts';
 import { randomId } from '../lib/words.ts';
 import { run } from '../runs/run.ts';
+import { shown } from '../secrets/shown.ts';
 import { Records } from '../store/records.ts';
 import type { Store } from '../store/store.ts';
 import type { Transaction } from '../store/transaction.ts';
@@ -30,8 +31,8 @@ const body = z.discriminatedUnion('kind', [
   z.object({
     kind: z.literal('blind'),
     subject: z.string(),
-    problem: z.string(),
-    diagnosis: z.string().optional(),
+    problem: shown(z.string()),
+    diagnosis: shown(z.string()).optional(),
     /** The cause is records that cannot be read. */
     unreadable: z.boolean().optional(),
     resolvedAt: z.number().optional(),

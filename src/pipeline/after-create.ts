@@ -26,7 +26,7 @@ export async function afterCreate(job: BegunJob, revision: Revision, before: Mac
       if (account) await api.afterCreate.run(account, ids);
     } catch (error) {
       const names = made.map(({ name }) => name).join(', ');
-      await addNotes(job, [`${names}: ${api.afterCreate.effect}. ${job.masker.mask(messageOf(error))}`]);
+      await addNotes(job, [`${names}: ${api.afterCreate.effect}. ${messageOf(error)}`]);
     }
   }
 }

@@ -100,12 +100,7 @@ async function plan(job: Job, goalOf: (job: Job) => Promise<Goal>, after: AfterA
   };
   const changes = plannedChangesOf(planned.changes);
   const { changes: shown, templates } = await forecastTemplates(job, revision, planned.changes);
-  const items = await withDiskLosses(
-    job,
-    revision,
-    shown,
-    planItemsOf(shown, revision, (text) => masker.mask(text)),
-  );
+  const items = await withDiskLosses(job, revision, shown, planItemsOf(shown, revision));
   const stepLists = (await destroyStepsFor(job, revision, changes))?.stepLists ?? [];
   const ofPlan = proposalFor(job, generation, {
     ...known,
@@ -148,7 +143,7 @@ export async function showPlan(
 ) {
   job.show({ plan: summaryOf(proposal) });
   if (changes.length + operations.length === 0) return;
-  const diff = job.masker.mask(planDiff(changes, operations));
+  const diff = planDiff(changes, operations);
   await job.commit((tx) => job.services.artifacts.diffs.put(tx, job.run.id, diff));
 }
 

@@ -39,7 +39,7 @@ export function finishRun(job: Job, result: JobResult | Error): Promise<Run> {
 function resultOfError(job: Job, error: Error): JobResult {
   if (error instanceof UserError) {
     const { problem, nextStep, diagnosis } = error;
-    const outcome = job.masker.maskAll({ problem, nextStep, diagnosis });
+    const outcome = { problem, nextStep, diagnosis };
     // A refused run has changed nothing.
     const isRefused = error instanceof Refusal && job.effects.list().length === 0;
     return { status: isRefused ? 'refused' : 'failed', outcome };

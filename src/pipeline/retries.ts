@@ -65,7 +65,7 @@ async function planAgain(job: BegunJob, plan: ReadyPlan, replace: string[], fail
   const { proposal, revision, terraform } = plan;
   const { changes, operations, secrets } = await planOnce(job, terraform, replace);
   job.masker.add(secrets);
-  const items = planItemsOf(changes, revision, String);
+  const items = planItemsOf(changes, revision);
   const rest = { ...proposal, changes: plannedChangesOf(changes), operations, items, templates: [], destroySteps: [] };
   const coverage = covers(proposal, rest);
   if (coverage.covered) return requireAllowed(job, rest);

@@ -30,6 +30,11 @@ export function covers(approved: Proposal, next: Proposal): Coverage {
     ...next.destroySteps.filter((step) => !approved.destroySteps.includes(step)).map((step) => `run "${step}"`),
     ...(next.play && next.play.digest !== approved.play?.digest ? [`run another ${next.play.name}`] : []),
     ...(next.recovers && next.recovers !== approved.recovers ? [`recover from run ${next.recovers}`] : []),
+    ...(next.recovered ?? [])
+      .filter(
+        ({ resource, edit }) => !approved.recovered?.some((each) => each.resource === resource && each.edit === edit),
+      )
+      .map(({ resource, edit }) => `mark ${resource} as ${edit} in the state`),
     ...(next.revision && next.revision !== approved.revision ? ['store other settings'] : []),
   ];
   return outside ? { covered: false, outside } : { covered: true };

@@ -32,6 +32,6 @@ export async function tagJoinedInMist(job: BegunJob, cluster: ClusterPart, machi
     await job.updateDeployment(tx, {
       machines: machines.map((each) => (tagged.includes(each.instanceId) ? { ...each, inMist: true } : each)),
     });
-    if (note) job.services.runs.save(tx, { ...run, notes: [...run.notes, job.masker.mask(note)] });
+    if (note) job.services.runs.save(tx, { ...run, notes: [...run.notes, note] });
   });
 }

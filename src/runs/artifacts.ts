@@ -2,6 +2,7 @@ import { z } from 'zod';
 import type { Retention } from '../config/sections/retention.ts';
 import { packedFolder, unpackFolder } from '../engines/folder.ts';
 import { type ApplyStep, applyStep } from '../engines/terraform/events.ts';
+import { shown } from '../secrets/shown.ts';
 import { contentOf, revision, storedFiles } from '../stacks/revision.ts';
 import { unpackFiles } from '../stacks/stored-files.ts';
 import { ContentRecords, type ContentStore } from '../store/content/content.ts';
@@ -46,7 +47,7 @@ export class Artifacts {
       ...(Array.isArray(folder) ? [] : contentOf(folder)),
     ]);
     this.plays = new ContentRecords(store, 'play', resolvedPlay, ({ archive }) => [archive]);
-    this.diffs = new Records(store, 'diff', z.string());
+    this.diffs = new Records(store, 'diff', shown(z.string()));
     this.logs = new Records(store, 'log', z.string());
     this.journals = new RecordLists(store, 'journal', applyStep);
   }

@@ -3,6 +3,7 @@ import { costChange } from '../deployments/cost.ts';
 import { operation, type PlannedOperation } from '../engines/terraform/operations.ts';
 import { type Change, type PlanAction, planAction } from '../engines/terraform/plan.ts';
 import { naturally } from '../lib/words.ts';
+import { verbatim } from '../secrets/shown.ts';
 import { attributesThatStopMachine, labelOf } from '../stacks/parts.ts';
 import type { Revision } from '../stacks/revision.ts';
 import { machineWork } from './machine-work.ts';
@@ -21,7 +22,7 @@ export const planItem = z.object({
 export type PlanItem = z.infer<typeof planItem>;
 
 export const planSummary = z.object({
-  digest: z.string(),
+  digest: verbatim(z.string()),
   counts: z.record(planAction, z.number()),
   stops: z.number(),
   /** The most destructive changes first, and only as many as a card could show. The diff has them all. */
@@ -52,7 +53,7 @@ const mostSevereFirst = (changes: Change[]) =>
 const isWithin = (path: string, parent: string) => `${path}.`.startsWith(`${parent}.`);
 
 /** Describes each change for people, the most destructive first. */
-export function planItemsOf(changes: Change[], revision: Revision, mask: (text: string) => string): PlanItem[] {
+export function planItemsOf(changes: Change[], revision: Revision): PlanItem[] {
   // A block that is sensitive or not yet known changes as a whole, and what stops a machine may be inside it.
   const stopping = (change: Change, path: string) =>
     attributesThatStopMachine(revision, change).some((cause) => isWithin(path, cause) || isWithin(cause, path));
@@ -61,8 +62,8 @@ export function planItemsOf(changes: Change[], revision: Revision, mask: (text: 
     const known = change.differences.filter((each) => each.known && change.action === 'update').map(({ path }) => path);
     return {
       action: change.action,
-      resource: mask(labelOf(revision, change)),
-      attributes: (change.action === 'replace' ? change.forcedBy : known).map(mask),
+      resource: labelOf(revision, change),
+      attributes: change.action === 'replace' ? change.forcedBy : known,
       stopsMachine: paths.some((path) => stopping(change, path)),
     };
   });

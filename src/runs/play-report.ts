@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { playFault } from '../engines/ansible/play-fault.ts';
 import { machineCounts } from '../engines/ansible/task-counts.ts';
 
-/** What one playbook did. All its text is masked. */
+/** What one playbook did. */
 export const playReport = z.object({
   /** The playbook's node, or another name that people know the playbook by. */
   name: z.string(),

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { secretRef } from '../config/secret.ts';
+import { shown } from '../secrets/shown.ts';
 import { storedPlaybook } from '../stacks/playbooks/play.ts';
 
 /** What someone asked of `play`. */
@@ -26,7 +27,8 @@ export const resolvedPlay = storedPlaybook.extend({
 export type ResolvedPlay = z.infer<typeof resolvedPlay>;
 
 /** The parts of a resolved play that an approver is shown. */
-export const playProposal = resolvedPlay.pick({ playbook: true, machines: true, values: true, heldTo: true }).extend({
+export const playProposal = resolvedPlay.pick({ playbook: true, machines: true, heldTo: true }).extend({
+  values: shown(resolvedPlay.shape.values),
   digest: z.string(),
   secrets: z.array(z.string()),
 });

@@ -147,6 +147,10 @@ export const allItemsOf = ({ items, power }: Proposal): PlanItem[] => power.redu
 /** Returns the shortened form that a card shows. */
 export function summaryOf(of: Proposal): PlanSummary {
   const { templates, cost, publicPorts, destroySteps, operations, outputs, forgets, onMachines = [] } = of;
+  const leaving = [
+    ...forgets,
+    ...(of.recovered ?? []).flatMap(({ resource, edit }) => (edit === 'removed' ? resource : [])),
+  ];
   const operationCounts = { action: 0, import: 0, move: 0 };
   for (const { kind } of operations) operationCounts[kind]++;
   return {
@@ -157,7 +161,7 @@ export function summaryOf(of: Proposal): PlanSummary {
       operationCounts,
     }),
     ...(outputs.length > 0 && { outputs }),
-    ...(forgets.length > 0 && { forgets }),
+    ...(leaving.length > 0 && { forgets: leaving }),
     ...(onMachines.length > 0 && {
       onMachines: onMachines.map((each) => ({
         ...each,

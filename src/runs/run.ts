@@ -6,6 +6,7 @@ import { unchecked } from '../deployments/drift/drift.ts';
 import { finding } from '../deployments/drift/findings.ts';
 import { machine } from '../deployments/machines/machines.ts';
 import { remedy } from '../deployments/remedies.ts';
+import { shown, verbatim } from '../secrets/shown.ts';
 import { clusterSpec } from '../stacks/cluster/cluster.ts';
 import { stackRequestChange } from '../stacks/request.ts';
 import { engineVersion } from '../stacks/revision.ts';
@@ -90,7 +91,7 @@ const outcome = z
     unready: z.enum(['incomplete', 'not configured']),
     recovered,
     needsRecovery: z.boolean(),
-    endedBy: account,
+    endedBy: verbatim(account),
   })
   .partial();
 export type Outcome = z.infer<typeof outcome>;
@@ -136,8 +137,8 @@ export const run = z.object({
 
   phase: z.enum(['planning', 'applying', 'joining', 'configuring', 'retiring', 'checking', 'recovering']).optional(),
   progress: z.object({ done: z.number(), total: z.number() }).optional(),
-  playing: playProgress.optional(),
-  plan: planSummary.optional(),
+  playing: shown(playProgress).optional(),
+  plan: shown(planSummary).optional(),
   /** The repairs that a heal proposes, and later their results. */
   remedies: z.array(remedy).optional(),
   /** What a `play` is to be approved for, in place of a plan. */
@@ -145,7 +146,7 @@ export const run = z.object({
   /** Set when the plan is saved for approval, with what must still hold when it is applied. */
   gate: z
     .object({
-      reasons: z.array(z.string()),
+      reasons: shown(z.array(z.string())),
       needed: z.number(),
       approvals: z.array(vote),
       expiresAt: z.number(),
@@ -160,9 +161,9 @@ export const run = z.object({
   unstoredState: unstoredState.optional(),
   applyBegun: z.boolean(),
   /** What it has done. Absent until it has first begun. */
-  effects: z.array(effect).optional(),
-  outcome,
-  notes: z.array(z.string()),
+  effects: shown(z.array(effect)).optional(),
+  outcome: shown(outcome),
+  notes: shown(z.array(z.string())),
 });
 export type Run = z.infer<typeof run>;
 

@@ -122,6 +122,7 @@ export async function recordState(
   const before = await job.deployment(tx);
   const read = readState(state);
   const items = isStack(revision) && read ? await itemsIn(job, read) : [];
+  // The addresses of a module's machines are taken from these items, and are then shown as they are.
   const deployment = withState(before, revision, read, job.masker.maskAll(items));
   if (isStack(revision)) recordShared(job, tx, revision, read);
   const invitations = activateJoinTokens(before.invitations ?? {}, deployment.machines, {
@@ -133,8 +134,8 @@ export async function recordState(
   for (const { name, instanceId, foreign } of before.machines)
     if (!foreign && !alive.has(instanceId)) heartbeats.delete(tx, name);
 
-  deployments.put(tx, { ...deployment, invitations, resources: job.masker.maskAll(deployment.resources) });
-  deployments.descriptions.put(tx, deployment.id, job.masker.maskAll(describeMachines(state, revision)));
+  deployments.put(tx, { ...deployment, invitations });
+  deployments.descriptions.put(tx, deployment.id, describeMachines(state, revision));
   deployments.claimMachines(tx, deployment);
   return deployment.machines;
 }

@@ -1,4 +1,5 @@
 import type { z } from 'zod';
+import { maskShown } from '../secrets/shown.ts';
 import type { Store } from './store.ts';
 import type { Transaction } from './transaction.ts';
 
@@ -15,6 +16,10 @@ class RecordKeys<T> {
 
   key(id: string): string {
     return this.store.key(this.kind, id);
+  }
+
+  protected masked({ mask }: Transaction, value: T): T {
+    return mask ? maskShown(this.schema, value, mask) : value;
   }
 
   expire(tx: Transaction, id: string, afterMs: number): void {
@@ -74,7 +79,7 @@ export class Records<T> extends RecordKeys<T> {
 
   put(tx: Transaction, id: string, value: T): void {
     const key = this.key(id);
-    tx.write('SET', key, this.store.encrypt(key, value), 'KEEPTTL');
+    tx.write('SET', key, this.store.encrypt(key, this.masked(tx, value)), 'KEEPTTL');
     tx.seen.set(key, value);
   }
 }
@@ -90,7 +95,7 @@ export class RecordLists<T> extends RecordKeys<T> {
 
   append(tx: Transaction, id: string, value: T, keep?: number): void {
     const key = this.key(id);
-    tx.write('RPUSH', key, this.store.encrypt(key, value));
+    tx.write('RPUSH', key, this.store.encrypt(key, this.masked(tx, value)));
     if (keep) tx.write('LTRIM', key, -keep, -1);
   }
 }

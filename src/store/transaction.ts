@@ -1,3 +1,4 @@
+import type { Mask } from '../secrets/shown.ts';
 import type { Command, Connection } from './connection.ts';
 
 // ARGV is the number of guards, then each guard as (test, expected reply, word count, words), then each write
@@ -25,6 +26,8 @@ export class Transaction {
   readonly seen = new Map<string, unknown>();
   /** Whether the writes must be on disk, and on any replicas asked for, before the commit returns. */
   durable = false;
+  /** Set by a writer that holds secrets. It is applied to the shown parts of each record that is written. */
+  mask?: Mask;
   readonly #guards: [test: '=' | '<', expected: string | number, command: Command][] = [];
   readonly #writes: Command[] = [];
   readonly #followUps: (() => void)[] = [];

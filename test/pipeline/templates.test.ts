@@ -63,7 +63,7 @@ async function run({ actions = {}, whatIf = [], resources = [] } = {}) {
       revision,
       readPlan(JSON.stringify({ resource_changes })).changes,
     );
-    const parts = { items: planItemsOf(changes, revision, String), templates };
+    const parts = { items: planItemsOf(changes, revision), templates };
     const plan = { ...summaryOf(proposalOf(parts)), templates };
     return { plan, reasons: reasonsOf(parts), card: JSON.stringify(planBlocks(plan)) };
   }

@@ -3,7 +3,7 @@ import { planItemsOf, summariseItems } from '../../src/runs/plan-summary.ts';
 import { CLUSTER, changeTo, planOf } from '../engines/terraform/plans.ts';
 import { decision, reasonsOf } from './support.ts';
 
-const itemsOf = (...changes) => planItemsOf(planOf(changes).changes, CLUSTER, (text) => text);
+const itemsOf = (...changes) => planItemsOf(planOf(changes).changes, CLUSTER);
 const summaryOf = (...changes) => summariseItems(itemsOf(...changes));
 const reasonsFor = (...changes) => reasonsOf({ items: itemsOf(...changes) });
 

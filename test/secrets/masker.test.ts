@@ -140,3 +140,11 @@ test('100 MB of output passes through whole, with fifty secrets and one of 200 k
   expect(changed).toBe(0);
   expect([known[49], huge].map((secret) => masker.maskLine(`(${secret})`))).toEqual([`(${MASK})`, `(${MASK})`]);
 });
+
+test('masking twice changes nothing more, and reaches keys and numbers', () => {
+  const masker = new Masker();
+  masker.add(['secret', '73914']);
+  const masked = masker.maskAll({ 'the secret': [73914, 7391, true, null] });
+  expect(masked).toEqual({ 'the [secret]': ['[secret]', 7391, true, null] });
+  expect(masker.maskAll(masked)).toEqual(masked);
+});

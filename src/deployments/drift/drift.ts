@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { shown } from '../../secrets/shown.ts';
 import { type Finding, finding, keyOf } from './findings.ts';
 
 /** Each difference is reported by one check only, so that it is one finding although several could see it. */
@@ -23,11 +24,11 @@ export const drift = z.object({
   /** When a plan last checked the deployment. */
   checkedAt: z.number().optional(),
   findings: z.array(trackedFinding),
-  unchecked: z.array(unchecked).optional(),
+  unchecked: shown(z.array(unchecked)).optional(),
   /** When each snooze ends, by finding key. A snooze outlasts its finding, so a flapping finding stays silent. */
   snoozed: z.record(z.string(), z.number()),
   /** Why the last plan could not run, and the alerts that say so. */
-  error: z.object({ problem: z.string(), notices: z.array(z.string()) }).optional(),
+  error: z.object({ problem: shown(z.string()), notices: z.array(z.string()) }).optional(),
 });
 export type Drift = z.infer<typeof drift>;
 

@@ -5,16 +5,17 @@ import { valueAt } from '../../engines/terraform/attributes.ts';
 import type { StateResource } from '../../engines/terraform/state-file.ts';
 import { UserError } from '../../lib/user-error.ts';
 import { naturally } from '../../lib/words.ts';
+import { shown, verbatim } from '../../secrets/shown.ts';
 import { machineFault } from '../remedies.ts';
 
 /** The steps that have run, by id, each with a digest of what its triggers were then. */
 export const stepMarks = z.record(z.string(), z.string());
 
 /** A step failed on this machine, so it is half configured until that step has run. */
-const taint = z.object({ id: z.string(), step: z.string(), problem: z.string(), output: z.string() });
+const taint = z.object({ id: z.string(), step: z.string(), problem: shown(z.string()), output: shown(z.string()) });
 export type Taint = z.infer<typeof taint>;
 
-export const machine = z.object({
+const machineFields = z.object({
   name: z.string(),
   /** In a stack: the machine's node and that node's broker. `foreign` is its address, if a team's module made it. */
   node: z.string().optional(),
@@ -35,7 +36,7 @@ export const machine = z.object({
   /** How the machine first joined. A machine that called the join endpoint also fetches later changes itself. */
   joinedBy: joinMethod.optional(),
   /** Why the last join-up failed. */
-  joinError: z.string().optional(),
+  joinError: shown(z.string()).optional(),
   /** The last join script error that the machine reported. The machine keeps retrying, so no run has failed yet. */
   scriptError: z.string().optional(),
   /** The runs that stopped waiting for the machine to join. Their cards are updated when it calls the endpoint. */
@@ -51,6 +52,7 @@ export const machine = z.object({
   inMist: z.boolean().optional(),
   facts: z.record(z.string(), z.union([z.string(), z.number()])),
 });
+export const machine = verbatim(machineFields);
 export type Machine = z.infer<typeof machine>;
 
 /** The machines in a state. What is known of a machine carries over only while it is the same instance. */

@@ -1,7 +1,7 @@
 import type { CloudReader, Instance } from '../../clouds/api/api.ts';
 import { clusterRecordsOf } from '../../deployments/deployment.ts';
 import { compareWithListing } from '../../deployments/drift/compare.ts';
-import type { Finding } from '../../deployments/drift/findings.ts';
+import { type Finding, finding } from '../../deployments/drift/findings.ts';
 import type { Machine } from '../../deployments/machines/machines.ts';
 import { type Change, shortAddress } from '../../engines/terraform/plan.ts';
 import { readState } from '../../engines/terraform/state-file.ts';
@@ -97,8 +97,8 @@ export async function acceptDrift(job: Job): Promise<Proposed> {
     await job.commit((tx) => job.updateDeployment(tx, { unapplied: undefined }));
     await resolveDriftAfterApply(job);
     await noteDriftInside(job);
-    const findings = [...seen, ...(drift?.findings ?? []).filter(({ source }) => source === 'plan')].map(
-      ({ kind, resource, attribute, detail }) => ({ kind, resource, attribute, detail: job.masker.mask(detail) }),
+    const findings = [...seen, ...(drift?.findings ?? []).filter(({ source }) => source === 'plan')].map((each) =>
+      finding.parse(each),
     );
     return { status: 'succeeded', outcome: { machines: saved, findings } };
   }

@@ -216,9 +216,10 @@ async function tryToJoin(job: BegunJob, revision: ClusterRevision, machines: Mac
   await job.commit((tx) =>
     job.updateMachines(tx, (machine) => {
       const reason = reasons.get(machine.name);
-      return reason ? { ...machine, joinError: job.masker.mask(reason) } : machine;
+      return reason ? { ...machine, joinError: reason } : machine;
     }),
   );
   const { name, ssh, publicKey } = revision;
+  job.masker.allow(publicKey);
   await addNotes(job, [`To join it up, let this key in for ${ssh.user}, then send join ${name}: ${publicKey.trim()}`]);
 }

@@ -47,8 +47,7 @@ export async function checkDrift(job: Job): Promise<JobResult> {
     const plan = await planWithRetries(job, terraform, revision.errors);
     job.masker.add(plan.secrets);
     const contents = await checkTemplates(job, revision, before, plan);
-    const found = findingsIn(plan, revision, clusterRecordsOf(before));
-    const seen = found.map((each) => ({ ...each, detail: job.masker.mask(each.detail) }));
+    const seen = findingsIn(plan, revision, clusterRecordsOf(before));
     await ifUnchanged(async (tx, { drift = NO_DRIFT, ...rest }) => {
       await services.notices.clear(tx, drift.error?.notices);
       const deployment = {

@@ -109,10 +109,7 @@ async function reportDifferences(
   const byId = new Map(listing.instances.map((each) => [each.id, each]));
   const reportOn = (deployment: Deployment) => {
     const members = clustersInScope(deployment, broker, scopeKey(scope));
-    const seen = compareWithListing(deployment, members, listing, byId, cloud.api).map((each) => ({
-      ...each,
-      detail: masker.mask(each.detail),
-    }));
+    const seen = compareWithListing(deployment, members, listing, byId, cloud.api);
     return { deployment, seen: withCarriedOverFindings(deployment, members, byId, seen) };
   };
 
@@ -128,8 +125,10 @@ async function reportDifferences(
 
   const drifted: Deployment[] = [];
   for await (const batch of batchesOf(changed, AT_ONCE)) {
-    const report = async (tx: Transaction) =>
-      reportDrift(services, tx, 'listing', (await stillUnchanged(given, tx, batch)).map(reportOn));
+    const report = async (tx: Transaction) => {
+      tx.mask = masker.maskAll;
+      return reportDrift(services, tx, 'listing', (await stillUnchanged(given, tx, batch)).map(reportOn));
+    };
     drifted.push(...(await services.store.transact(report)));
   }
   return drifted;

@@ -38,7 +38,7 @@ export async function checkTemplates(job: Job, revision: Revision, deployment: D
       resource.startsWith(`${address}/`) && !found.some((each) => each.resource === resource);
     seen.push(...foundInside(deployment).filter(isOpen));
   }
-  return job.masker.maskAll({ seen, unchecked });
+  return { seen, unchecked };
 }
 
 async function detect(job: Job, revision: Revision, template: TemplateLocation): Promise<StackDriftResult> {

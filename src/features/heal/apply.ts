@@ -62,7 +62,7 @@ async function start(job: BegunJob, revision: Revision, machines: Machine[]): Pr
     const instance = cloud?.byId.get(machine.instanceId);
     if (!cloud || !instance) return void startErrors.set(machine.name, 'It no longer exists.');
     await setPower(job, cloud, machine.name, instance, 'running').catch((error: unknown) =>
-      startErrors.set(machine.name, job.masker.mask(messageOf(error))),
+      startErrors.set(machine.name, messageOf(error)),
     );
   };
   await Promise.all(machines.map(startOne));

@@ -103,6 +103,5 @@ export async function tryLogins(job: Job, revision: Revision, machines: Machine[
   const names = new Set(machines.map(({ name }) => name));
   const all = await describeHosts(job, revision, await mkdtemp(join(job.folder.path, 'logins-')));
   const hosts = all.filter(({ machine }) => names.has(machine.name));
-  const refusals = await awaitHosts(job, hosts, () => {}, waitMs);
-  return new Map([...refusals].map(([name, reason]) => [name, job.masker.mask(reason)]));
+  return awaitHosts(job, hosts, () => {}, waitMs);
 }

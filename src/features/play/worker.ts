@@ -7,7 +7,7 @@ import { contentsFor } from '../../jobs/vendor.ts';
 import { shortDigest } from '../../lib/digest.ts';
 import { UserError } from '../../lib/user-error.ts';
 import { type Proposed, proposalFor, settledDeployment, superseded } from '../../pipeline/run-kind.ts';
-import { requirePlaySuccess, runPlaybookOn } from '../../provisioning/playbooks/playbook.ts';
+import { runWholePlaybook } from '../../provisioning/playbooks/playbook.ts';
 import type { PlayRequest, ResolvedPlay } from '../../runs/play-request.ts';
 import type { Proposal } from '../../runs/proposal.ts';
 import { actsInCheckMode } from '../../stacks/playbooks/check-mode.ts';
@@ -43,7 +43,7 @@ export async function proposePlay(job: Job, request: PlayRequest, approved?: Pro
   async function act(job: BegunJob): Promise<JobResult> {
     const machines = deployment.machines.filter((machine) => resolved.machines.includes(machine.name));
     const options = { name, playbook, tree, machines, variables, tags, check, timeout: listed.timeout };
-    requirePlaySuccess(await runPlaybookOn(job, revision, options));
+    await runWholePlaybook(job, revision, options);
     return { status: 'succeeded', alongside: (tx) => (check ? undefined : record(job, tx, name, resolved, true)) };
   }
 
@@ -59,7 +59,7 @@ export async function proposePlay(job: Job, request: PlayRequest, approved?: Pro
       playbook,
       heldTo,
       machines: resolved.machines,
-      values: job.masker.maskAll(values),
+      values,
       secrets: Object.keys(secrets),
     },
     phase: 'applying',

@@ -48,7 +48,7 @@ export const recover: Propose = async (job) => {
     planned: unapplied && unapplied.run === unsettledBy ? unapplied.changes : [],
     late: late.map(({ content }) => content),
   });
-  const recovered = job.masker.maskAll(editsBetween(current, state));
+  const recovered = editsBetween(current, state);
   const isChanged = start !== current || recovered.length > 0;
   // The serial is how the next `recover` tells the newest state.
   const next = state && isChanged ? withSerial(state, Math.max(serialOf(start), serialOf(state)) + 1) : undefined;
@@ -81,7 +81,7 @@ export const recover: Propose = async (job) => {
     const { host, path, flaw } = lost?.unstoredState ?? {};
     if (flaw && flaw.is !== 'empty')
       unsure.push(`The ${flaw.is} state of run ${lost?.id} was not used, and is still in ${path} on ${host}`);
-    return { status: 'succeeded', outcome: { machines, recovered, unsure: job.masker.maskAll(unsure) } };
+    return { status: 'succeeded', outcome: { machines, recovered, unsure } };
   }
 
   return { proposal: proposalFor(job, generation, { recovers: unsettledBy, recovered }), phase: 'recovering', act };

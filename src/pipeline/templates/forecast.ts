@@ -32,7 +32,10 @@ export async function forecastTemplates(job: Job, revision: Revision, changes: C
     if (!forecast && !stuck) continue;
     const { losses = [], doubts = [] } = forecast ?? {};
     forecasted.templates.push({
-      ...job.masker.maskAll({ resource: address, losses, doubts, stuck: stuck?.explanation }),
+      resource: address,
+      losses,
+      doubts,
+      stuck: stuck?.explanation,
       deleteFirst: isInTheWay ? { address, id: stuck.id, region } : undefined,
     });
   }

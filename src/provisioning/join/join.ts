@@ -96,7 +96,7 @@ export async function joinMachines(
     show();
   };
   const onWait = (name: string, reason: string) => {
-    waiting.set(name, job.masker.mask(reason));
+    waiting.set(name, reason);
     show();
   };
   if (due.length > 0) job.show({ phase: 'joining', progress: { done, total } });
@@ -114,7 +114,7 @@ export async function joinMachines(
       const reason = reasons.get(machine.name);
       // The endpoint writes this record too, and the machine may have called in after all.
       if (!reason || isCurrent(machine)) return machine;
-      const failed = { ...machine, joined: false, joinError: job.masker.mask(reason) };
+      const failed = { ...machine, joined: false, joinError: reason };
       // A heal's card reports its own repairs, so a machine that joins later must not update that card.
       return repairedOnly ? failed : withFailedRun(failed, job.run.id);
     });

@@ -33,7 +33,7 @@ export async function playInAwx(
     const { problem, nextStep, diagnosis } = error;
     return {
       machines: [],
-      fault: masker.maskAll({ problem: `failed at its launch. ${problem}`, nextStep, diagnosis }),
+      fault: { problem: `failed at its launch. ${problem}`, nextStep, diagnosis },
     };
   }
 }

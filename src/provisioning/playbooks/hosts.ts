@@ -53,7 +53,7 @@ export async function awaitHosts(
 ): Promise<Map<string, string>> {
   const waiting = new Map<string, string>();
   const unreachable = new Map<string, string>();
-  const tell = () => onWait([...waiting].map(([machine, reason]) => ({ machine, reason: job.masker.mask(reason) })));
+  const tell = () => onWait([...waiting].map(([machine, reason]) => ({ machine, reason })));
 
   async function waitForHost({ revision, machine, login, sshConfig, problem }: Host): Promise<string | undefined> {
     const { wait, address } = sshSettingsOf(revision, machine);

@@ -13,7 +13,7 @@ import type { Revision, StackRevision } from '../../stacks/revision.ts';
 import { inputsOf, valuesOf } from '../../stacks/shared-values.ts';
 import { unpackTree } from '../../stacks/sources/tree.ts';
 import { isGivenUp } from '../remedies.ts';
-import { canBePlayed, requirePlaySuccess, runPlaybookOn } from './playbook.ts';
+import { canBePlayed, runWholePlaybook } from './playbook.ts';
 
 export const playWork = ({ node }: Play, machines: { name: string }[]): MachineWork => ({
   kind: 'playbook',
@@ -46,9 +46,7 @@ export async function runPlaybookIfDue(job: BegunJob, revision: StackRevision, p
   // Record a failure first, so that the play counts as failed if the worker dies.
   await record({ digest, git, instances: [], succeeded: false });
   const tree = await vendoredTree(job, revision);
-  requirePlaySuccess(
-    await runPlaybookOn(job, revision, { name: node, node, playbook, tree, machines, variables, timeout }),
-  );
+  await runWholePlaybook(job, revision, { name: node, node, playbook, tree, machines, variables, timeout });
   await record({ digest, git, instances, succeeded: true });
 }
 

@@ -5,7 +5,9 @@ import { isUnjoined, type Machine } from '../../deployments/machines/machines.ts
 import type { Variables } from '../../engines/ansible/inventory.ts';
 import { withinLimit } from '../../engines/ansible/limit.ts';
 import { runPlay } from '../../engines/ansible/play.ts';
+import { hasFailed } from '../../engines/ansible/task-counts.ts';
 import { sshConfigPath } from '../../engines/ssh/connection.ts';
+import { startEffect } from '../../jobs/effects.ts';
 import type { BegunJob } from '../../jobs/job.ts';
 import { toolEnvironment } from '../../jobs/tools.ts';
 import { UserError } from '../../lib/user-error.ts';
@@ -55,8 +57,17 @@ export async function runPlaybookOn(job: BegunJob, revision: Revision, options: 
   }
 }
 
-/** Throws if the playbook failed, which ends the run. */
-export function requirePlaySuccess({ name, fault }: PlayReport): void {
+/** Runs a playbook that is no step, and records it as a side effect. Throws if it fails, which ends the run. */
+export async function runWholePlaybook(job: BegunJob, revision: Revision, options: PlaybookOptions): Promise<void> {
+  const targets = options.check ? [] : options.machines.filter(canBePlayed).map(({ name }) => name);
+  const end = await startEffect(job, { kind: 'playbook', title: options.name }, targets);
+  const { name, fault, machines } = await runPlaybookOn(job, revision, options);
+  const rows = new Map(machines.map((row) => [row.name, row]));
+  for (const target of targets) {
+    const row = rows.get(target);
+    if (!row || row.unfinished === 'never reached') end(target, undefined);
+    else if (!row.unfinished) end(target, hasFailed(row) ? 'failed' : 'done');
+  }
   if (fault) throw new UserError(`The playbook ${name} ${fault.problem}`, fault.nextStep, fault.diagnosis);
 }
 

@@ -121,7 +121,7 @@ async function overSsh(context: StepContext, machines: Machine[], codeFor: CodeF
     const onWait = (reason?: string) => card.wait(machine.name, reason);
     const unreachable = await awaitHosts(job, [host], ([wait]) => onWait(wait?.reason), context.waitMs);
     const reason = unreachable.get(machine.name);
-    if (reason) return card.finish(machine, notLoggedIn(job.masker.mask(reason)));
+    if (reason) return card.finish(machine, notLoggedIn(reason));
     await pinHostKeys(job, [host], dir);
 
     const attempt: Attempt = async (onLine) => {
