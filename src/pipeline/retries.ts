@@ -12,10 +12,12 @@ import { covers } from '../policy/covers.ts';
 import { traitsOf } from '../runs/kinds.ts';
 import { planItemsOf } from '../runs/plan-summary.ts';
 import { addressesWith, type Proposal, plannedChangesOf } from '../runs/proposal.ts';
+import { isStack } from '../stacks/parts.ts';
 import type { Revision } from '../stacks/revision.ts';
 import { isCachedOutputs } from '../stacks/templates/cached-outputs.ts';
 import { executorOf, type Planner } from '../state/executor.ts';
 import { versionOf } from '../state/planning-state.ts';
+import { requireProposedAccounts } from './accounts/check.ts';
 import { requireAllowed } from './begin.ts';
 import { importHalfMade } from './half-made.ts';
 
@@ -65,6 +67,8 @@ async function planAgain(job: BegunJob, plan: ReadyPlan, replace: string[], fail
   const { proposal, revision, terraform } = plan;
   const { changes, operations, secrets } = await planOnce(job, terraform, replace);
   job.masker.add(secrets);
+  // In another account a plan finds nothing to delete, and applying it would empty the state.
+  await requireProposedAccounts(job, job.proposal.accounts ?? [], isStack(revision));
   const items = planItemsOf(changes, revision);
   const rest = { ...proposal, changes: plannedChangesOf(changes), operations, items, templates: [], destroySteps: [] };
   const coverage = covers(proposal, rest);

@@ -19,6 +19,12 @@ export function covers(approved: Proposal, next: Proposal): Coverage {
     ...next.power
       .filter(({ machine, power }) => !approved.power.some((each) => each.machine === machine && each.power === power))
       .map(({ machine, power }) => `${power === 'stopped' ? 'stop' : 'start'} ${machine}`),
+    ...next.power
+      .filter(
+        ({ machine, losesDisk }) =>
+          losesDisk && !approved.power.some((each) => each.machine === machine && each.losesDisk),
+      )
+      .map(({ machine }) => `erase the local disk of ${machine}`),
     ...next.forgets.filter((name) => !approved.forgets.includes(name)).map((name) => `forget ${name}`),
     ...next.operations
       .filter((each) => !approved.operations.some((first) => coversOperation(first, each)))

@@ -96,6 +96,8 @@ const action = { kind: 'action', address: 'action.a.b', source: 'after update of
 
 test.each([
   ['stop web-1', { power: [{ machine: 'web-1', power: 'stopped' }] }],
+  ['erase the local disk of web-1', { power: [{ machine: 'web-1', power: 'running', losesDisk: true }] }],
+  ['mark a.b as removed in the state', { recovered: [{ resource: 'a.b', edit: 'removed' }] }],
   ['forget web-1', { forgets: ['web-1'] }],
   ['run the join-up on web-1', { onMachines: [{ kind: 'join', id: '', title: '', targets: ['web-1'] }] }],
   ['run the step "Motd" on db-1', { onMachines: [{ ...motd, targets: ['web-7', 'db-1'] }] }],
