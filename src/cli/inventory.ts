@@ -9,6 +9,7 @@ import { workerFolder } from '../jobs/work-folder.ts';
 import type { Services } from '../runs/services.ts';
 import { valuesOf } from '../stacks/shared-values.ts';
 import { type BuiltDeployment, findBuiltDeployment } from './built.ts';
+import { shellAccount } from './shell-account.ts';
 import { withServices } from './with-services.ts';
 
 export async function inventory(configFile: string, host: string | undefined): Promise<void> {
@@ -27,6 +28,9 @@ async function reachableHosts(services: Services): Promise<InventoryHost[]> {
     const found = await findBuiltDeployment(services, name);
     if (found) hosts.push(...(await hostsOf(services, found, join(root, found.deployment.id))));
   }
+
+  const entry = { event: 'took the SSH keys', by: shellAccount(), command: 'muster inventory' };
+  await services.store.transact((tx) => services.audit.record(tx, entry));
 
   const ids = new Set(hosts.map(({ deployment }) => deployment.id));
   for (const id of await readdir(root).catch(() => [])) {

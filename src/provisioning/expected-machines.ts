@@ -61,8 +61,12 @@ function clusterMachines(cluster: ClusterPart, known: Machine[], { changes, drif
       return newMachine(name, cluster.node);
     const mayChange = (attribute?: Attribute) => {
       const { path, resource: owner = resource } = typeof attribute === 'object' ? attribute : { path: attribute };
-      const touches = ({ differences }: Change) =>
-        differences.some((each) => `${path}.`.startsWith(`${each.attribute}.`));
+      // A state wraps an attribute of no fixed type in `value`, and a plan does not.
+      const paths = path ? [path, path.replace('.value.', '.')] : [];
+      const overlaps = (changed: string) => paths.some((each) => isUnder(each, changed) || isUnder(changed, each));
+      // HCP Terraform may show an update without its values.
+      const touches = (change: Change) =>
+        change.differences.some((each) => overlaps(each.path)) || (!change.after && changes.includes(change));
       return its.some((change) => change.type === owner && (change.action !== 'update' || touches(change)));
     };
     return {

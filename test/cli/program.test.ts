@@ -125,6 +125,7 @@ test('Ansible reaches the machines through the inventory, unless a host key has 
   await record(web.machines);
   expect(stdout).toContain(`my-web-1 is ${one.privateIp}`);
   expect(stdout).toMatch(/my-web-2 \| UNREACHABLE[\s\S]*Host key verification failed/);
+  expect(await muster.services.audit.read(undefined, 0, 1)).toMatchObject([{ command: 'muster inventory' }]);
 });
 
 test('plain Terraform finds nothing to change in an export, which never overwrites', async () => {

@@ -100,6 +100,7 @@ test('a recover that waited for its doubt runs once it is approved', async () =>
   accounts.use(accounts.other);
   const { run } = await muster.expectSaid('recover api', 'awaiting-approval');
   await muster.expectSaid(`approve ${run}`, 'succeeded', { as: 'lead' });
-  expect((await muster.services.deployments.get('api')).machines).toEqual([]);
+  // The lost apply deleted nothing, so a machine that is not found stays in the state.
+  expect((await muster.services.deployments.get('api')).machines).toMatchObject([{ name: 'api-1' }]);
   expect(await recordedAccounts(muster, 'api')).toBeUndefined();
 });

@@ -1,13 +1,17 @@
 import { expect, test } from 'vitest';
 import { editInstances } from '../../../src/engines/terraform/state-edits.ts';
-import { refreshFromSearch } from '../../../src/pipeline/finder.ts';
+import { mapInstances } from '../../../src/features/recovery/draft.ts';
 
 const STATE = `{ "serial": 1, "resources": [{ "mode": "managed", "type": "queue", "name": "jobs",
   "instances": [{ "attributes": { "number": 9007199254740993, "ratio": 0.1 } }] }] }`;
 
 test.for([
   ['an edit', () => editInstances(STATE, ({ attributes }) => ({ ...attributes, edited: true }))],
-  ["recovery's refresh", () => refreshFromSearch({ read: new Map() }, STATE)],
+  ["recovery's edit", () => mapInstances(STATE, (_, instance) => instance)],
 ])('%s keeps every digit of a number that JavaScript would round', ([, rewrite]) => {
-  expect(rewrite()).toMatch(/"serial": 2,.*"number": 9007199254740993,\s+"ratio": 0\.1\b/s);
+  expect(rewrite()).toMatch(/"number": 9007199254740993,\s+"ratio": 0\.1\b/s);
+});
+
+test('an edit raises the serial', () => {
+  expect(JSON.parse(editInstances(STATE, ({ attributes }) => ({ ...attributes, edited: true }))).serial).toBe(2);
 });
