@@ -41,17 +41,21 @@ test('an ordinary playbook reports each task, and its variables are never templa
     { event: 'result', host: 'web-1', task: 'Write', status: 'changed' },
     { event: 'task', task: 'Break' },
     { event: 'result', host: 'web-1', task: 'Break', status: 'failed', data: { msg: 'on purpose' } },
+    { event: 'unfinished', hosts: [] },
   ]);
   expect(events[1].data).not.toHaveProperty('invocation');
 });
 
 test('a play that matches no host says so, although Ansible exits 0', async () => {
-  expect(await play(await lab.make('web-1'), { hosts: 'db' })).toEqual({ code: 0, events: [{ event: 'no-hosts' }] });
+  expect(await play(await lab.make('web-1'), { hosts: 'db' })).toEqual({
+    code: 0,
+    events: [{ event: 'no-hosts' }, { event: 'unfinished', hosts: [] }],
+  });
 });
 
 test('a task that times out leaves no ssh behind', async () => {
   const { events } = await play(await lab.start('web-1'), { tasks: [{ raw: 'sleep 600', timeout: 2 }] });
-  expect(events.at(-1)).toMatchObject({
+  expect(events.at(-2)).toMatchObject({
     status: 'failed',
     data: { msg: expect.stringMatching(/timed out|time frame/i) },
   });
