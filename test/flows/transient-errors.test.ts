@@ -1,6 +1,9 @@
 import { readFileSync, writeFileSync } from 'node:fs';
+import { open } from 'node:fs/promises';
 import { join } from 'node:path';
+import { execa } from 'execa';
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { storedState, twoAccounts } from '../safety/account-support.ts';
 import { install } from '../support/installation.ts';
 
 let muster: Awaited<ReturnType<typeof install>>;
@@ -48,4 +51,24 @@ test("any other error is not tried again, and gets the cloud's advice", async ()
   const { text, run } = await muster.expectSaid('create big', 'failed');
   expect(text).toContain('Raise the quota.');
   expect((await muster.say(`logs ${run}`)).text).not.toContain('transient error');
+});
+
+test("a second try is not made with another account's credentials", async () => {
+  await muster.expectSaid('create kept', 'succeeded');
+  const { run } = await muster.expectSaid('destroy kept', 'awaiting-approval');
+  // The delete waits to read its error from a pipe, so the credentials change while it is under way.
+  const pipe = join(muster.dir, 'data/local-cloud/trouble');
+  await execa('mkfifo', [pipe]);
+  const opening = open(pipe, 'w');
+  await muster.say(`approve ${run}`, { as: 'lead', wait: false });
+  const error = await opening;
+  const accounts = twoAccounts(muster);
+  accounts.use(accounts.other);
+  await error.write('429 Too Many Requests');
+  await error.close();
+
+  const { status, text } = await muster.outcome(run);
+  expect(status).toBe('failed');
+  expect(text).toContain(`now uses the folder ${accounts.other}`);
+  expect(await storedState(muster, 'kept')).toContain('kept-1');
 });
