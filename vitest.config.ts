@@ -7,6 +7,7 @@ const QUICK = [
   'test/{cards,clouds,config,deployments,golden,http,lib,pipeline,policy,runs,secrets,worker}/**/*.test.ts',
   'test/{bot,engines,engines/terraform,stacks}/*.test.ts',
   'test/chat/*/{groups,manifest,markup,render}.test.ts',
+  'test/search/{judge,moves}.test.ts',
   'test/*.test.ts',
 ];
 /** The slow cloud and fault matrices. */
@@ -22,6 +23,7 @@ const ONE_CREATE = ['test/contract/google-create.test.ts'];
 const CONTRACT = ['test/contract/**/*.test.ts'];
 const GUEST = ['test/guest/**/*.test.ts'];
 const CHAOS = ['test/chaos/*.test.ts'];
+const SEARCH = ['test/search/search.test.ts'];
 
 /** These take a minute or more. With no timings of an earlier run, vitest goes by a file's size, and would start some last. */
 const LONGEST =
@@ -49,7 +51,7 @@ export default defineConfig({
         test: {
           name: 'real',
           include: ['test/**/*.test.ts'],
-          exclude: [...QUICK, ...MATRIX, ...CONTRACT, ...GUEST, ...CHAOS],
+          exclude: [...QUICK, ...MATRIX, ...CONTRACT, ...GUEST, ...CHAOS, ...SEARCH],
           ...real,
         },
       },
@@ -58,6 +60,7 @@ export default defineConfig({
       { test: { name: 'contract', include: CONTRACT, exclude: ONE_CREATE, ...withProviders } },
       { test: { name: 'guest', include: GUEST, ...isolated, globalSetup: 'test/support/guest/build-root.ts' } },
       { test: { name: 'chaos', include: CHAOS, ...real } },
+      { test: { name: 'search', include: SEARCH, disableConsoleIntercept: true, ...real } },
     ],
   },
 });
