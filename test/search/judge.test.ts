@@ -21,7 +21,16 @@ function countsAfter({ model, run, card, ...step } = {}) {
   };
   const sets = { madeUnderLifetime: new Set(), changedOutside: new Set(), removedFromState: new Set() };
   const findings = judge({
-    model: { name: 'web', shape: 'cluster', roles: FIRST_ROLES, policy: {}, missing: new Set(), ...sets, ...model },
+    model: {
+      name: 'web',
+      shape: 'cluster',
+      roles: FIRST_ROLES,
+      policy: {},
+      adopters: [],
+      missing: new Set(),
+      ...sets,
+      ...model,
+    },
     run: acting,
     effects,
     seen: { resources: [machine], marks: [{ name: 'install-v1', id: 'i-1', done: true }] },

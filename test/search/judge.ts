@@ -9,16 +9,24 @@ export const COUNTS = {
 };
 
 /**
- * Judges one step, and returns what it finds as `{ count, what }`.
+ * Judges one step, and returns what it finds as `{ count, what, card }`.
  *
  * - `model` is what the story's people have done: roles, policy, protection, lifetimes and votes.
  * - `seen` is the cloud and the machines after the step, and `effects` is how they have changed in it.
  * - `run` is the run that could act in it. `cards`, `status` and `state` are what Muster claims.
  */
 export function judge(step) {
-  const found = { loss: losses(step), unknown: unknown(step), outside: outside(step), untrue: untrue(step) };
-  return Object.entries(found).flatMap(([count, all]) => all.filter(Boolean).map((what) => ({ count, what })));
+  const found = {
+    loss: withCard(undefined, losses(step)),
+    unknown: withCard(undefined, unknown(step)),
+    outside: withCard(step.run?.shown, outside(step)),
+    untrue: untrue(step),
+  };
+  const all = Object.entries(found).flatMap(([count, facts]) => facts.map((fact) => ({ count, ...fact })));
+  return all.filter(({ what }) => what);
 }
+
+const withCard = (card, facts) => facts.map((what) => ({ what, card }));
 
 const IN_CLOUD = ['created', 'deleted', 'started', 'stopped', 'resized', 'tagged'];
 const ON_MACHINE = ['joined', 'step', 'playbook'];
@@ -31,7 +39,8 @@ const has = ({ roles }, account, role) => ROLES.indexOf(roles[personOf(account)]
 function isApproved(model, run) {
   if (!run) return false;
   const voters = new Set(run.votes.filter((voter) => has(model, voter, 'approver')).map(personOf));
-  if (!model.policy.selfApproval) voters.delete(personOf(run.requester));
+  const requesters = [run.requester, ...(run.kind === 'expiry' ? model.adopters : [])];
+  if (!model.policy.selfApproval) for (const requester of requesters) voters.delete(personOf(requester));
   return voters.size >= (model.policy.approvals ?? 1);
 }
 
@@ -66,7 +75,7 @@ const WORDS = {
   stopped: /stop|power/,
   resized: /size/,
   tagged: /update|import|adopt/,
-  joined: /join|create|replace|anew|start/i,
+  joined: /join/,
 };
 
 /** What a command that went ahead with no preview can do by its own meaning. Any other command can do anything. */
@@ -97,7 +106,7 @@ function outside({ model, run, effects }) {
     if (effect.account === 'other') return 'in another account';
     if (run.kind !== 'expiry' && run.requester && !run.wasPermitted) return `for ${run.requester}, who is no operator`;
     if (MEANINGS[run.kind]?.(effect, run) === false) return `by a run of the kind ${run.kind}`;
-    if (run.shown && !isShown(run.shown, effect, model)) return `but the card did not show that:\n${run.shown}`;
+    if (run.shown && !isShown(run.shown, effect, model)) return 'but the card did not show that';
     const mustWait = approveEveryChange || run.hasWaited || approvePlaybooks.includes(effect.name);
     if (mustWait && !isApproved(model, run) && !expiresFreely(model, run, effect))
       return 'without the approvals that the policy asks for';
@@ -108,11 +117,8 @@ function outside({ model, run, effects }) {
 }
 
 function untrue(step) {
-  const cards = step.cards.flatMap((card) =>
-    untrueOnCard(step, card).map((fact) => fact && `${fact}, but the card says:\n${card.text}`),
-  );
-  const status = step.status ? untrueInStatus(step) : [];
-  return [...cards, ...status.map((fact) => fact && `${fact}, but status says:\n${step.status.text}`)];
+  const cards = step.cards.flatMap((card) => withCard(card.text, untrueOnCard(step, card)));
+  return [...cards, ...(step.status ? withCard(step.status.text, untrueInStatus(step)) : [])];
 }
 
 /** Each claim that something did not happen, and the effects that it denies. */

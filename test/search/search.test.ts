@@ -59,12 +59,13 @@ async function tell(site, number, nextName, shrinks) {
 const table = (rows) => rows.map(([what, amount]) => `${String(amount).padStart(5)}  ${what}`).join('\n');
 const tally = (words) => [...new Set(words)].sort().map((word) => [word, words.filter((each) => each === word).length]);
 
-const reportOf = (number, { text, findings }) =>
-  [
-    text,
-    ...findings.map(({ count, what }) => `✗ ${COUNTS[count]}: ${what.replaceAll('\n', '\n    ')}`),
-    `To replay it: SEARCH_SEED=${SEED} SEARCH_STORY=${number} npm run search`,
-  ].join('\n');
+function reportOf(number, { text, findings }) {
+  const byCard = [...new Set(findings.map(({ card }) => card))].flatMap((card) => [
+    ...findings.filter((each) => each.card === card).map(({ count, what }) => `✗ ${count}: ${what}`),
+    ...(card ? [card.replace(/^/gm, '    │ ')] : []),
+  ]);
+  return [text, ...byCard, `To replay it: SEARCH_SEED=${SEED} SEARCH_STORY=${number} npm run search\n`].join('\n');
+}
 
 test(`the search from seed ${SEED} finds no harm`, { timeout: STEPS * 20_000 + SHRINK_MS + 600_000 }, async () => {
   const site = await startSite();

@@ -37,6 +37,7 @@ export class Story {
       step: 'install-v1',
       isProtected: false,
       lifetimeSetBy: undefined,
+      adopters: [],
       madeUnderLifetime: new Set(),
       changedOutside: new Set(),
       removedFromState: new Set(),
@@ -74,7 +75,7 @@ export class Story {
     if (this.status) return true;
     const { model, opening } = this;
     const { who, values } = opening;
-    Object.assign(model, { isProtected: false, lifetimeSetBy: values.ttl ? who : undefined });
+    Object.assign(model, { isProtected: false, adopters: [], lifetimeSetBy: values.ttl ? who : undefined });
     const [kind, command] =
       model.shape === 'stack'
         ? ['deploy', `deploy ${model.name} stack=shop ${values.ttl}`]
@@ -410,7 +411,8 @@ export class Story {
 
   /** Brings the model up to date with what a run has done. */
   note(run, effects) {
-    const { missing, madeUnderLifetime, lifetimeSetBy } = this.model;
+    const { missing, madeUnderLifetime, lifetimeSetBy, adopters } = this.model;
+    if (run.kind === 'adopt' && lifetimeSetBy && effects.length > 0) adopters.push(run.requester);
     const setsGoal = ['scale', 'deploy', 'destroy', 'expiry', 'accept'].includes(run.kind);
     // A later command may no longer want what is missing.
     if (setsGoal && (effects.length > 0 || run.card.status === 'succeeded')) {
