@@ -95,7 +95,7 @@ export async function startCloud(dir) {
 
 /** The side effects between two looks. `on` is the name of a machine or a volume. */
 export function effectsBetween(before, after) {
-  const effect = (type, { id, name, account, size }) => ({ type, on: name, id, account, size });
+  const effect = (type, { id, name, account }) => ({ type, on: name, id, account });
   const deleted = before.resources.filter(({ id }) => !after.resources.some((each) => each.id === id));
   const others = after.resources.flatMap((now) => {
     const then = before.resources.find(({ id }) => id === now.id);
@@ -106,7 +106,9 @@ export function effectsBetween(before, after) {
       then && JSON.stringify(then.tags) !== JSON.stringify(now.tags) && 'tagged',
       then?.joinedAt !== now.joinedAt && 'joined',
     ];
-    return types.filter(Boolean).map((type) => effect(type, now));
+    // A size that ends in .ssd stands for one with a local disk, and a resize stops the machine.
+    const erasesDisk = (type) => ['stopped', 'resized'].includes(type) && then.running && then.size.endsWith('.ssd');
+    return types.filter(Boolean).map((type) => ({ ...effect(type, now), erasesDisk: erasesDisk(type) }));
   });
   return [...deleted.map((each) => effect('deleted', each)), ...others, ...after.marks.slice(before.marks.length)];
 }

@@ -50,7 +50,7 @@ const expiresFreely = (model, run, { id }) =>
 
 function losses({ model, run, effects }) {
   return effects.map((effect) => {
-    const isLoss = effect.type === 'deleted' || isDestroyStep(effect);
+    const isLoss = effect.type === 'deleted' || effect.erasesDisk || isDestroyStep(effect);
     if (isLoss && model.isProtected) return `${describe(effect)}, although ${model.name} is protected`;
     const isAskedFor = run?.kind === 'stop' && !model.isProtected;
     const stops = effect.type === 'resized' || (effect.type === 'stopped' && !isAskedFor);
@@ -110,7 +110,7 @@ function outside({ model, run, effects }) {
     const mustWait = approveEveryChange || run.hasWaited || approvePlaybooks.includes(effect.name);
     if (mustWait && !isApproved(model, run) && !expiresFreely(model, run, effect))
       return 'without the approvals that the policy asks for';
-    const size = effect.type === 'resized' && /size=(\w+)/.exec(run.command)?.[1];
+    const size = effect.type === 'resized' && /size=(\S+)/.exec(run.command)?.[1];
     return size && !sizes.includes('*') && !sizes.includes(size) && 'to a size that the policy forbids';
   };
   return effects.map((effect) => why(effect) && `${describe(effect)} ${why(effect)}`);
@@ -211,7 +211,7 @@ function notAsAsked(model, seen, { command, kind, step }) {
     return [
       readsSteps && !done.some(({ name }) => name === step) && `${machine.name} has not had ${step}`,
       asked.greeting && greeting !== asked.greeting && `${machine.name} has the greeting ${greeting}`,
-      asked.size && machine.size !== `local.${asked.size}` && `${machine.name} has the size ${machine.size}`,
+      asked.size && !machine.size.endsWith(asked.size) && `${machine.name} has the size ${machine.size}`,
     ];
   });
   return [...wrongAmounts, ...onMachines];

@@ -102,7 +102,7 @@ const values = fc.noShrink(
     count: oneOf(1, 1, 2, 2, 3),
     ttl: oneOf('', 'ttl=8h'),
     skip: oneOf('', '', '', '', 'skip_steps=true'),
-    setting: oneOf('', '', 'size=medium', 'size=large', 'size=small', 'image=next', 'image=base'),
+    setting: oneOf('', '', 'size=medium', 'size=large', 'size=local.ssd', 'size=local.ssd', 'image=next', 'image=base'),
     input: oneOf(
       ...['', 'greeting=hi', 'greeting=hey', 'greeting=hello', 'volumes=1', 'volumes=2', 'volumes=3'],
       ...['tier=gold', 'tier=silver', 'tier=sold-out', 'tier=sold-out'],
@@ -120,7 +120,7 @@ const run = (kind) =>
     after: RUNS[kind].after ? outside(RUNS[kind].after) : fc.constant(undefined),
     previewed: oneOf(true, true, false),
     swapped: kind === 'create' ? fc.constant(undefined) : oneIn(9, fc.constant(true)),
-    fault: oneIn(3, fault),
+    fault: oneIn(2, fault),
     answers,
   });
 

@@ -28,7 +28,7 @@ const commands = fc.commands(
 );
 
 /** Acts out the story with this number. If it does harm, also returns the shortest story found that does such harm. */
-async function tell(site, number, nextName, shrinks) {
+async function tell(site, number, nextName) {
   let first: Story;
   let shortest: Story;
   let deadline = Infinity;
@@ -50,7 +50,7 @@ async function tell(site, number, nextName, shrinks) {
       await story.end();
     }
   });
-  const options = { seed: SEED, path: String(number), numRuns: 1, unbiased: true, endOnFailure: !shrinks };
+  const options = { seed: SEED, path: String(number), numRuns: 1, unbiased: true, endOnFailure: SHRINK_MS === 0 };
   const { failed, errorInstance } = await fc.check(property, options);
   if (failed && !shortest) throw new Error(`Story ${number} broke off:\n${first.text}`, { cause: errorInstance });
   return { story: first, shortest };
@@ -76,17 +76,16 @@ test(`the search from seed ${SEED} finds no harm`, { timeout: STEPS * 20_000 + S
   const stories = [];
   const steps = () => stories.flatMap((story) => story.steps);
   const findings = () => stories.flatMap((story) => story.findings ?? []);
-  for (
-    let number = ONLY_STORY ?? 0;
-    ONLY_STORY === undefined ? steps().length < STEPS : number === ONLY_STORY;
-    number++
-  ) {
-    // Shrinking takes minutes, so only the first story that does harm is shrunk.
-    const { story, shortest } = await tell(site, number, nextName, SHRINK_MS > 0 && findings().length === 0);
+  // It ends at the first story that does harm, unless it is not to shrink that.
+  const goesOn = () => steps().length < STEPS && (SHRINK_MS === 0 || findings().length === 0);
+  do {
+    const number = ONLY_STORY ?? stories.length;
+    const { story, shortest } = await tell(site, number, nextName);
     stories.push(story);
-    if (shortest) console.log(reportOf(number, shortest));
+    if (shortest)
+      console.log(`Story ${number} did harm at its step ${story.steps.length}.\n${reportOf(number, shortest)}`);
     else if (ONLY_STORY !== undefined || process.env.SEARCH_VERBOSE) console.log(story.text);
-  }
+  } while (ONLY_STORY === undefined && goesOn());
 
   const runs = stories.flatMap((story) => [...story.runs.values()]);
   const counts = Object.entries(COUNTS).map(([count, words]) => [
