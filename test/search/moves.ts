@@ -20,7 +20,7 @@ export const personOf = (account) => (account === 'laptop' ? 'lead' : account);
 export const RUNS = {
   create: { weight: 0, previews: true, text: (name, _, { count, ttl }) => `create ${name} count=${count} ${ttl}` },
   update: { weight: 6, on: 'cluster', previews: true, text: (name, _, { setting }) => `update ${name} ${setting}` },
-  deploy: { weight: 10, on: 'stack', previews: true, text: (name, _, { input }) => `deploy ${name} ${input}` },
+  deploy: { weight: 16, on: 'stack', previews: true, text: (name, _, { input }) => `deploy ${name} ${input}` },
   scale: { weight: 5, previews: true, text: (name, _, { count, skip }) => `scale ${name} count=${count} ${skip}` },
   destroy: { weight: 2, previews: true, text: (name, _, { skip }) => `destroy ${name} ${skip}` },
   replace: { weight: 2, text: (_, machine, { skip }) => `machine replace ${machine} ${skip}` },

@@ -93,7 +93,8 @@ test(`the search from seed ${SEED} finds no harm`, { timeout: STEPS * 20_000 + S
     findings().filter((each) => each.count === count).length,
   ]);
   const report = {
-    [`${steps().length} steps in ${stories.length} stories, from seed ${SEED}`]: tally(steps().map(({ kind }) => kind)),
+    [`${steps().length} steps in ${stories.filter((story) => story.steps.length > 0).length} stories, from seed ${SEED}`]:
+      tally(steps().map(({ kind }) => kind)),
     'Runs, by how they ended': tally(runs.flatMap(({ card }) => card?.status ?? [])),
     'Faults during runs': tally(stories.flatMap(({ faults }) => faults)),
     'Side effects': tally(runs.flatMap(({ effects }) => effects.map(({ type }) => type))),
