@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { ApplyStep } from '../engines/terraform/events.ts';
 import { planAction, shortAddress } from '../engines/terraform/plan.ts';
 import { shown } from '../secrets/shown.ts';
 
@@ -7,7 +8,7 @@ export const unapplied = z.object({
   run: z.string(),
   /** It was to destroy the deployment. */
   destroys: z.boolean(),
-  /** `id` is that of the resource as it was before. A change leaves the list once it is known to be done. */
+  /** `id` is that of the resource as it was before. Like the deployment's resources, these are stored masked. */
   changes: shown(z.array(z.object({ address: z.string(), action: planAction, id: z.string().optional() }))),
 });
 export type Unapplied = z.infer<typeof unapplied>;
@@ -44,7 +45,13 @@ export function shortfallOf({ unapplied, resources }: Subject): Shortfall | unde
   return shortfall.missing.length + shortfall.outdated.length > 0 ? shortfall : undefined;
 }
 
-export const withoutChanges = (of: Unapplied, done: Set<string>): Unapplied => ({
-  ...of,
-  changes: of.changes.filter(({ address }) => of.destroys || !done.has(address)),
-});
+/** Takes what an apply has finished out of its plan. Whether a created resource exists is still left to the state. */
+export function afterSteps(of: Unapplied, steps: ApplyStep[]): Unapplied {
+  const doneWith = (action: string) =>
+    new Set(steps.flatMap((step) => (step.stage === 'done' && step.action === action ? step.address : [])));
+  const [updated, created] = [doneWith('update'), doneWith('create')];
+  const changes = of.changes
+    .filter(({ address }) => !updated.has(address))
+    .map((each) => (created.has(each.address) ? { ...each, action: 'create' as const } : each));
+  return { ...of, changes };
+}

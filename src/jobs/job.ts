@@ -60,6 +60,8 @@ export class Job {
   pending: Partial<Run> = {};
   /** The results so far, which the card shows even if the run fails later. */
   outcome: Outcome = {};
+  /** Whether a step with `on_failure: continue` never reached one of its machines. */
+  leftStepsDue = false;
   /** Whether the run has passed its point of no return. */
   hasBegun: boolean;
   /** What `terraform init` needs to fetch a stack's private modules. */

@@ -1,5 +1,5 @@
 import type { Machine } from '../deployments/machines/machines.ts';
-import { withoutChanges } from '../deployments/unapplied.ts';
+import { afterSteps } from '../deployments/unapplied.ts';
 import { type ApplyStep, INVOKE } from '../engines/terraform/events.ts';
 import { TerraformFailure } from '../engines/terraform/failure.ts';
 import { shortAddress } from '../engines/terraform/plan.ts';
@@ -83,7 +83,7 @@ export function proposedApply(job: Job, plan: ReadyPlan, after: AfterApply): Pro
 async function applyPlan(job: BegunJob, plan: ReadyPlan, after: AfterApply): Promise<JobResult> {
   const { proposal, revision, terraform } = plan;
   const before = (await job.deployment()).machines;
-  const { failure, finished, completed, leftState } = await applyAndJournal(job, plan);
+  const { failure, finished, steps, leftState } = await applyAndJournal(job, plan);
 
   // With a native backend, Redis holds a state only if the backend failed to store it.
   const stored = await job.retryWhileDown(() => currentState(job));
@@ -98,7 +98,7 @@ async function applyPlan(job: BegunJob, plan: ReadyPlan, after: AfterApply): Pro
     }
     const { unapplied } = await job.deployment(tx);
     await job.updateDeployment(tx, {
-      unapplied: failure || abrupt ? unapplied && withoutChanges(unapplied, abrupt ? new Set() : completed) : undefined,
+      unapplied: failure || abrupt ? unapplied && afterSteps(unapplied, job.masker.maskAll(steps)) : undefined,
     });
     const settled = failure || abrupt ? undefined : await after.settle?.(job, tx, revision);
     return recordState(job, tx, settled ?? revision, state);
@@ -122,14 +122,14 @@ async function applyAndJournal(job: BegunJob, plan: ReadyPlan) {
   const keeper = await StateKeeper.open(job, plan.revision);
   const unsent: ApplyStep[] = [];
   const sendJournal = async () => {
-    const steps = [...unsent];
-    if (steps.length === 0) return;
+    const batch = [...unsent];
+    if (batch.length === 0) return;
     await store.transact(async (tx) => {
       // Once `recover` has run, nothing would read or delete this run's journal.
       if ((await deployments.get(job.run.deployment, tx))?.unsettledBy !== job.run.id) return;
-      for (const step of steps) artifacts.journals.append(tx, job.run.id, step);
+      for (const step of batch) artifacts.journals.append(tx, job.run.id, step);
     });
-    unsent.splice(0, steps.length);
+    unsent.splice(0, batch.length);
   };
   // A failed write is retried in the next round. After Terraform exits, the write is retried until it succeeds.
   const stopCopying = repeat(
@@ -139,14 +139,13 @@ async function applyAndJournal(job: BegunJob, plan: ReadyPlan) {
   );
 
   const finished = new Set<string>();
-  const completed = new Set<string>();
+  const steps: ApplyStep[] = [];
   const onStep = (step: ApplyStep) => {
     noteEffect(job, step);
     if (step.action === INVOKE) return;
     unsent.push(step);
+    steps.push(step);
     if (step.stage === 'done') finished.add(step.address);
-    // A delete may be the first half of a replacement. The state shows whether it was.
-    if (step.stage === 'done' && step.action !== 'delete') completed.add(step.address);
     job.show({ progress: { done: Math.min(finished.size, total), total } });
   };
   const failure = await deleteStuckStacks(job, plan.revision, plan.proposal)
@@ -155,7 +154,7 @@ async function applyAndJournal(job: BegunJob, plan: ReadyPlan) {
   await stopCopying();
   const leftState = await keeper.saveFinal(executorOf(job, plan.terraform).printedState);
   await job.retryWhileDown(sendJournal);
-  return { failure, finished: finished.size, completed, leftState };
+  return { failure, finished: finished.size, steps, leftState };
 }
 
 function noteEffect(job: BegunJob, { action, address, stage }: ApplyStep): void {

@@ -19,8 +19,9 @@ import { outputsOf, type SharedValues, valuesOf } from '../stacks/shared-values.
 const plannedShared = z.record(z.string(), z.object({ value: z.unknown(), sensitive: z.boolean().catch(true) }));
 
 /** Returns a stack's shared values as a plan leaves them, or undefined if the plan does not show them. */
-function sharedAfter(job: Job, revision: Revision, { outputs }: Plan): SharedValues | undefined {
+function sharedAfter(job: Job, revision: Revision, { outputs, isPartial }: Plan): SharedValues | undefined {
   if (!isStack(revision)) return {};
+  if (isPartial) return undefined;
   if (!revision.root) return plannedShared.safeParse(outputs[SHARED_OUTPUT]).data;
   const values = mapValues(outputs, (value) => ({ value, sensitive: true }));
   return sharedByRoot(revision, readSecrets(job.services.config(), revision), values);

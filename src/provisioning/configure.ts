@@ -31,7 +31,8 @@ export async function configureMachines(job: BegunJob, revision: Revision): Prom
       if (play && isStack(revision)) await runPlaybookIfDue(job, revision, play);
     }
     await job.commit(async (tx) => {
-      if ((await job.deployment(tx)).unconfigured) await job.updateDeployment(tx, { unconfigured: undefined });
+      const { unconfigured = false } = await job.deployment(tx);
+      if (unconfigured !== job.leftStepsDue) await job.updateDeployment(tx, { unconfigured: job.leftStepsDue });
     });
   } finally {
     if (routines.length > 0) job.outcome = { ...job.outcome, machines: (await job.deployment()).machines };

@@ -10,7 +10,7 @@ import { clustersOf, isStack, isUnder, nodeAt, prefixFor } from '../stacks/parts
 import type { ClusterPart, Revision, StackRevision } from '../stacks/revision.ts';
 import { remediesOf } from './remedies.ts';
 
-export type PlannedEvents = Pick<Plan, 'changes' | 'drift' | 'operations'>;
+export type PlannedEvents = Pick<Plan, 'changes' | 'drift' | 'operations' | 'isPartial'>;
 
 /** What is not known yet is a random text, so that all which depends on it counts as due. */
 const unknownAddresses = () => ({ privateIp: randomUUID(), publicIp: randomUUID() });
@@ -39,10 +39,11 @@ export function expectedMachines(
   const restarted = allItemsOf(proposal).flatMap((each) => (each.stopsMachine ? each.resource : []));
   // A cloud may give a machine other addresses each time that it starts, and a heal records those of one that it joins.
   const moved = new Set([...started, ...restarted, ...machinesDue(remediesOf(job), 'join')]);
-  const own = clustersOf(revision).flatMap((cluster) => clusterMachines(cluster, known, plan));
-  return [...own, ...(isStack(revision) ? moduleMachines(revision, known, plan) : [])].map((each) => ({
+  const current = { ...plan, changes: plan.changes.filter(({ isDeposed }) => !isDeposed) };
+  const own = clustersOf(revision).flatMap((cluster) => clusterMachines(cluster, known, current));
+  return [...own, ...(isStack(revision) ? moduleMachines(revision, known, current) : [])].map((each) => ({
     ...each,
-    ...(moved.has(each.name) && unknownAddresses()),
+    ...((plan.isPartial || moved.has(each.name)) && unknownAddresses()),
     stopped: each.stopped && !started.has(each.name),
   }));
 }

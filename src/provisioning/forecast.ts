@@ -32,7 +32,12 @@ export async function forecastMachineWork(job: Job, revision: Revision, expected
 
   const work = [joinWork([...joining].map(({ name }) => name))];
   for (const { stepList, play } of configuredNodes(revision)) {
-    if (stepList) work.push(...(await dueSteps(job, stepList, joined)));
+    if (stepList) {
+      work.push(...(await dueSteps(job, stepList, joined)));
+      // A failed `once` step is always tried again, and later nodes are reached only if that clears its taint.
+      const retried = createStepsOf(stepList).flatMap(({ id, once }) => (once ? id : []));
+      for (const machine of machines) if (retried.includes(machine.tainted?.id ?? '')) machine.tainted = undefined;
+    }
     if (play) work.push(...(await duePlay(job, play, joined)));
   }
   return work.filter(({ targets }) => targets.length > 0);

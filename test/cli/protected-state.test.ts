@@ -10,7 +10,7 @@ const state = (verb, ...args) => muster.cli(['state', verb, 'db', ...args]);
 const SECOND = 'terraform_data.machine["db-2"]';
 
 test('no muster state command makes a protected deployment forget a resource', async () => {
-  await muster.expectSaid('create db', 'succeeded');
+  await muster.expectSaid('create db ttl=1d', 'succeeded');
   await muster.expectSaid('scale db count=2', 'succeeded');
   await muster.expectSaid('protect db', 'succeeded', { as: 'admin' });
   const before = (await state('pull')).stdout;
@@ -35,5 +35,10 @@ test('no muster state command makes a protected deployment forget a resource', a
   const moved = fileOf('moved', before.replace('"index_key": "db-2"', '"index_key": "db-9"'));
   expect((await state('push', moved)).exitCode).toBe(0);
   await muster.expectSaid('protect db off=true', 'succeeded', { as: 'admin' });
+  const coversAll = async () => (await muster.services.deployments.get('db')).lifetime.coversAll;
   expect((await state('restore', '1')).exitCode).toBe(0);
+  expect(await coversAll()).toBe(true);
+  // What a pushed state brings in was not made under the lifetime.
+  expect((await state('push', otherObject, '--force')).exitCode).toBe(0);
+  expect(await coversAll()).toBe(false);
 });

@@ -42,8 +42,12 @@ test.each([
   muster.profile(name, { steps: [{ playbook: `playbooks/${name}.yml`, on_failure: name }] });
   const { text } = await muster.expectSaid(`create ${name} count=3 profile=${name}`, status);
   expect(text).toContain(`failed at "Health check" on ${name}-2, and never ran on ${name}-3`);
+  expect((await muster.say(`status ${name}`)).data.deployment.status).toBe(
+    name === 'fail' ? 'tainted' : 'not configured',
+  );
 
   mend();
   await muster.expectSaid(`join ${name}`, 'succeeded');
   expect(runsOn(name)).toEqual(runs);
+  expect((await muster.say(`status ${name}`)).data.deployment.status).toBe('ready');
 });

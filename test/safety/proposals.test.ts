@@ -95,6 +95,18 @@ nodes:
   });
 });
 
+test.concurrent('a scale that gets past a failed `once` step also runs the later nodes on that machine', async () => {
+  const once = { name: 'Init', once: true, remote: { inline: 'test -e /srv/tried || { touch /srv/tried; false; }' } };
+  const nodes = {
+    web: { cluster: { steps: [once] } },
+    later: { hosts: ['web'], steps: [{ remote: { inline: 'touch /srv/later' } }] },
+  };
+  writeInto(muster.dir, { 'stacks/once/stack.yaml': JSON.stringify({ nodes }) });
+  await expectSaid('deploy once stack=once', 'failed');
+  await expectSaid('scale once count=2', 'succeeded');
+  expect(file('once-web-1', '/srv/later')).toBe('');
+});
+
 describe.concurrent('a card', () => {
   test('names what a failed apply deleted and did not make again, until it is made', async () => {
     withModule(

@@ -2,6 +2,7 @@ import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { withState } from '../../deployments/from-state.ts';
+import { afterImport } from '../../deployments/lifetime.ts';
 import { baseEnvironment } from '../../engines/environment.ts';
 import { writeFiles } from '../../engines/folder.ts';
 import { findEngine } from '../../engines/terraform/engine.ts';
@@ -140,9 +141,14 @@ function record(session: StateSession, { owner }: WorkFolder, changed: string | 
     audit.record(tx, { event, by, command, deployment: name, broker: deployment.broker });
     if (!changed) return;
     if (!stateIsElsewhere(revision)) await states.save(tx, owner, changed);
+    const { lifetime, generation, resources } = deployment;
+    const next = withState(deployment, revision, readState(changed));
+    const known = new Set(resources.map(({ id }) => id));
+    const imports = next.resources.some(({ id }) => !known.has(id));
     deployments.put(tx, {
-      ...withState(deployment, revision, readState(changed)),
-      generation: deployment.generation + 1,
+      ...next,
+      generation: generation + 1,
+      lifetime: lifetime && imports ? afterImport(lifetime) : lifetime,
     });
 
     const problem = `${by.name} changed the state since this plan was made: ${command}.`;

@@ -52,8 +52,8 @@ export async function readRemotePlan(
   // HashiCorp does not document the redacted format, so it is used only if it has every change that the plan counts.
   const operations = log.map(parseJson).flatMap(loggedOperations);
   if (redacted && uncounted(stage, redacted.changes).length === 0 && redacted.operations.length >= operations.length)
-    return { plan: redacted, visibility: 'redacted' };
-  return { plan: { ...readPlan('{}'), changes: outline, operations }, visibility: 'outline' };
+    return { plan: { ...redacted, isPartial: true }, visibility: 'redacted' };
+  return { plan: { ...readPlan('{}'), changes: outline, operations, isPartial: true }, visibility: 'outline' };
 }
 
 function loggedOperations(event: unknown): Operation[] {

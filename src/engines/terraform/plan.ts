@@ -8,6 +8,7 @@ import { SHARED_OUTPUT } from './state-file.ts';
 const resourceChange = z.object({
   address: z.string(),
   previous_address: z.string().optional(),
+  deposed: z.string().optional(),
   mode: z.string(),
   type: z.string(),
   index: z.union([z.string(), z.number()]).optional(),
@@ -54,6 +55,8 @@ export interface Change {
   /** The planned region, if the resource's attributes give one. */
   region?: string;
   action: PlanAction;
+  /** It concerns an old object that a replacement has left at this address, and not the current one. */
+  isDeposed?: boolean;
   /** What forces a replacement. */
   forcedBy: string[];
   differences: Difference[];
@@ -78,6 +81,8 @@ export interface Plan {
   secrets: string[];
   /** Approval reasons that come from where the plan ran, and not from its changes. */
   holds?: string[];
+  /** Set if it may lack outputs and drift, as with an HCP token that may not read the whole plan. */
+  isPartial?: boolean;
 }
 
 const REASONS: Record<string, string> = {
@@ -118,7 +123,15 @@ export function readPlan(json: string): Plan {
   };
 }
 
-function changeOf({ address, mode, type, index, change, action_reason }: z.infer<typeof resourceChange>): Change[] {
+function changeOf({
+  address,
+  mode,
+  type,
+  index,
+  deposed,
+  change,
+  action_reason,
+}: z.infer<typeof resourceChange>): Change[] {
   const action = mode === 'managed' ? actionOf(change.actions) : undefined;
   if (!action) return [];
   const id = valueAt(change.before, 'id');
@@ -133,6 +146,7 @@ function changeOf({ address, mode, type, index, change, action_reason }: z.infer
       after: change.after,
       afterUnknown: change.after_unknown,
       action,
+      ...(deposed && { isDeposed: true }),
       forcedBy: reason ? [reason] : change.replace_paths.map((path) => path.join('.')),
       differences: action === 'forget' ? [] : [...differences(changeSides.parse(change))],
     },

@@ -64,7 +64,7 @@ export async function scanInventory(given: InventoryScan): Promise<{ strays: Ins
   const masker = new Masker([broker]);
   const { listing, comparable, elsewhere, id } = await askOrReport(given, scanScope, masker, async (account) => {
     const listing = await cloud.api.list(account);
-    const id = await cloud.api.identity?.read(account);
+    const id = await cloud.api.identity?.read(account).catch(unknownIfRefused);
     return { listing, id, ...sortByAccount(scanScope, cloud.api, id, listing) };
   });
   const list = () => askOrReport(given, scanScope, masker, (account) => cloud.api.list(account));
@@ -79,6 +79,11 @@ export async function scanInventory(given: InventoryScan): Promise<{ strays: Ins
   await store.transact((tx) => noteCompared(services, tx, scanScope, startedAt));
   // The full check of a deployment in another account is refused, which alerts its channel.
   return { strays, drifted: [...drifted, ...elsewhere.filter(({ drift }) => !drift?.error)] };
+}
+
+/** A worker may reach a cloud's machines, and not the service that names its account. */
+function unknownIfRefused(error: unknown): undefined {
+  if (!(error instanceof UserError)) throw error;
 }
 
 async function askOrReport<T>(

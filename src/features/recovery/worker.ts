@@ -1,4 +1,5 @@
 import { withRevision } from '../../deployments/from-state.ts';
+import { afterSteps } from '../../deployments/unapplied.ts';
 import { parseExactly, stateText } from '../../engines/terraform/exact-json.ts';
 import { editableState } from '../../engines/terraform/state-edits.ts';
 import { readState } from '../../engines/terraform/state-file.ts';
@@ -42,9 +43,10 @@ export const recover: Propose = async (job) => {
   const start = newestOf([current, inRedis, errored, ...lostRunsOwn]);
   job.masker.add(secretsIn(start));
 
+  const journal = unsettledBy ? await artifacts.journals.read(unsettledBy) : [];
   const { state, unsure } = await reconcile(job, revision, {
     start,
-    journal: unsettledBy ? await artifacts.journals.read(unsettledBy) : [],
+    journal,
     planned: unapplied && unapplied.run === unsettledBy ? unapplied.changes : [],
     late: late.map(({ content }) => content),
   });
@@ -67,7 +69,10 @@ export const recover: Propose = async (job) => {
       await job.advanceGeneration(tx);
       // An apply that was confirmed in HCP Terraform meanwhile has a `recover` of its own.
       if ((await job.deployment(tx)).unsettledBy === unsettledBy)
-        await job.updateDeployment(tx, { unsettledBy: undefined });
+        await job.updateDeployment(tx, {
+          unsettledBy: undefined,
+          unapplied: unapplied && afterSteps(unapplied, job.masker.maskAll(journal)),
+        });
       if (unsettledBy) artifacts.journals.delete(tx, unsettledBy);
       // A late state write that arrived during this run has not been examined, so it is kept for the next recover.
       const asideNow = Number(await tx.watch('LLEN', states.lateWrites.key(id)));

@@ -7,6 +7,7 @@ import { listClusterCloud } from '../../jobs/live-cloud.ts';
 import { currentState } from '../../jobs/tools.ts';
 import { UserError } from '../../lib/user-error.ts';
 import { traitsOf } from '../../runs/kinds.ts';
+import { MASK } from '../../secrets/masker.ts';
 import { keyOfCluster, keyOfResource, providerAt } from '../../stacks/account-keys.ts';
 import { clustersOf, isStack, prefixOf, stateIsElsewhere } from '../../stacks/parts.ts';
 import type { Revision } from '../../stacks/revision.ts';
@@ -43,7 +44,9 @@ function lookupsOf({ job, revision, verified }: Search, addresses: string[], isG
 }
 
 const addressesIn = (state: string | undefined) => readState(state)?.resources.map(({ address }) => address) ?? [];
-const recordedAddresses = ({ resources }: Deployment) => resources.map(({ address }) => address);
+/** A masked address matches nothing in a plan, so it would count as found. */
+const recordedAddresses = ({ resources }: Deployment) =>
+  resources.flatMap(({ address }) => (address.includes(MASK) ? [] : address));
 
 /** Returns what a plan's refresh found. */
 export async function lookupsInPlan(search: Search, { changes, drift }: Plan): Promise<Lookup[]> {

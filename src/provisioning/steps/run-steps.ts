@@ -124,6 +124,7 @@ async function runStep(job: BegunJob, batch: StepBatch, step: PinnedStep, machin
     await recorder.flush();
   }
 
+  job.leftStepsDue ||= step.when === 'create' && ignored.some(({ isStillDue }) => isStillDue);
   if (ignored.length > 0)
     await addNotes(job, [`The step "${step.title}" ${describeFailures(ignored)}, and the run went on.`]);
   return failures;

@@ -1,4 +1,5 @@
 import { withRevision } from '../../deployments/from-state.ts';
+import { afterImport } from '../../deployments/lifetime.ts';
 import { TITLE } from '../../engines/hcp/errors.ts';
 import { confirmerOf, type RemoteRun, remoteRunUrl } from '../../engines/hcp/runs.ts';
 import type { Workspace } from '../../engines/hcp/workspace.ts';
@@ -53,7 +54,9 @@ export async function recoverUntrackedApply(
     deployments.revisions.put(tx, deployment.id, revision);
     deployments.claimMachines(tx, next, deployment);
     const unconfigured = deployment.unconfigured || run.plan?.onMachines?.some(({ kind }) => kind !== 'join');
-    deployments.put(tx, { ...next, generation: deployment.generation + 1, unsettledBy: runId, unconfigured });
+    const imports = run.plan?.operationCounts?.import;
+    const lifetime = next.lifetime && imports ? afterImport(next.lifetime, run.requester) : next.lifetime;
+    deployments.put(tx, { ...next, lifetime, generation: deployment.generation + 1, unsettledBy: runId, unconfigured });
     if (!isFinal(told.status) && told.status !== 'running')
       await runs.move(tx, told, told.status === 'queued' ? 'cancelled' : 'superseded');
     await runs.openAutomatic(tx, deployment, { action: 'recover' }, `recover ${deployment.name}`);
