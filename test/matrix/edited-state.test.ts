@@ -88,7 +88,14 @@ test('an apply that was confirmed in HCP Terraform is followed, though its varia
 
   site.hcp.refuse(/\/vars/, 403, 10);
   site.lastRun('shop').act('apply', 'platform-admin');
-  await site.untilStatus(run, 'succeeded');
-  expect((await site.say(`logs ${run}`)).text).toContain('The workspace keeps its present variables');
+  await site.untilFollowed(run);
   expect((await site.say('machines shop')).data.machines).toMatchObject([{ name: 'shop-web-1' }]);
+});
+
+test('an approved apply goes ahead, though its variables cannot be set', async () => {
+  site.hcp.behave();
+  const { run } = await site.expectSaid('destroy shop', 'awaiting-approval');
+  site.hcp.refuse(/\/vars/, 403, 10);
+  await site.expectSaid(`approve ${run}`, 'succeeded', { as: 'lead' });
+  expect((await site.say(`logs ${run}`)).text).toContain('The workspace keeps its present variables');
 });
