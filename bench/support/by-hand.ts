@@ -7,7 +7,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { execa } from 'execa';
 import { isLoopback } from '../../src/config/loopback.ts';
 import { generateKeyPair } from '../../src/engines/ssh/key-pair.ts';
-import { terminateInstance } from '../../src/sandbox/ec2.ts';
+import { terminateInstance } from '../../src/sandbox/aws-console.ts';
 
 const PLAYBOOK = join(import.meta.dirname, 'ordinary-playbook.yml');
 /** A root that Muster writes has no outputs, and a script needs the addresses. */

@@ -1,32 +1,24 @@
 import { existsSync } from 'node:fs';
-import { mkdtemp, rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { basename, dirname, join, relative, resolve } from 'node:path';
+import { basename, dirname, relative } from 'node:path';
 import { loadConfig } from '../config/config.ts';
-import { secretReader } from '../config/secret.ts';
-import type { SourceAuth } from '../config/sections/source-auth.ts';
-import { baseEnvironment } from '../engines/environment.ts';
 import { parseAddress, pinSourceAddress, type SourceAddress } from '../stacks/sources/address.ts';
 import { readContract } from '../stacks/sources/modules/contract.ts';
 import { readModuleFiles } from '../stacks/sources/modules/module-files.ts';
 import { sampleNode } from '../stacks/sources/modules/sample-node.ts';
 import type { VendorConfig } from '../stacks/sources/options.ts';
-import { type Source, Vendor, type VendoredModule } from '../stacks/sources/vendor.ts';
+import type { Source, VendoredModule } from '../stacks/sources/vendor.ts';
+import { type AuthFlags, authOf, withVendor } from './with-vendor.ts';
 
-interface Options {
+interface Options extends AuthFlags {
   version?: string;
   json?: boolean;
-  tokenEnv?: string;
-  user?: string;
-  sshKey?: string;
-  ca?: string;
 }
 
 type Inspected = Omit<VendoredModule, 'path'>;
 
 const ANY_RELEASE = '>= 0';
 
-/** Prints a module as a node for a stack. The configuration is optional: only its engine and loopbackOnly are used. */
+/** Prints a module as a node for a stack. The configuration is optional. */
 export async function inspect(configFile: string, source: string, options: Options): Promise<void> {
   const config = existsSync(configFile) ? loadConfig(configFile, process.env) : undefined;
   const address = parseAddress(source, process.cwd());
@@ -52,16 +44,6 @@ export async function inspect(configFile: string, source: string, options: Optio
   console.log(options.json ? JSON.stringify(facts, null, 2) : node);
 }
 
-function authOf({ tokenEnv, user, sshKey, ca }: Options): SourceAuth | undefined {
-  const auth = {
-    ...(tokenEnv && { token: { env: tokenEnv } }),
-    ...(user && { user }),
-    ...(sshKey && { sshKey: { file: resolve(sshKey) } }),
-    ...(ca && { ca: resolve(ca) }),
-  };
-  return Object.keys(auth).length > 0 ? auth : undefined;
-}
-
 /** A folder is read where it is, which may be anywhere. With no engine chosen, .tofu files count too. */
 async function readFolder(folder: string, config?: VendorConfig): Promise<Inspected> {
   const engine = config?.terraform.engine ?? 'opentofu';
@@ -73,31 +55,10 @@ async function fetchModule(
   address: SourceAddress,
   given?: VendorConfig,
 ): Promise<Inspected> {
-  const work = await mkdtemp(join(tmpdir(), 'muster-inspect-'));
   const folder = address.kind === 'archive' ? dirname(address.path) : process.cwd();
-  const config: VendorConfig = {
-    file: join(work, 'muster.yaml'),
-    folder,
-    loopbackOnly: given?.loopbackOnly ?? false,
-    readSecret: secretReader(folder, process.env),
-    worker: { folder: work },
-    terraform: { engine: given?.terraform.engine ?? 'terraform' },
-  };
-  const tools = { env: baseEnvironment(process.env, { ...config, home: work }), log() {}, mask() {} };
-  try {
-    const vendor = new Vendor({
-      config,
-      tools,
-      tree: join(work, 'tree'),
-      scratch: join(work, 'scratch'),
-      offline: false,
-    });
-    const found = await vendor.module(module, process.cwd());
-    if (!found) throw new Error('A vendor that is online gave no module.');
-    return found;
-  } finally {
-    await rm(work, { recursive: true, force: true });
-  }
+  const found = await withVendor(given, folder, (vendor) => vendor.module(module, process.cwd()));
+  if (!found) throw new Error('A vendor that is online gave no module.');
+  return found;
 }
 
 function nodeName(address: SourceAddress): string {

@@ -2,7 +2,7 @@
 import { requirePackage } from '../lib/require-package.ts';
 import { addStateCommands } from './state/commands.ts';
 
-const { Command, Option }: typeof import('commander') = requirePackage('commander');
+const { Argument, Command, Option }: typeof import('commander') = requirePackage('commander');
 
 // Each subcommand loads its own code when it runs, so that `--help` and `say` never wait for a chat SDK.
 const program = new Command('muster')
@@ -72,8 +72,9 @@ program
 
 program
   .command('demo')
-  .description('play the whole journey in a sandbox, then chat in it')
-  .action(async () => (await import('./demo.ts')).demo());
+  .description('play two stories in a sandbox, then chat in it')
+  .addArgument(new Argument('[story]', 'play only this one').choices(['cluster', 'repository']))
+  .action(async (story) => (await import('./demo/demo.ts')).demo(story));
 
 program
   .command('chat')
@@ -133,17 +134,29 @@ program
   .option('--secrets', "also read and check each broker's credentials, as a worker would")
   .action(async (options) => (await import('./validate.ts')).validate(config(), options));
 
-program
-  .command('inspect')
+/** Adds a subcommand that can fetch a private source. */
+const sourceCommand = (name: string) =>
+  program
+    .command(name)
+    .option('--token-env <name>', 'the environment variable that holds the token of a private source')
+    .option('--user <name>', 'the user that goes with a git token')
+    .option('--ssh-key <file>', 'the key of a git repository over SSH')
+    .option('--ca <file>', "certificates to trust, besides the system's")
+    .option('--json', 'print one JSON object');
+
+sourceCommand('inspect')
   .description("read a Terraform module's variables and outputs, and print a node to paste into a stack")
   .argument('<module>', 'a folder, an archive, a URL, a git address or a registry address')
   .option('--version <version>', "a registry's version or constraint, or a git ref")
-  .option('--token-env <name>', 'the environment variable that holds the token of a private source')
-  .option('--user <name>', 'the user that goes with a git token')
-  .option('--ssh-key <file>', 'the key of a git repository over SSH')
-  .option('--ca <file>', "certificates to trust, besides the system's")
-  .option('--json', 'print one JSON object')
   .action(async (module, options) => (await import('./inspect.ts')).inspect(config(), module, options));
+
+sourceCommand('onboard')
+  .description("find a repository's root folders and playbooks, and propose a stack for each root folder")
+  .argument('<repository>', 'a clone, a folder in one, or a git address')
+  .option('--ref <ref>', 'the branch or tag that the stacks follow; by default, the default branch')
+  .option('--broker <name>', 'the broker of every stack')
+  .option('--write', 'write the stacks, and list the playbooks in the configuration file')
+  .action(async (source, options) => (await import('./onboard/onboard.ts')).onboard(config(), source, options));
 
 program
   .command('backup')

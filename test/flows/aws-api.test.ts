@@ -5,7 +5,7 @@ import { afterAll, beforeAll, expect, test } from 'vitest';
 import { aws } from '../../src/clouds/api/aws/aws.ts';
 import { clientConfig } from '../../src/clouds/api/aws/client.ts';
 import { readState } from '../../src/engines/terraform/state-file.ts';
-import { terminateInstance } from '../../src/sandbox/ec2.ts';
+import { terminateInstance } from '../../src/sandbox/aws-console.ts';
 import { install } from '../support/installation.ts';
 
 let muster: Awaited<ReturnType<typeof install>>;

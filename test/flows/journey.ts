@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { terminateInstance } from '../../src/sandbox/ec2.ts';
+import { terminateInstance } from '../../src/sandbox/aws-console.ts';
 import { eventually, install } from '../support/installation.ts';
 import { approvalCard, cardSaying, connect, labelsOf, start, titleOf } from './chat/team.ts';
 import { holdingsOf, instancesIn, personIn } from './journey-cloud.ts';

@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { terminateInstance } from '../../src/sandbox/ec2.ts';
+import { terminateInstance } from '../../src/sandbox/aws-console.ts';
 import { holdingsOf, instancesIn } from '../flows/journey-cloud.ts';
 import { aws } from '../sandbox/support.ts';
 import { install } from '../support/installation.ts';

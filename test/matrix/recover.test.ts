@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { terminateInstance } from '../../src/sandbox/ec2.ts';
+import { terminateInstance } from '../../src/sandbox/aws-console.ts';
 import { faultInstallation } from '../faults/installation.ts';
 import { aws } from '../sandbox/support.ts';
 import { eventually } from '../support/installation.ts';

@@ -1,12 +1,12 @@
-import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { getBOMEncoding, legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { type Config, loadConfig } from '../../config/config.ts';
+import { editedConfig } from '../../config/files/edited-config.ts';
+import { withEntries } from '../../config/files/yaml-splice.ts';
 import { errorCodeOf, messageOf, UserError } from '../../lib/user-error.ts';
 import { checkBrokers } from '../brokers.ts';
 import type { BrokerProposal, Credential } from './broker-proposal.ts';
 import { freeName } from './proposals.ts';
-import { withEntries } from './yaml-splice.ts';
 
 /** Adds brokers to the configuration file, all of them or none. Returns notes on what else it did. */
 export function addBrokers(config: Config, proposals: BrokerProposal[], env: NodeJS.ProcessEnv): string[] {
@@ -30,11 +30,11 @@ export function addBrokers(config: Config, proposals: BrokerProposal[], env: Nod
 
   const made: string[] = [];
   try {
-    const bytes = edited(readFileSync(config.file), (text) => {
+    const edit = (text: string) => {
       const withBrokers = withEntries(text, Object.fromEntries(brokers), 'brokers');
       return defaultBroker ? withEntries(withBrokers, { defaultBroker }) : withBrokers;
-    });
-    checkDraft(config.file, bytes, env);
+    };
+    const bytes = editedConfig(config.file, 'brokers', edit, (draft) => checkBrokers(loadConfig(draft, env)));
     saveCopies(config.folder, copies, made);
     // In place, so that the file keeps its owner, its mode and any link or mount that leads to it.
     writeFileSync(config.file, bytes);
@@ -50,28 +50,6 @@ export function addBrokers(config: Config, proposals: BrokerProposal[], env: Nod
     ...(defaultBroker ? [`${defaultBroker} was the only broker, so it is now the defaultBroker.`] : []),
     ...(copies.size > 0 ? [`Secrets were copied into ${join(config.folder, 'secrets')}. Workers need them.`] : []),
   ];
-}
-
-/** Changes a file's text, keeping its encoding and any byte order mark. */
-function edited(bytes: Buffer, edit: (text: string) => string): Buffer {
-  const encoding = getBOMEncoding(bytes);
-  const text = `${encoding ? '\ufeff' : ''}${edit(legacyHookDecode(bytes))}`;
-  const saved = Buffer.from(text, encoding?.startsWith('utf-16') ? 'utf16le' : 'utf8');
-  return encoding === 'utf-16be' ? saved.swap16() : saved;
-}
-
-function checkDraft(file: string, bytes: Buffer, env: NodeJS.ProcessEnv): void {
-  const draft = `${file}.${process.pid}.draft`;
-  writeFileSync(draft, bytes, { mode: 0o600 });
-  try {
-    checkBrokers(loadConfig(draft, env));
-  } catch (error) {
-    if (!(error instanceof UserError)) throw error;
-    const problems = error.problem.replaceAll(draft, '').replace(/^:\d+: /gm, '');
-    throw new UserError(`${file} was left as it is, since with these brokers:\n${problems}`, error.nextStep);
-  } finally {
-    rmSync(draft);
-  }
 }
 
 function saveCopies(folder: string, copies: Map<string, string>, made: string[]): void {

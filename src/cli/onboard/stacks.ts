@@ -1,0 +1,181 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import { Document, isScalar, visit } from 'yaml';
+import { loadCloud } from '../../clouds/catalog.ts';
+import { freeName } from '../../clouds/discovery/proposals.ts';
+import type { Config } from '../../config/config.ts';
+import { fromKeys, mapValues } from '../../lib/objects.ts';
+import { readStackVersions, stackNames } from '../../stacks/catalog.ts';
+import { readBody } from '../../stacks/sources/modules/module-files.ts';
+import { type Environment, uncommittedVariableFiles } from './environments.ts';
+import { asName, nameFromPath, repositoryName } from './names.ts';
+import { gitSource, type Repository } from './repository.ts';
+import type { RootFolder } from './roots.ts';
+
+export interface StackProposal {
+  name: string;
+  status: 'new' | 'present' | 'added';
+  folder: string;
+  backend?: string;
+  workspace?: string;
+  varFiles: string[];
+  /** From the configuration folder. */
+  file: string;
+  yaml: string;
+  /** The chat command for its first preview. */
+  preview: string;
+  notes: string[];
+}
+
+export interface StackContext {
+  repository: Repository;
+  configFolder: string;
+  config?: Config;
+  broker?: string;
+}
+
+const NODE = 'main';
+/** These keys tell one state of a repository from another. */
+const IDENTITY = ['terraform', 'workspace', 'varFiles', 'backendConfig'];
+
+/** Proposes one stack. It never takes the name of another stack: one in the catalog, or one of `proposed`. */
+export async function proposeStack(
+  root: RootFolder,
+  environment: Environment,
+  context: StackContext,
+  proposed: StackProposal[],
+): Promise<StackProposal> {
+  const { repository, configFolder } = context;
+  const { varFiles, backendConfig } = environment;
+  const wanted = environment.stackName
+    ? asName([environment.stackName])
+    : nameFromPath(join(root.path, environment.name ?? ''), repositoryName(repository.remote.url));
+  const ownsState = keepsOwnState(root);
+  const asksWorkspace = root.readsWorkspace && !environment.workspace && !environment.stackName && !environment.name;
+  const variables = await unsetVariables(root, environment, repository);
+  const inputs = { ...variables, ...(asksWorkspace && { workspace: { default: 'default' } }) };
+  const node = {
+    terraform: gitSource(repository, root.path),
+    auth: repository.auth,
+    root: true,
+    backend: ownsState ? 'own' : undefined,
+    backendConfig: ownsState ? ifAny(backendConfig) : undefined,
+    workspace: asksWorkspace ? reference('inputs.workspace') : environment.workspace,
+    varFiles: ifAny(varFiles),
+    inputs: ifAny(mapValues(variables, (_, name) => reference(`inputs.${name}`))),
+  };
+
+  const present = stackNames(configFolder).find((name) => hasNode(configFolder, name, node));
+  const isTaken = (name: string) =>
+    existsSync(join(configFolder, 'stacks', name)) || proposed.some((other) => other.name === name);
+  const name = present ?? freeName(wanted, isTaken);
+  const { broker, note } = brokerFor(root, wanted, context);
+  const stack = {
+    description: [root.path === '.' ? undefined : root.path, environment.name, repositoryName(repository.remote.url)]
+      .filter(Boolean)
+      .join(', '),
+    broker,
+    inputs: ifAny(inputs),
+    nodes: { [NODE]: node },
+    outputs: ifAny(mapValues(root.contract.outputs, (_, output) => reference(`nodes.${NODE}.${output}`))),
+  };
+
+  const [secret, plain] = [true, false].map((is) =>
+    Object.keys(variables).filter((key) => !!variables[key]?.secret === is),
+  );
+  const uncommitted = uncommittedVariableFiles(root, repository);
+  const notes = [
+    ...environment.notes,
+    asksWorkspace && 'It reads terraform.workspace. For a workspace other than default, add workspace=NAME to deploy.',
+    !ownsState && stateNote(root, name, environment, repository),
+    uncommitted.length > 0 && `Git does not have ${uncommitted.join(' or ')}, so Muster will not use the values there.`,
+    secret?.length && `Add ${secret.join(', ')} under secrets in muster.yaml.`,
+    note,
+  ];
+  return {
+    name,
+    status: present ? 'present' : 'new',
+    folder: root.path,
+    backend: root.backend?.type,
+    workspace: environment.workspace,
+    varFiles,
+    file: join('stacks', name, 'stack.yaml'),
+    yaml: yamlOf(stack),
+    preview: [`deploy ${name} stack=${name}`, ...(plain ?? []).map((key) => `${key}=…`), 'preview=true'].join(' '),
+    notes: notes.filter((each) => typeof each === 'string'),
+  };
+}
+
+const reference = (to: string) => `\${{ ${to} }}`;
+const ifAny = <T extends object>(items: T) => (Object.keys(items).length > 0 ? items : undefined);
+
+/** A local state with a relative path is in each person's clone, where no worker can reach it. */
+const keepsOwnState = ({ backend }: RootFolder): boolean =>
+  backend !== undefined && (backend.type !== 'local' || String(backend.settings.path).startsWith('/'));
+
+function stateNote({ path, backend }: RootFolder, name: string, { workspace }: Environment, { clone }: Repository) {
+  const local = workspace ? `terraform.tfstate.d/${workspace}/terraform.tfstate` : backend?.settings.path;
+  const file = clone && join(clone, path, String(local ?? 'terraform.tfstate'));
+  return file && existsSync(file)
+    ? `Its state is a local file. Before the preview, run: muster state import ${name} ${file}`
+    : `It has no shared backend, so Muster keeps its state. If it has been applied before, first run: muster state import ${name} FILE`;
+}
+
+/** The required variables that no file sets become the stack's inputs. */
+async function unsetVariables({ path, contract }: RootFolder, { varFiles }: Environment, { folder }: Repository) {
+  const bodies = await Promise.all(varFiles.map((file) => readBody(join(folder, path), file, path)));
+  const unset = Object.entries(contract.variables).filter(
+    ([name, { required }]) => required && !bodies.some((body) => name in body),
+  );
+  return mapValues(Object.fromEntries(unset), ({ type, description, sensitive }) => ({
+    type: type ?? 'string',
+    description,
+    secret: sensitive || undefined,
+  }));
+}
+
+function hasNode(configFolder: string, name: string, node: Record<string, unknown>): boolean {
+  const identityOf = (keys: Record<string, unknown>) => fromKeys(IDENTITY, (key) => [keys[key] ?? []].flat());
+  return readStackVersions(configFolder, name).some(
+    (each) =>
+      'stack' in each && each.stack.nodes.some(({ data }) => isDeepStrictEqual(identityOf(data), identityOf(node))),
+  );
+}
+
+/** Chooses a broker whose cloud has one of the root's providers: the only one, or the one named after the stack. */
+function brokerFor(
+  root: RootFolder,
+  name: string,
+  { config, broker }: StackContext,
+): { broker?: string; note?: string } {
+  if (broker || !config) return { broker };
+  const fitting = Object.entries(config.brokers)
+    .filter(([, { cloud }]) =>
+      root.contract.providers.some((each) => each in loadCloud(config.folder, cloud).providers),
+    )
+    .map(([each]) => each);
+  const named = fitting.filter((each) =>
+    each.split(/[-_]/).some((word) => !root.contract.providers.includes(word) && name.split('-').includes(word)),
+  );
+  const [only, second] = named.length > 0 ? named : fitting;
+  if (!second) return { broker: only };
+  return {
+    broker: fitting.find((each) => each === config.defaultBroker),
+    note: `Several brokers could run it: ${fitting.join(', ')}. Choose one with --broker, or with broker= at the first deploy.`,
+  };
+}
+
+/** Lists and references to secrets go on one line, as people write them. */
+function yamlOf(stack: object): string {
+  const document = new Document(stack, { aliasDuplicateObjects: false });
+  visit(document, {
+    Seq(_, list) {
+      list.flow = true;
+    },
+    Map(_, map) {
+      map.flow = map.items.length === 1 && isScalar(map.get('file', true) ?? map.get('env', true));
+    },
+  });
+  return document.toString({ lineWidth: 0, flowCollectionPadding: false });
+}
