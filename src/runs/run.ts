@@ -10,6 +10,7 @@ import { shown, verbatim } from '../secrets/shown.ts';
 import { clusterSpec } from '../stacks/cluster/cluster.ts';
 import { stackRequestChange } from '../stacks/request.ts';
 import { engineVersion } from '../stacks/revision.ts';
+import { sourceCommit } from '../stacks/sources/commits.ts';
 import { effect } from './effects.ts';
 import { planSummary } from './plan-summary.ts';
 import { playProgress, playReport } from './play-report.ts';
@@ -139,6 +140,8 @@ export const run = z.object({
   progress: z.object({ done: z.number(), total: z.number() }).optional(),
   playing: shown(playProgress).optional(),
   plan: shown(planSummary).optional(),
+  /** The git commits of the revision that it planned, the stack's own repository first. */
+  commits: z.array(sourceCommit).optional(),
   /** The repairs that a heal proposes, and later their results. */
   remedies: z.array(remedy).optional(),
   /** What a `play` is to be approved for, in place of a plan. */
