@@ -44,9 +44,7 @@ export class Context {
   constructor(
     readonly services: Services,
     readonly commands: CommandSpec[],
-    readonly incoming: Pick<Incoming, 'sender' | 'channel' | 'formFields' | 'closedToCards' | 'groupsOf'> & {
-      replyTo?: string;
-    },
+    readonly incoming: Omit<Incoming, 'id' | 'input' | 'replyTo'> & { replyTo?: string },
     readonly command: CommandSpec,
     /** The normalized command text. */
     public text: string,

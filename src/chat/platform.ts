@@ -31,6 +31,8 @@ export interface Incoming {
   input: TypedCommand | Submission;
   /** How many fields the platform's forms hold. One that has no forms leaves this out. */
   formFields?: number;
+  /** How the commands that the platform does not have under the root are typed, by name. */
+  separateCommands?: Map<string, string>;
   /** The bot cannot post here and cannot be invited, as in a direct message between people. */
   closedToCards?: boolean;
   /** Asks the platform for another account's groups. A failed look-up gives none. Never rejects. */

@@ -72,6 +72,7 @@ test('after init, doctor leads from missing tokens to a sound installation, and 
       'Slack scopes': /^failed: The bot lacks files:write\. Update the app/,
       [`Slack channel ${slack.channel}`]: /^ok/,
       [`Slack channel ${slack.closedChannel}`]: /^failed.*\/invite @muster/,
+      'Discord commands': /^ok.*registers \/muster/,
       [`Discord channel ${discord.channel}`]: /^failed: The bot lacks Attach Files\./,
       [`Discord channel ${discord.closedChannel}`]: /^failed.*allow the bot View Channel/,
     }),

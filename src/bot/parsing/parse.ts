@@ -37,10 +37,8 @@ export function readCommand(
   return { command, given: assign(command, rest) };
 }
 
-function withoutRoot(text: string, root: string): string {
-  const [first = ''] = text.split(' ', 1);
-  return first.toLowerCase() === `/${root}` ? text.slice(first.length).trim() : text;
-}
+/** Also takes Discord's `/muster-NAME`, which people paste elsewhere. */
+const withoutRoot = (text: string, root: string): string => text.replace(new RegExp(`^/${root}(?: +|-|$)`, 'i'), '');
 
 /** Removes the quotes around a value. People quote values in Discord's fields too, out of habit. */
 function unwrap(field: string): string {

@@ -21,12 +21,13 @@ function whoYouAre({ account, config, grants }: Context): string {
 export function menuCard(context: Context, { waiting, hasStacks }: { waiting: Run[]; hasStacks: boolean }): Card {
   const { config, commands, incoming } = context;
   const allowed = commands.filter(({ role }) => context.may({}, role));
+  const typed = (name: string) => incoming.separateCommands?.get(name) ?? name;
   const reviews = waiting.slice(0, MOST_REVIEWS);
 
   const blocks: Block[] = [
     ...textBlocks(whoYouAre(context)),
     ...listBlocks(reviews.map(({ id, command }) => [{ code: id }, ` waits for your approval: ${command}`])),
-    { type: 'list', items: allowed.map(({ name, description }) => [{ code: name }, ` ${description}`]) },
+    { type: 'list', items: allowed.map(({ name, description }) => [{ code: typed(name) }, ` ${description}`]) },
   ];
 
   const forms: Button[] = [

@@ -9,8 +9,13 @@ import {
 import { UserError } from '../../lib/user-error.ts';
 import type { CommandOutline } from '../platform.ts';
 
-const LIMITS = { entries: 25, description: 100, characters: 8000 };
+const LIMITS = { entries: 25, name: 32, description: 100, characters: 8000 };
 const NAME = /^[-_'\p{L}\p{N}\p{sc=Deva}\p{sc=Thai}]{1,32}$/u;
+
+/** People know these under the root, so a new command never takes their place. They fill its 25 entries. */
+const UNDER_ROOT = `approve, audit, cancel, catalog, create, deploy, destroy, drift accept, drift adopt, drift check,
+  drift revert, drift scan, drift snooze, extend, heal, help, history, join, list, logs, machine replace, machine start,
+  machine stop, machines, outputs, play, protect, recover, reject, scale, status, update`.split(/,\s+/);
 
 interface Entry {
   name: string;
@@ -69,18 +74,58 @@ function check({ name, description, options = [] }: Entry, path: string): void {
 const characters = ({ name, description, options = [] }: Entry): number =>
   options.reduce((sum, entry) => sum + characters(entry), name.length + description.length);
 
-/** The root command as Discord registers it. Throws `UserError` rather than break one of Discord's limits. */
-export function slashCommand(
-  root: string,
-  commands: CommandOutline[],
-): RESTPostAPIChatInputApplicationCommandsJSONBody {
-  const command = { name: root, description: 'Run your cloud machines', options: entries(commands) };
-  check(command, `/${root}`);
-  if (characters(command) > LIMITS.characters) {
+const fits = (entry: Entry): boolean =>
+  (entry.options ?? []).length <= LIMITS.entries && (entry.options ?? []).every(fits);
+
+const rootCommand = (name: string, commands: CommandOutline[]) => ({
+  name,
+  description: 'Run your cloud machines',
+  options: entries(commands),
+});
+
+/** `/muster-NAME`, for a command or for a group. A long root is cut, since Discord limits the whole name. */
+function separateCommands(root: string, commands: CommandOutline[]) {
+  return entries(commands).map(({ name, description, options }) => ({
+    word: name,
+    command: { name: `${root.slice(0, Math.max(0, LIMITS.name - name.length - 1))}-${name}`, description, options },
+  }));
+}
+
+export interface SlashCommands {
+  root: string;
+  /** What Discord is sent, the root command first. */
+  registered: RESTPostAPIChatInputApplicationCommandsJSONBody[];
+  /** How each command that is not under the root is typed, by its name: `/muster-apply`, `/muster-key add`. */
+  separate: Map<string, string>;
+  /** The first word of the commands that each other slash command holds, by the slash command's name. */
+  firstWords: Map<string, string>;
+}
+
+/** Puts each command under the root if it fits. Throws `UserError` rather than break one of Discord's limits. */
+export function slashCommands(root: string, commands: CommandOutline[]): SlashCommands {
+  const under = commands.filter(({ name }) => UNDER_ROOT.includes(name));
+  for (const command of commands.filter((each) => !under.includes(each))) {
+    const trial = rootCommand(root, [...under, command]);
+    if (fits(trial) && characters(trial) <= LIMITS.characters) under.push(command);
+  }
+  const rest = commands.filter((each) => !under.includes(each));
+  const others = separateCommands(root, rest);
+
+  const all = [rootCommand(root, under), ...others.map(({ command }) => command)];
+  for (const command of all) {
+    check(command, `/${command.name}`);
+    if (characters(command) <= LIMITS.characters) continue;
     throw new UserError(
-      `Discord cannot register /${root}: its names and descriptions come to ${characters(command)} characters, and the limit is ${LIMITS.characters}.`,
+      `Discord cannot register /${command.name}: its names and descriptions come to ${characters(command)} characters, and the limit is ${LIMITS.characters}.`,
       'Shorten the descriptions.',
     );
   }
-  return { type: ApplicationCommandType.ChatInput, ...command };
+  const typed = (name: string) =>
+    name.replace(/^\S+/, (first) => `/${others.find(({ word }) => word === first)?.command.name}`);
+  return {
+    root,
+    registered: all.map((command) => ({ type: ApplicationCommandType.ChatInput, ...command })),
+    separate: new Map(rest.map(({ name }) => [name, typed(name)])),
+    firstWords: new Map(others.map(({ word, command }) => [command.name, word])),
+  };
 }

@@ -12,8 +12,7 @@ import { z } from 'zod';
 import type { DiscordConfig } from '../../config/sections/platforms.ts';
 import { ProxyError } from '../../http/proxy-error.ts';
 import { UserError } from '../../lib/user-error.ts';
-import type { Listener } from '../platform.ts';
-import { slashCommand } from './commands.ts';
+import type { SlashCommands } from './commands.ts';
 import { describeFailure, hasCode, NEW_TOKEN } from './errors.ts';
 
 const GATEWAY_TIMEOUT_MS = 30_000;
@@ -47,12 +46,11 @@ export async function applicationOf(rest: REST): Promise<string> {
   );
 }
 
-export async function registerCommands(rest: REST, guild: string, listener: Listener): Promise<void> {
-  const command = slashCommand(listener.root, listener.commands);
+export async function registerCommands(rest: REST, guild: string, { registered }: SlashCommands): Promise<void> {
   const id = await applicationOf(rest);
   try {
     await rest.get(Routes.guild(guild));
-    await rest.put(Routes.applicationGuildCommands(id, guild), { body: [command] });
+    await rest.put(Routes.applicationGuildCommands(id, guild), { body: registered });
   } catch (error) {
     throw hasCode(error, Code.UnknownGuild, Code.MissingAccess) ? notInvited(id, guild) : error;
   }

@@ -13,6 +13,8 @@ import { z } from 'zod';
 import type { Sender } from '../../config/sections/account.ts';
 import type { Incoming, Listener, TypedCommand } from '../platform.ts';
 import { ANSWER_TIMEOUT_MS, answerInteraction, type DiscordAnswer } from './answer.ts';
+import type { SlashCommands } from './commands.ts';
+import { withTypedHints } from './hints.ts';
 import { FORM_FIELDS, submissionOf } from './modal.ts';
 import { replyToOf } from './reply-to.ts';
 
@@ -43,7 +45,7 @@ const rolesOf = ({ client, guildId }: Interaction, user: string): Promise<string
     .catch(() => []);
 
 /** Walks down through the group and the subcommand to the arguments. */
-function commandOf(options: readonly CommandInteractionOption[], words: string[] = []): Exclude<TypedCommand, string> {
+function commandOf(options: readonly CommandInteractionOption[], words: string[]): Exclude<TypedCommand, string> {
   const [first] = options;
   const { Subcommand, SubcommandGroup } = ApplicationCommandOptionType;
   if (first?.type === Subcommand || first?.type === SubcommandGroup) {
@@ -55,28 +57,39 @@ function commandOf(options: readonly CommandInteractionOption[], words: string[]
   };
 }
 
-type Request = ChatInputCommandInteraction | ButtonInteraction | ModalSubmitInteraction;
-
-function inputOf(interaction: Request): Incoming['input'] {
-  if (interaction.isModalSubmit()) return submissionOf(interaction);
-  return interaction.isButton() ? interaction.customId : commandOf(interaction.options.data);
+function slashCommandOf(interaction: ChatInputCommandInteraction | AutocompleteInteraction, slash: SlashCommands) {
+  const first = slash.firstWords.get(interaction.commandName);
+  return commandOf(interaction.options.data, first ? [first] : []);
 }
 
-const incomingOf = (interaction: Request): Incoming => ({
+type Request = ChatInputCommandInteraction | ButtonInteraction | ModalSubmitInteraction;
+
+function inputOf(interaction: Request, slash: SlashCommands): Incoming['input'] {
+  if (interaction.isModalSubmit()) return submissionOf(interaction);
+  return interaction.isButton() ? interaction.customId : slashCommandOf(interaction, slash);
+}
+
+const incomingOf = (interaction: Request, slash: SlashCommands): Incoming => ({
   id: interaction.id,
   sender: senderOf(interaction),
   // Discord may leave the channel out of a submission. The form itself knows where it was opened.
   channel: interaction.channelId ?? '',
-  input: inputOf(interaction),
+  input: inputOf(interaction, slash),
+  separateCommands: slash.separate,
   formFields: FORM_FIELDS,
   groupsOf: (user) => rolesOf(interaction, user),
   replyTo: replyToOf(interaction),
 });
 
 /** Autocomplete cannot be deferred, so late suggestions are dropped. */
-async function choices(interaction: AutocompleteInteraction, listener: Listener, timeoutMs: number) {
+async function choices(
+  interaction: AutocompleteInteraction,
+  listener: Listener,
+  slash: SlashCommands,
+  timeoutMs: number,
+) {
   const focused = interaction.options.getFocused(true);
-  const { command, args } = commandOf(interaction.options.data);
+  const { command, args } = slashCommandOf(interaction, slash);
   const suggested = listener.suggest({
     sender: senderOf(interaction),
     channel: interaction.channelId,
@@ -95,7 +108,12 @@ async function choices(interaction: AutocompleteInteraction, listener: Listener,
 }
 
 /** Answers one interaction. Only those from `guild` reach the listener. */
-export async function receiveInteraction(interaction: Interaction, guild: string, listener: Listener): Promise<void> {
+export async function receiveInteraction(
+  interaction: Interaction,
+  guild: string,
+  listener: Listener,
+  slash: SlashCommands,
+): Promise<void> {
   const deadline = performance.now() + ANSWER_TIMEOUT_MS;
   // Every connected bot gets the interaction, and the first answer wins. So a bot that loses the claim must not answer,
   // not even to say that the request is already handled.
@@ -104,9 +122,10 @@ export async function receiveInteraction(interaction: Interaction, guild: string
   const timeoutMs = Math.max(1, deadline - performance.now());
   const isOurs = interaction.guildId === guild;
   if (interaction.isAutocomplete()) {
-    await interaction.respond(isOurs ? await choices(interaction, listener, timeoutMs) : []);
+    await interaction.respond(isOurs ? await choices(interaction, listener, slash, timeoutMs) : []);
   } else if (interaction.isChatInputCommand() || interaction.isButton() || interaction.isModalSubmit()) {
-    const answer = isOurs ? listener.handle(incomingOf(interaction)) : Promise.resolve(WRONG_SERVER_ANSWER);
-    await answerInteraction(interaction, answer, timeoutMs);
+    const answer = isOurs ? listener.handle(incomingOf(interaction, slash)) : Promise.resolve(WRONG_SERVER_ANSWER);
+    const shown = answer.then((reply) => ({ ...reply, card: withTypedHints(reply.card, slash) }));
+    await answerInteraction(interaction, shown, timeoutMs);
   }
 }

@@ -1,12 +1,15 @@
 import { type Client, Events } from 'discord.js';
 import pTimeout from 'p-timeout';
 import type { Logger } from 'pino';
+import type { Card } from '../../cards/card.ts';
 import type { SecretReader } from '../../config/secret.ts';
 import type { DiscordConfig } from '../../config/sections/platforms.ts';
 import { type ChatPlatform, DeliveryError, type Listener } from '../platform.ts';
 import { stoppableClient } from './client.ts';
+import { type SlashCommands, slashCommands } from './commands.ts';
 import { logIn, registerCommands, startUpError } from './connect.ts';
 import { describeFailure, fatalCloseMessage } from './errors.ts';
+import { withTypedHints } from './hints.ts';
 import { receiveInteraction } from './interactions.ts';
 import { discordMessages } from './messages.ts';
 import { fits } from './render.ts';
@@ -34,13 +37,15 @@ export function discordPlatform(options: {
   const answering = new Map<string, Promise<void>>();
   let disconnect = async () => {};
   let ended: string | undefined;
+  let slash: SlashCommands | undefined;
+  const shown = (card: Card) => (slash ? withTypedHints(card, slash) : card);
 
-  function listen(client: Client, listener: Listener): void {
+  function listen(client: Client, listener: Listener, commands: SlashCommands): void {
     const warn = (what: string) => (error: unknown) => log.warn({ cause: describeFailure(error) }, what);
     client
       .on(Events.InteractionCreate, (interaction) => {
         const replyTo = replyToOf(interaction);
-        const answered = receiveInteraction(interaction, config.guild, listener)
+        const answered = receiveInteraction(interaction, config.guild, listener, commands)
           .catch(warn('A Discord interaction could not be answered'))
           .finally(() => answering.delete(replyTo));
         answering.set(replyTo, answered);
@@ -57,23 +62,26 @@ export function discordPlatform(options: {
   return {
     name: 'discord',
     pace: PACE,
-    fits,
-    ...messages,
+    fits: (card) => fits(shown(card)),
+    post: (channel, card, key) => messages.post(channel, shown(card), key),
+    update: (channel, message, card) => messages.update(channel, message, shown(card)),
+    attach: messages.attach,
     ended: () => ended,
 
     async start(listener) {
       const secret = token();
+      slash = slashCommands(listener.root, listener.commands);
       const stopping = new AbortController();
       const client = stoppableClient(api, stopping.signal);
       disconnect = () => {
         stopping.abort();
         return client.destroy();
       };
-      listen(client, listener);
+      listen(client, listener, slash);
       try {
         // Discord resets a token after 1,000 gateway logins in a day. The login comes last, so that a restart loop
         // caused by another failure uses up no logins.
-        await registerCommands(client.rest.setToken(secret), config.guild, listener);
+        await registerCommands(client.rest.setToken(secret), config.guild, slash);
         await logIn(client, secret);
       } catch (error) {
         await disconnect();
@@ -92,7 +100,7 @@ export function discordPlatform(options: {
       // A follow-up that is sent before the answer is either rejected, or overwritten by the answer.
       const message = new DeliveryError({ kind: 'unavailable' }, 'The command has not been answered yet');
       await pTimeout(answering.get(replyTo) ?? Promise.resolve(), { milliseconds: ANSWER_WAIT_MS, message });
-      await messages.sendPrivate(replyTo, card);
+      await messages.sendPrivate(replyTo, shown(card));
     },
   };
 }

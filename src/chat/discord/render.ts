@@ -67,7 +67,7 @@ function allowedMentions(mentions: Mention[]) {
 }
 
 /** A button's command is its id, which Discord wants short and unique within the message. */
-function clickable(buttons: Button[]): Button[] {
+export function clickable(buttons: Button[]): Button[] {
   return buttons
     .filter(
       ({ label, command }) => label && command && label.length <= LIMITS.label && command.length <= LIMITS.customId,

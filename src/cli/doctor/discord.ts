@@ -1,3 +1,5 @@
+import { loadCommands, outlineOf } from '../../bot/command.ts';
+import { slashCommands } from '../../chat/discord/commands.ts';
 import { DiscordProbe } from '../../chat/discord/probes.ts';
 import type { Config } from '../../config/config.ts';
 import type { DiscordConfig } from '../../config/sections/platforms.ts';
@@ -20,11 +22,15 @@ export async function examineDiscord(config: Config, discord: DiscordConfig): Pr
   });
   if (server.status === 'failed') return [token, server];
 
+  const commands = await check('Discord commands', async () => {
+    const { registered } = slashCommands(config.command, (await loadCommands()).map(outlineOf));
+    return ok(`the bot registers ${registered.map(({ name }) => `/${name}`).join(', ')} when it starts`);
+  });
   const channels = channelsOn('discord', config).map((channel) =>
     check(`Discord channel ${channel}`, async () => {
       await probe.checkChannel(channel);
       return ok('the bot has all its permissions there');
     }),
   );
-  return [token, server, ...(await Promise.all(channels))];
+  return [token, server, commands, ...(await Promise.all(channels))];
 }

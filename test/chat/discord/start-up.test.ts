@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { GatewayIntentBits } from 'discord.js';
 import { expect, test, vi } from 'vitest';
-import { slashCommand } from '../../../src/chat/discord/commands.ts';
+import { slashCommands } from '../../../src/chat/discord/commands.ts';
 import { UserError } from '../../../src/lib/user-error.ts';
 import { arg, command, listener, standIn, startBot } from './bot.ts';
 
@@ -34,7 +34,6 @@ test('registers subcommands, groups and typed options, and asks for the Guilds i
 });
 
 test.each([
-  ['/muster: it has 26 entries', many(26, command)],
   ['/muster create: it has 26 entries', [command('create', many(26, arg))]],
   ['"Count" is not a name', [command('create', [arg('Count')])]],
   ['"b c" is not a name', [command('a b c')]],
@@ -45,13 +44,13 @@ test.each([
     'the limit is 8000',
     many(10, (name) =>
       command(
-        name,
-        many(10, (key) => arg(key, { description: 'x'.repeat(90) })),
+        `group ${name}`,
+        many(20, (key) => arg(key, { description: 'x'.repeat(90) })),
       ),
     ),
   ],
 ])('commands that Discord would refuse are named: %s', (message, commands) => {
-  expect(() => slashCommand('muster', commands)).toThrow(message);
+  expect(() => slashCommands('muster', commands)).toThrow(message);
 });
 
 test.each([

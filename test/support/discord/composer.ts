@@ -33,9 +33,21 @@ function typedValue({ name, type }, text) {
   return text;
 }
 
-export function composeCommand(root, text) {
-  if (!root) throw refusal('no command is registered');
+/** Text that starts with a slash names its slash command. Any other goes to the root, or else to `/ROOT-WORD`. */
+function pick(commands, text) {
+  const [main] = commands;
+  if (!main) throw refusal('no command is registered');
   const words = wordsOf(text);
+  const first = words[0]?.value ?? '';
+  const isNamed = first.startsWith('/');
+  if (!isNamed && main.options?.some(({ name }) => name === first.toLowerCase())) return { root: main, words };
+  const root = commands.find(({ name }) => name === (isNamed ? first.slice(1) : `${main.name}-${first}`));
+  if (!root && isNamed) throw refusal(`there is no command ${first}`);
+  return root ? { root, words: words.slice(1) } : { root: main, words };
+}
+
+export function composeCommand(commands, text) {
+  const { root, words } = pick(commands, text);
   const { options, wrap } = descend(root, words);
   const given = new Map();
   for (const { key, value } of [...words.filter((word) => word.key), ...words.filter((word) => !word.key)]) {
@@ -48,9 +60,8 @@ export function composeCommand(root, text) {
   return { id: root.id, ...wrap([...given.values()]) };
 }
 
-export function composeAutocomplete(root, command, arg, typed) {
-  if (!root) throw refusal('no command is registered');
-  const words = wordsOf(command);
+export function composeAutocomplete(commands, command, arg, typed) {
+  const { root, words } = pick(commands, command);
   const { options, wrap } = descend(root, words);
   const option = options.find(({ name, autocomplete }) => name === arg && autocomplete);
   if (!option) throw refusal(`${command} does not complete ${arg}`);

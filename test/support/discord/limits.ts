@@ -75,9 +75,14 @@ function entryProblems({ name, description, type, autocomplete, options = [] }, 
 }
 
 export const commandProblems = (commands) =>
-  commands
-    .flatMap((command) => [over('command text', characters(command), 8000), ...entryProblems(command, 0)])
-    .filter(Boolean);
+  [
+    over('commands', commands.length, 100),
+    repeats(
+      'a command',
+      commands.map(({ name }) => name),
+    ),
+    ...commands.flatMap((command) => [over('command text', characters(command), 8000), ...entryProblems(command, 0)]),
+  ].filter(Boolean);
 
 export const choiceProblems = (choices, option) =>
   [

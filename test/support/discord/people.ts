@@ -77,7 +77,7 @@ export function people(world, gateway) {
   return {
     /** Rejects where Discord's client would refuse to send: an unknown command or key, a missing or mistyped value. */
     async send(userId, text, { onAck = undefined, ...where } = {}) {
-      const data = composeCommand(world.commands[0], text);
+      const data = composeCommand(world.commands, text);
       return ask({ id: snowflake(), type: COMMAND, ...origin(userId, where), data }, onAck);
     },
 
@@ -107,7 +107,7 @@ export function people(world, gateway) {
     },
 
     async autocomplete(userId, command, arg, typed, where = {}) {
-      const { data, focused } = composeAutocomplete(world.commands[0], command, arg, typed);
+      const { data, focused } = composeAutocomplete(world.commands, command, arg, typed);
       const choices = await deliver(
         { id: snowflake(), type: AUTOCOMPLETE, ...origin(userId, where), data },
         { focused },
