@@ -4,11 +4,12 @@ const FILLER =
 /** As for a deployment, less room for a number. */
 const LONGEST = 37;
 
-/** Makes a name that a stack, a deployment and a playbook may all have. */
-export function asName(words: string[]): string {
-  const name = words.join('-').toLowerCase().normalize('NFKD').replace(/\p{M}/gu, '');
-  const plain = name.replace(/[^a-z\d]+/g, '-').slice(-LONGEST);
-  return plain.replace(/^[^a-z]+|-$/g, '') || 'main';
+/** Makes a name that a stack, a deployment and a playbook may all have. A long name loses its first parts. */
+export function asName(parts: string[]): string {
+  const plain = parts.join('-').toLowerCase().normalize('NFKD').replace(/\p{M}/gu, '');
+  const name = plain.replace(/[^a-z\d]+/g, '-').replace(/^[^a-z]+/, '');
+  if (name.length > LONGEST && parts.length > 1) return asName(parts.slice(1));
+  return name.slice(0, LONGEST).replace(/-$/, '') || 'main';
 }
 
 /** `envs/prod/network` gives `prod-network`. A path that says nothing, such as `terraform`, gives `fallback`. */
