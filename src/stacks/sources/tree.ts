@@ -17,11 +17,17 @@ interface PackOptions {
   skip?: RegExp;
   /** Packs what each link leads to, in the link's place. */
   follow?: boolean;
+  /** Without this, a file is packed as only its owner's. */
+  keepsModes?: boolean;
   mostBytes?: number;
 }
 
 /** A folder as a tar file. The same files give the same bytes, whenever and by whomever they were written. */
-async function* tarOf(folder: string, paths: string[], follow = false): AsyncGenerator<Buffer> {
+async function* tarOf(
+  folder: string,
+  paths: string[],
+  { follow, keepsModes }: PackOptions = {},
+): AsyncGenerator<Buffer> {
   const { Pack } = await import('tar');
   const pack = new Pack({
     cwd: folder,
@@ -33,7 +39,7 @@ async function* tarOf(folder: string, paths: string[], follow = false): AsyncGen
     maxReadSize: READ_BYTES,
     filter(_, stat) {
       if (!(stat instanceof Stats)) return false;
-      stat.mode = (stat.mode & ~0o7777) | (stat.mode & 0o100 ? 0o700 : 0o600);
+      if (!keepsModes) stat.mode = (stat.mode & ~0o7777) | (stat.mode & 0o100 ? 0o700 : 0o600);
       // Files that share an inode are packed as files of their own.
       stat.nlink = 1;
       return true;
@@ -82,7 +88,7 @@ export async function storeTree(
 ): Promise<Content> {
   const { paths, bytes } = await listTree(folder, options);
   if (bytes > mostBytes) throw tooLarge(title, mostBytes, Refusal);
-  return contents.write(tarOf(folder, paths, options.follow));
+  return contents.write(tarOf(folder, paths, options));
 }
 
 /** Unpacks what `storeTree` stored. The files are readable only by the current user. */
