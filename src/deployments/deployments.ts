@@ -12,6 +12,7 @@ import type { Transaction } from '../store/transaction.ts';
 import { brokersOf, clusterRecordsOf, type Deployment, deployment, prefixesOf } from './deployment.ts';
 import { type BrokerScans, brokerScans } from './drift/scan-scope.ts';
 import { Indexes } from './indexes.ts';
+import { type MadeFiles, madeFiles } from './made-files.ts';
 import { type ListedDeployment, NameIndex } from './name-index.ts';
 
 const keyPair = z.object({ publicKey: z.string(), privateKey: z.string() });
@@ -38,6 +39,7 @@ export class Deployments {
   readonly revisions: Records<Revision>;
   /** The files of the listed playbooks that a deployment pins to a commit. */
   readonly playbooks: Records<(StoredPlaybook & { name: string })[]>;
+  readonly madeFiles: Records<MadeFiles>;
   readonly keys: Records<KeyPair>;
   readonly descriptions: Records<Record<string, string>>;
   readonly shared: Records<SharedValues>;
@@ -53,6 +55,7 @@ export class Deployments {
     this.descriptions = new Records(store, 'descriptions', z.record(z.string(), shown(z.string())));
     this.shared = new Records(store, 'shared-values', sharedValues);
     this.playbooks = new ContentRecords(store, 'playbooks', namedPlaybooks, (all) => all.map(({ archive }) => archive));
+    this.madeFiles = new ContentRecords(store, 'made-files', madeFiles, ({ archive }) => [archive]);
     this.scans = new Records(store, 'watch', brokerScans);
     this.indexes = new Indexes(store);
     this.nameIndex = new NameIndex(store);
@@ -167,6 +170,7 @@ export class Deployments {
     this.descriptions.delete(tx, id);
     this.shared.delete(tx, id);
     this.playbooks.delete(tx, id);
+    this.madeFiles.delete(tx, id);
     tx.write('ZREM', this.store.key('lifetimes-due'), name);
     this.stopHealthChecks(tx, name);
     for (const each of brokersOf(value)) tx.write('HDEL', this.store.key('machine-counts', each), name);
