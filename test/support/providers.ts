@@ -24,10 +24,10 @@ const folderOf = (prefix: string, { name, version }: (typeof PROVIDERS)[number])
  * A filesystem mirror of the providers that only tests need, for Terraform and OpenTofu alike. They are installed once,
  * in an environment of their own that is never on PATH, because DigitalOcean's brings Terraform 0.12 with it.
  */
-export async function providerMirror(): Promise<string> {
+export async function providerMirror(providers = PROVIDERS): Promise<string> {
   const options = { env: process.env, report: console.error };
   const cache = dirname((await ensureTools(options)).providerMirror);
-  const packages = PROVIDERS.map(({ name, version }) => `terraform-provider-${name}=${version}`);
+  const packages = providers.map(({ name, version }) => `terraform-provider-${name}=${version}`);
   const link = join(cache, `test-providers-${digestOf(packages)}`);
 
   if (!existsSync(link)) {
@@ -39,7 +39,7 @@ export async function providerMirror(): Promise<string> {
   const prefix = realpathSync(link);
   const mirror = await mirrorProviders(
     cache,
-    PROVIDERS.map((each) => ({ source: each.source, version: each.version, folder: folderOf(prefix, each) })),
+    providers.map((each) => ({ source: each.source, version: each.version, folder: folderOf(prefix, each) })),
   );
   return launchersFor(mirror);
 }
