@@ -16,6 +16,7 @@ function unlessGone(error: NodeJS.ErrnoException): undefined {
  * that is not in Redis stays in place, and no retention limit applies to it.
  */
 export async function disposeWorkFolder(config: Config, folder: WorkFolder): Promise<void> {
+  folder.unlinkStablePath();
   if (!config.retention.workFolders) return folder.removeIfSaved();
   if (await folder.isUnsaved()) return;
   const { writer, fence } = folder.owner;

@@ -9,6 +9,7 @@ import { environmentFor } from '../stacks/environment.ts';
 import type { Revision } from '../stacks/revision.ts';
 import type { SharedValues } from '../stacks/shared-values.ts';
 import type { Job } from './job.ts';
+import { enterStablePath } from './stable-path.ts';
 
 export const toolEnvironment = (job: Job): Record<string, string> =>
   baseEnvironment(job.worker.env, { home: job.folder.home, loopbackOnly: job.services.config().loopbackOnly });
@@ -26,7 +27,10 @@ export const terraformContext = (job: Job, folder: string, revision?: Revision):
   folder,
   supervision: job.supervision,
   log: (text) => job.log(text),
-  env: () => ({ ...toolEnvironment(job), ...(revision && environmentOf(job, revision)) }),
+  env: async () => ({
+    ...toolEnvironment(job),
+    ...(revision && { ...(await enterStablePath(job, folder)), ...environmentOf(job, revision) }),
+  }),
 });
 
 /** Returns the secrets in a state. These include join tokens in user-data, which are valid until the machine joins. */

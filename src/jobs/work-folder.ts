@@ -1,5 +1,7 @@
+import { readlinkSync, rmSync, symlinkSync, unlinkSync } from 'node:fs';
 import { mkdir, readdir, rename, rm, symlink } from 'node:fs/promises';
-import { join } from 'node:path';
+import { hostname } from 'node:os';
+import { dirname, join } from 'node:path';
 import { z } from 'zod';
 import type { Config } from '../config/config.ts';
 import { resolvePath } from '../config/secret.ts';
@@ -7,6 +9,7 @@ import { type StateWriter, stateWriter } from '../deployments/states.ts';
 import { readIfThere, writeFiles } from '../engines/folder.ts';
 import { ERRORED_STATE_FILE, readState, STATE_FILE } from '../engines/terraform/state-file.ts';
 import { isContainer, parseJson } from '../lib/json.ts';
+import { messageOf, UserError } from '../lib/user-error.ts';
 import type { StateFlaw } from '../runs/unstored-state.ts';
 import type { Store } from '../store/store.ts';
 
@@ -22,6 +25,17 @@ export const workerFolder = (config: Config, ...parts: string[]): string =>
 
 const workRoot = (config: Config) => workerFolder(config, 'work', config.redis.prefix);
 
+const ownerOf = async (path: string): Promise<Owner | undefined> =>
+  owner.safeParse(parseJson((await readIfThere(join(path, OWNER_FILE))) ?? '')).data;
+
+function targetOf(link: string): string | undefined {
+  try {
+    return readlinkSync(link);
+  } catch {
+    return undefined;
+  }
+}
+
 /** One run's private folder. It names its owner, so that a state which a dead worker left in it can be rescued. */
 export class WorkFolder {
   readonly path: string;
@@ -31,6 +45,13 @@ export class WorkFolder {
   readonly module: string;
   /** The tools' home folder. */
   readonly home: string;
+  /** What `stablePath` leads to: a folder with links named `tree` and `home`. */
+  readonly view: string;
+  /**
+   * The path under which Terraform sees the deployment's files in every run and on every worker. It is a link, which one
+   * run on a host holds at a time. States contain it, so it must never change, nor depend on any setting.
+   */
+  readonly stablePath: string;
 
   constructor(
     config: Config,
@@ -40,13 +61,14 @@ export class WorkFolder {
     this.tree = join(this.path, 'tree');
     this.module = join(this.path, 'module');
     this.home = join(this.path, 'home');
+    this.view = join(this.path, 'view');
+    this.stablePath = `/tmp/muster-${owner.id}`;
   }
 
   static async all(config: Config): Promise<WorkFolder[]> {
     const folders: WorkFolder[] = [];
     for (const name of await readdir(workRoot(config)).catch(() => [])) {
-      const path = join(workRoot(config), name);
-      const by = owner.safeParse(parseJson((await readIfThere(join(path, OWNER_FILE))) ?? '')).data;
+      const by = await ownerOf(join(workRoot(config), name));
       if (by) folders.push(new WorkFolder(config, by));
     }
     return folders;
@@ -61,6 +83,37 @@ export class WorkFolder {
   async enter(workdir = ''): Promise<void> {
     await rm(this.module, { force: true });
     await symlink(join('tree', workdir), this.module);
+  }
+
+  /**
+   * Points the stable path at this folder, if the path is free or leads to `abandoned`. Returns whether this folder has
+   * it. The calls are synchronous, so that nothing comes between reading the link and replacing it.
+   */
+  linkStablePath(abandoned?: string): boolean {
+    const target = targetOf(this.stablePath);
+    if (target && target !== abandoned) return target === this.view;
+    try {
+      if (target) unlinkSync(this.stablePath);
+      symlinkSync(this.view, this.stablePath);
+      return true;
+    } catch (error) {
+      // Another run was quicker.
+      if (targetOf(this.stablePath) !== target) return false;
+      throw new UserError(
+        `The worker on ${hostname()} cannot make the link ${this.stablePath}, under which Terraform runs.`,
+        'Remove whatever has that name, and let the worker write to /tmp.',
+        messageOf(error),
+      );
+    }
+  }
+
+  async stablePathHolder(): Promise<{ target?: string; owner?: Owner }> {
+    const target = targetOf(this.stablePath);
+    return { target, owner: target ? await ownerOf(dirname(target)).catch(() => undefined) : undefined };
+  }
+
+  unlinkStablePath(): void {
+    if (targetOf(this.stablePath) === this.view) rmSync(this.stablePath, { force: true });
   }
 
   /** Marks the folder as possibly holding a state that is not in Redis. A marked folder outlives its run and worker. */

@@ -15,6 +15,7 @@ import { stateIsElsewhere } from '../stacks/parts.ts';
 import type { Revision } from '../stacks/revision.ts';
 import { isCachedOutputs } from '../stacks/templates/cached-outputs.ts';
 import { executorOf } from '../state/executor.ts';
+import { watchMadeFiles } from '../state/made-files.ts';
 import { recordState, StateKeeper } from '../state/state-keeper.ts';
 import type { Transaction } from '../store/transaction.ts';
 import { requireSameAccounts } from './accounts/check.ts';
@@ -83,6 +84,7 @@ export function proposedApply(job: Job, plan: ReadyPlan, after: AfterApply): Pro
 async function applyPlan(job: BegunJob, plan: ReadyPlan, after: AfterApply): Promise<JobResult> {
   const { proposal, revision, terraform } = plan;
   const before = (await job.deployment()).machines;
+  const keepMadeFiles = revision.hcp ? undefined : await watchMadeFiles(job);
   const { failure, finished, steps, leftState } = await applyAndJournal(job, plan);
 
   // With a native backend, Redis holds a state only if the backend failed to store it.
@@ -103,6 +105,7 @@ async function applyPlan(job: BegunJob, plan: ReadyPlan, after: AfterApply): Pro
     const settled = failure || abrupt ? undefined : await after.settle?.(job, tx, revision);
     return recordState(job, tx, settled ?? revision, state);
   });
+  await keepMadeFiles?.(state);
   await afterCreate(job, revision, before, machines);
   if (failure || abrupt) {
     job.outcome = { machines };

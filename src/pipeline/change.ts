@@ -28,6 +28,7 @@ import { isStack, otherBrokers, publicPortsOf } from '../stacks/parts.ts';
 import type { Revision } from '../stacks/revision.ts';
 import { filesAfterInit, storePlanFolder } from '../stacks/stored-files.ts';
 import { prepareModule, terraformFor } from '../state/executor.ts';
+import { restoreHomeFiles } from '../state/made-files.ts';
 import { preparePlan, type StateEdit, versionOf } from '../state/planning-state.ts';
 import { requireSameAccounts } from './accounts/check.ts';
 import { type AfterApply, proposedApply } from './apply.ts';
@@ -158,6 +159,7 @@ async function restorePlan(job: Job, proposal: Proposal, after: AfterApply): Pro
   const { revision, secrets, editedState } = saved;
   job.show({ phase: 'applying' });
   job.masker.add([...secrets, ...secretsIn(editedState ?? (await currentState(job)))]);
+  await restoreHomeFiles(job);
   const terraform = terraformFor(job, revision);
   const problem = await terraform.initForSavedPlan();
   if (problem) return superseded(problem, `Ask again with: ${run.command}`);

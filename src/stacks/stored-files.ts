@@ -9,7 +9,8 @@ import { MOST_PLAN_BYTES } from './sources/limits.ts';
 import { storeTree, unpackTree } from './sources/tree.ts';
 
 const FETCHED_MODULES = '.terraform/modules';
-const MADE_BY_INIT = /(^|\/)(\.git|\.terraform\/[^/]+)$/;
+/** The rest of `.terraform` is kept, since configurations use it for what their plans make. */
+const MADE_BY_INIT = /(^|\/)(\.git|\.terraform\/(providers|modules|environment|terraform\.tfstate))$/;
 
 /** Unpacks stored files into `tree`, and returns the folder within it where Terraform is to run. */
 export async function unpackFiles(contents: ContentStore, tree: string, of: StoredFiles): Promise<string> {
@@ -47,7 +48,7 @@ export async function storePlanFolder(contents: ContentStore, tree: string, work
   const modules = join(tree, workdir ?? '', FETCHED_MODULES);
   return {
     workdir,
-    archive: await storeTree(contents, tree, title, { ...options, skip: MADE_BY_INIT }),
+    archive: await storeTree(contents, tree, title, { ...options, keepsModes: true, skip: MADE_BY_INIT }),
     fetched: existsSync(modules) ? await storeTree(contents, modules, title, options) : undefined,
   };
 }

@@ -8,6 +8,7 @@ import { type UserData, writeRevision } from '../stacks/layout.ts';
 import { stateIsElsewhere } from '../stacks/parts.ts';
 import type { Revision } from '../stacks/revision.ts';
 import { RemoteTerraform } from './hcp/terraform.ts';
+import { withMadeFiles } from './made-files.ts';
 
 /** Terraform's commands that change neither a cloud nor a state. */
 export type Planner = Pick<Terraform, 'init' | 'initForSavedPlan' | 'plan' | 'lookUp' | 'pullState'>;
@@ -38,6 +39,6 @@ export async function prepareModule(
   await job.folder.enter(revision.workdir);
   await writeFiles(job.folder.module, { [STATE_FILE]: stateIsElsewhere(revision) ? undefined : state });
   const terraform = terraformFor(job, revision);
-  await terraform.init(job.sourceEnvironment);
+  await withMadeFiles(job, job.folder.tree, () => terraform.init(job.sourceEnvironment));
   return terraform;
 }

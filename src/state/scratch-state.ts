@@ -12,6 +12,7 @@ import { type UserData, variablesFile, writeRevision } from '../stacks/layout.ts
 import { stateIsElsewhere } from '../stacks/parts.ts';
 import type { Revision } from '../stacks/revision.ts';
 import { executorOf, type Planner, prepareModule, terraformFor } from './executor.ts';
+import { withMadeFiles } from './made-files.ts';
 import { recordState } from './state-keeper.ts';
 
 /** On a copy of the state, a refresh and an import change nothing that is kept. */
@@ -38,7 +39,7 @@ export async function scratchTerraform(
   );
   await writeFiles(folder, { [STATE_FILE]: state });
   const terraform = terraformFor(job, revision, folder);
-  await terraform.init(job.sourceEnvironment);
+  await withMadeFiles(job, join(job.folder.path, name), () => terraform.init(job.sourceEnvironment));
   return terraform as ScratchTerraform;
 }
 

@@ -11,7 +11,7 @@ export interface TerraformContext {
   engine: Engine;
   folder: string;
   /** Called for each command, so that short-lived credentials are fresh. */
-  env(): Record<string, string>;
+  env(): Promise<Record<string, string>> | Record<string, string>;
   supervision?: Supervision;
   log(text: string): void;
 }
@@ -42,7 +42,7 @@ export async function runCommand(
     file: engine.binary,
     args,
     cwd: folder,
-    env: { ...context.env(), ...QUIET_ENVIRONMENT, ...options.env },
+    env: { ...(await context.env()), ...QUIET_ENVIRONMENT, ...options.env },
     supervision,
     guarded: options.guarded,
     timeoutMs: engine.timeoutMs,

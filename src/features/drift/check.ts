@@ -2,10 +2,12 @@ import { clusterRecordsOf, type Deployment } from '../../deployments/deployment.
 import { NO_DRIFT } from '../../deployments/drift/drift.ts';
 import { finding, findingsIn } from '../../deployments/drift/findings.ts';
 import { scopeKey } from '../../deployments/drift/scan-scope.ts';
+import type { Plan } from '../../engines/terraform/plan.ts';
 import { noteCheckFailure } from '../../jobs/check-failure.ts';
 import { brokerApiOf } from '../../jobs/cloud-account.ts';
 import { type Job, type JobResult, RunLost } from '../../jobs/job.ts';
 import { currentRevision, currentState } from '../../jobs/tools.ts';
+import { repeat } from '../../lib/repeat.ts';
 import { messageOf } from '../../lib/user-error.ts';
 import { reportDrift } from '../../notifications/drift-reports.ts';
 import { samePlace } from '../../notifications/events.ts';
@@ -14,10 +16,13 @@ import { needsRecovery } from '../../policy/policy.ts';
 import { isBackground } from '../../runs/kinds.ts';
 import { prepareModule } from '../../state/executor.ts';
 import { RedisUnavailable } from '../../store/connection.ts';
+import { Lease } from '../../store/lease.ts';
 import type { Transaction } from '../../store/transaction.ts';
 import { checkFailure, ListingFailure, readDeploymentsForScan, scanInventory } from './inventory-scan.ts';
-import { isListedThisRound } from './scheduled-checks.ts';
+import { checkAgainSoon, isListedThisRound } from './scheduled-checks.ts';
 import { checkTemplates } from './templates.ts';
+
+const WATCH_PAUSE_MS = 200;
 
 /**
  * Runs the full drift check: an instance listing if the cloud supports one, and a plan for everything else. Does not
@@ -43,8 +48,11 @@ export async function checkDrift(job: Job): Promise<JobResult> {
   try {
     await listFor(job, before);
     const revision = await currentRevision(job);
-    const terraform = await prepareModule(job, revision, await currentState(job));
-    const plan = await planWithRetries(job, terraform, revision.errors);
+    const plan = await unlessNeededByRun(job, async () => {
+      const terraform = await prepareModule(job, revision, await currentState(job));
+      return planWithRetries(job, terraform, revision.errors);
+    });
+    if (!plan) return { status: 'superseded', alongside: (tx) => checkAgainSoon(services, tx, before.name) };
     job.masker.add(plan.secrets);
     const contents = await checkTemplates(job, revision, before, plan);
     const seen = findingsIn(plan, revision, clusterRecordsOf(before));
@@ -73,6 +81,30 @@ export async function checkDrift(job: Job): Promise<JobResult> {
     status: 'succeeded',
     outcome: { findings, unchecked: drift.unchecked, alertedHere: samePlace(home, run.place) },
   };
+}
+
+/**
+ * Plans, but gives up a scheduled check as soon as another run takes the deployment. Both need the deployment's stable
+ * path, and a check must not delay a person's run.
+ */
+async function unlessNeededByRun(job: Job, plan: () => Promise<Plan>): Promise<Plan | undefined> {
+  if (!isBackground(job.run)) return plan();
+  const { store } = job.services;
+  let isNeeded = false;
+  const watch = async () => {
+    if (!(await store.transact((tx) => Lease.holder(store, job.run.deployment, tx)))) return;
+    isNeeded = true;
+    // A plan holds no lock, and has no state to save.
+    job.interrupt.abort();
+    job.kill.abort();
+  };
+  const stopWatching = repeat(WATCH_PAUSE_MS, watch, () => {});
+  const planned = await plan().catch((error: Error) => error);
+  await stopWatching();
+  job.folder.unlinkStablePath();
+  if (isNeeded) return undefined;
+  if (planned instanceof Error) throw planned;
+  return planned;
 }
 
 /** Resolves the findings that came from a plan, which an apply has fixed, and rechecks those from a listing. */

@@ -7,6 +7,7 @@ import { traitsOf } from '../../runs/kinds.ts';
 import type { Services } from '../../runs/services.ts';
 import { RedisUnavailable } from '../../store/connection.ts';
 import { retryWhileDown } from '../../store/retry-while-down.ts';
+import type { Transaction } from '../../store/transaction.ts';
 import { readDeploymentsForScan } from './inventory-scan.ts';
 
 const LONGEST_SPREAD_MS = 3_600_000;
@@ -14,6 +15,7 @@ const LONGEST_SPREAD_MS = 3_600_000;
 const OPENED_AT_ONCE = 5;
 const SPREAD_AT_ONCE = 1000;
 const LISTING_SHARED_MS = 15 * 60_000;
+const GAVE_WAY_PAUSE_MS = 10 * 60_000;
 
 /**
  * Schedules a round of full checks, retrying while Redis is down. The queue never retries a job, and after an outage it
@@ -48,6 +50,11 @@ export async function isListedThisRound(services: Services, broker: string, scop
   const { checkedAt = 0, compared = false, error } = (await deployments.scans.get(broker))?.[scopeKey(scope)] ?? {};
   const began = Number((await store.redis.text('GET', store.key('checks-began'))) ?? 0);
   return compared && !error && checkedAt >= Math.max(began, now() - LISTING_SHARED_MS);
+}
+
+/** Makes up for a check that gave way to another run. */
+export function checkAgainSoon({ store, now }: Services, tx: Transaction, name: string): void {
+  tx.write('ZADD', store.key('checks-due'), now() + GAVE_WAY_PAUSE_MS, name);
 }
 
 export async function openDueChecks(services: Services): Promise<void> {
