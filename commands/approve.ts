@@ -16,7 +16,7 @@ export const command = defineCommand({
     const groupsNow = new Map<string, string[]>();
     for (const { platform, id: voter, groups } of gate?.approvals ?? [])
       if (groupsOf && groups?.length && platform === sender.platform) groupsNow.set(voter, await groupsOf(voter));
-    const vote = { ...context.account, groups: sender.groups, channel };
+    const vote = { ...context.actor, groups: sender.groups, channel };
     return receipt(await approve(context.services, id, vote, groupsNow));
   },
 });

@@ -9,6 +9,7 @@ export const command = defineCommand({
   name: 'audit',
   description: 'Show who asked, approved, rejected or was refused, and what happened',
   role: 'admin',
+  readOnly: true,
   example: 'audit web',
   args: { name: optional(deploymentName), page },
   async run({ name, page = 1 }, context) {

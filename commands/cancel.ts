@@ -17,7 +17,7 @@ export const command = defineCommand({
     const run = await context.run(asked);
     if (force) context.require(subjectOf(run), 'admin');
 
-    const halted = await cancel(context.services, run.id, context.account, force);
+    const halted = await cancel(context.services, run.id, context.actor, force);
     const { id, status } = halted;
     return { card: haltCard(halted), private: true, run: id, data: { run: { id, status } } };
   },

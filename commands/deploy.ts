@@ -1,6 +1,6 @@
 import { lengthOfTime, newName, optional, pairs, preview, word } from '../src/bot/args.ts';
 import { defineCommand } from '../src/bot/command.ts';
-import { deployFormSpec } from '../src/bot/forms/deploy.ts';
+import { deployFormSpec, stackInputKeys } from '../src/bot/forms/deploy.ts';
 import { redeploy } from '../src/bot/redeploy.ts';
 import { openRun, receipt } from '../src/bot/submit.ts';
 import { brokerNamed, defaultBrokerOf } from '../src/clouds/brokers.ts';
@@ -28,6 +28,7 @@ export const command = defineCommand({
     preview,
   },
   form: deployFormSpec,
+  pairKeys: stackInputKeys,
   async run({ name, stack, version, broker: named, values, inputs = {}, ttl, preview }, context) {
     const { config, services } = context;
     const change = { name: stack, version, values, inputs };

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { type Arg, deploymentName, optional, pairs, toggle, word } from '../src/bot/args.ts';
 import { defineCommand } from '../src/bot/command.ts';
 import { submit } from '../src/bot/submit.ts';
+import { entryOf } from '../src/config/config.ts';
 import { brokersOf, type Deployment } from '../src/deployments/deployment.ts';
 import { UserError } from '../src/lib/user-error.ts';
 import { fillVariables, playbookFor } from '../src/stacks/playbooks/listed.ts';
@@ -28,6 +29,7 @@ export const command = defineCommand({
     version: optional(word('A tag, branch or commit. Without it, the deployment keeps the commit that it last had')),
     variables: pairs("The playbook's variables, as name=value name=value"),
   },
+  pairKeys: (given, { config }) => Object.keys(entryOf(config().playbooks, given.get('playbook') ?? '')?.variables ?? {}),
   run({ name, variables = {}, ...asked }, context) {
     const { config } = context;
     const { playbook, version } = asked;

@@ -16,7 +16,7 @@ export const command = defineCommand({
     const isOwn = run.requester && isSamePerson(context.config, run.requester, context.account);
     if (!isOwn) context.require(subjectOf(run), 'approver');
 
-    const halted = await reject(context.services, run.id, context.account);
+    const halted = await reject(context.services, run.id, context.actor);
     const { id, status } = halted;
     return { card: haltCard(halted), private: true, run: id, data: { run: { id, status } } };
   },

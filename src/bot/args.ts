@@ -36,6 +36,8 @@ export interface Arg<T = unknown> {
   hasUnit?: boolean;
   /** The argument collects every `key=value` that no other argument takes. Its schema receives them as a record. */
   gathers?: boolean;
+  /** The argument is newer than `key=value` pairs, so a stack's input or a playbook's variable of its name wins. */
+  yieldsToPair?: boolean;
   suggests?: Suggestion;
 }
 
@@ -100,6 +102,13 @@ export const runId: Arg<string> = {
 export const machineCount = wholeNumber('How many machines', 1, 10_000);
 
 export const preview = toggle('Show the plan and change nothing');
+
+/** The description is short, since every command that changes something spends it from Discord's 8,000 characters. */
+export const reason: Arg<string | undefined> = {
+  ...optional(word('Why, for the audit log')),
+  schema: z.string().max(500, 'must be at most 500 characters').regex(PLAIN_TEXT, 'must be plain text'),
+  yieldsToPair: true,
+};
 
 export const skipSteps = toggle('Delete machines without running their destroy steps');
 

@@ -14,7 +14,8 @@ export async function auditRefusal(context: Context, args: Record<string, unknow
   if (context.grants.length === 0 && (await refusalsThisHour(context)) > MOST_REFUSALS_WITHOUT_ROLE) return;
   const subject = context.subject.broker ? context.subject : await subjectNamedIn(context, args);
   const command = withoutInputValues(context, args).slice(0, LONGEST_COMMAND);
-  const entry = { event: 'refused', by: context.account, command, detail: refusal.problem, ...subject };
+  const { reason } = context.subject;
+  const entry = { event: 'refused', by: context.account, command, reason, detail: refusal.problem, ...subject };
   await store.transact((tx) => audit.record(tx, entry));
 }
 

@@ -6,7 +6,8 @@ import type { Form } from '../cards/form.ts';
 import type { CommandOutline } from '../chat/platform.ts';
 import { ROLES } from '../config/sections/access.ts';
 import type { RunStatus } from '../runs/status.ts';
-import type { Arg } from './args.ts';
+import type { Services } from '../runs/services.ts';
+import { type Arg, reason } from './args.ts';
 import type { CommandSpec, Context } from './context.ts';
 import type { FormSpecBuilder } from './forms/questions.ts';
 
@@ -25,10 +26,18 @@ type Values<Args> = { [Key in keyof Args]: Args[Key] extends Arg<infer T> ? T : 
 export interface Command<Args extends Record<string, Arg> = Record<string, Arg>> extends CommandSpec {
   args: Args;
   form?: FormSpecBuilder;
+  /** It changes nothing, though it needs more than the viewer role. */
+  readOnly?: boolean;
+  /** The keys that its `key=value` pairs may have, going by the other arguments as they were typed. */
+  pairKeys?(given: Map<string, string>, services: Services): Promise<string[]> | string[];
   run(args: Values<Args>, context: Context): Promise<Answer>;
 }
 
-export const defineCommand = <Args extends Record<string, Arg>>(command: Command<Args>): Command => command;
+/** Gives `reason=` to a command that changes something. Its value is `context.subject.reason`, and is not in `args`. */
+export function defineCommand<Args extends Record<string, Arg>>(command: Command<Args>): Command {
+  if (command.role === 'viewer' || command.readOnly || command.args.reason) return command;
+  return { ...command, args: { ...command.args, reason } } as Command;
+}
 
 /** Loads the `command` that each file in commands/ exports. Returns them sorted by role, then by name. */
 export async function loadCommands(): Promise<Command[]> {

@@ -1,7 +1,7 @@
 import type { Incoming } from '../chat/platform.ts';
 import type { Config } from '../config/config.ts';
 import { type Grant, ROLES, type Role } from '../config/sections/access.ts';
-import { type Account, account } from '../config/sections/account.ts';
+import { type Account, type Actor, account } from '../config/sections/account.ts';
 import type { Deployment, Place } from '../deployments/deployment.ts';
 import type { ListedDeployment } from '../deployments/deployments.ts';
 import { nearest } from '../lib/nearest.ts';
@@ -38,8 +38,8 @@ export class Context {
   readonly account: Account;
   readonly place: Place;
   readonly grants: Grant[];
-  /** What the command turned out to be about, for the audit log. */
-  subject: AccessSubject & { run?: string } = {};
+  /** What the command turned out to be about, and the reason that was given, for the audit log. */
+  subject: AccessSubject & { run?: string; reason?: string } = {};
 
   constructor(
     readonly services: Services,
@@ -53,6 +53,10 @@ export class Context {
     this.account = account.parse(incoming.sender);
     this.place = { platform: incoming.sender.platform, channel: incoming.channel };
     this.grants = grantsOf(this.config, incoming.sender);
+  }
+
+  get actor(): Actor {
+    return { ...this.account, reason: this.subject.reason };
   }
 
   /** Adds the channel's defaults to the command text, so cards show them and the text means the same in any channel. */
@@ -125,7 +129,7 @@ export class Context {
         match ? `Did you mean ${match}?` : 'Its id is at the foot of its card.',
       );
     }
-    this.subject = { run: id };
+    this.subject = { run: id, reason: this.subject.reason };
     this.require(subjectOf(run));
     return run;
   }

@@ -10,7 +10,7 @@ import { type Answer, type Command, outlineOf } from './command.ts';
 import { Context } from './context.ts';
 import { withForms } from './forms/forms.ts';
 import { homeOf } from './home.ts';
-import { parseCommand } from './parsing/parse.ts';
+import { checkArguments, readWithPairs } from './parsing/parse.ts';
 import { UsageError } from './parsing/usage-error.ts';
 import { suggestValues } from './suggest.ts';
 import { refusalCard } from './views/refusal.ts';
@@ -29,9 +29,10 @@ export function createListener(services: Services, commands: Command[], log: Log
     let context: Context | undefined;
     let given: Record<string, unknown> = {};
     try {
-      const { command, args, text } = parseCommand(input, commands, root);
+      const { command, args, text, reason } = checkArguments(await readWithPairs(input, commands, root, services));
       given = args;
       context = new Context(services, commands, incoming, command, text);
+      context.subject = { reason };
       // Someone with no role learns their account's id from this refusal, which is what an admin needs.
       context.require();
       await refuseReplay(services, incoming);

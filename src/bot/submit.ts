@@ -42,6 +42,7 @@ export async function openRun(
     skipsSteps,
     command: context.text,
     requester: context.account,
+    reason: context.subject.reason,
     place: context.place,
     replyTo: context.incoming.replyTo,
   });

@@ -12,6 +12,8 @@ const auditEntry = z.object({
   /** Absent when Muster acted by itself. */
   by: account.optional(),
   command: z.string(),
+  /** The `reason=` that `by` gave. */
+  reason: shown(z.string()).optional(),
   deployment: z.string().optional(),
   broker: z.string().optional(),
   /** The other brokers that a stack uses. */

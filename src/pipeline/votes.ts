@@ -1,4 +1,4 @@
-import { type Account, account } from '../config/sections/account.ts';
+import { type Actor, account } from '../config/sections/account.ts';
 import { Refusal } from '../lib/user-error.ts';
 import { policyOf } from '../policy/policy.ts';
 import { refusalOfVote, standingVotes } from '../policy/votes.ts';
@@ -61,14 +61,14 @@ export function approve(services: Services, id: string, voter: Vote, groupsNow: 
     const decision = await decideNow(services, { ...run, gate }, await waitingProposal(artifacts, run), tx);
     if (decision.verdict === 'refuse') throw decision.refusal;
 
-    runs.record(tx, run, 'approved', account.parse(voter), `plan ${(run.plan ?? run.play)?.digest}`);
+    runs.record(tx, run, 'approved', voter, `plan ${(run.plan ?? run.play)?.digest}`);
     if (decision.verdict === 'wait') return runs.save(tx, { ...run, gate: { ...gate, needed: decision.needed } });
     // Restart the expiry, so that a late approval still leaves the full time for a worker to take the run.
     return runs.move(tx, run, 'queued', { gate: { ...gate, expiresAt: now() + policy.approvalExpiry } });
   });
 }
 
-export function reject(services: Services, id: string, by: Account): Promise<Run> {
+export function reject(services: Services, id: string, by: Actor): Promise<Run> {
   return changeRun(services, id, (run, tx) => {
     assertWaiting(run);
     return services.runs.move(tx, run, 'rejected', { outcome: { endedBy: by } });
@@ -76,7 +76,7 @@ export function reject(services: Services, id: string, by: Account): Promise<Run
 }
 
 /** Cancels a run. A running run is only asked to stop, and becomes cancelled once its child processes have exited. */
-export function cancel(services: Services, id: string, by: Account, force: boolean): Promise<Run> {
+export function cancel(services: Services, id: string, by: Actor, force: boolean): Promise<Run> {
   const { runs } = services;
   return changeRun(services, id, async (run, tx) => {
     if (run.status === 'cancelled') return run;

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { grant } from '../config/sections/access.ts';
-import { account } from '../config/sections/account.ts';
+import { account, actor } from '../config/sections/account.ts';
 import { place } from '../deployments/deployment.ts';
 import { unchecked } from '../deployments/drift/drift.ts';
 import { finding } from '../deployments/drift/findings.ts';
@@ -60,7 +60,7 @@ export type Action = Request['action'];
 export type RequestOf<A extends Action> = Request & { action: A };
 
 /** An approval, with what gave its voter the role, so that the role can be checked again. */
-const vote = account.extend({ groups: z.array(z.string()).optional(), channel: z.string().optional() });
+const vote = actor.extend({ groups: z.array(z.string()).optional(), channel: z.string().optional() });
 export type Vote = z.infer<typeof vote>;
 
 /** What a run reports when it ends. */
@@ -92,7 +92,7 @@ const outcome = z
     unready: z.enum(['incomplete', 'not configured']),
     recovered,
     needsRecovery: z.boolean(),
-    endedBy: verbatim(account),
+    endedBy: verbatim(actor),
   })
   .partial();
 export type Outcome = z.infer<typeof outcome>;
@@ -112,6 +112,8 @@ export const run = z.object({
   command: z.string(),
   /** Absent when Muster started the run automatically. */
   requester: account.optional(),
+  /** The requester's `reason=`. */
+  reason: shown(z.string()).optional(),
   place,
   replyTo: z.string().optional(),
   /** Whether the run has a card. A scheduled check has none, and only posts alerts. */
@@ -134,7 +136,7 @@ export const run = z.object({
   /** The fencing token of the lease under which a worker holds the run. */
   fence: z.number().optional(),
   workersLost: z.number(),
-  stop: z.object({ by: account, force: z.boolean() }).optional(),
+  stop: z.object({ by: actor, force: z.boolean() }).optional(),
 
   phase: z.enum(['planning', 'applying', 'joining', 'configuring', 'retiring', 'checking', 'recovering']).optional(),
   progress: z.object({ done: z.number(), total: z.number() }).optional(),
@@ -181,6 +183,7 @@ export type NewRun = Pick<
   | 'skipsSteps'
   | 'command'
   | 'requester'
+  | 'reason'
   | 'place'
   | 'replyTo'
 >;

@@ -1,5 +1,5 @@
 import type { Config } from '../config/config.ts';
-import type { Account } from '../config/sections/account.ts';
+import type { Actor } from '../config/sections/account.ts';
 import type { Audit } from '../deployments/audit.ts';
 import type { Deployment } from '../deployments/deployment.ts';
 import type { Deployments } from '../deployments/deployments.ts';
@@ -85,7 +85,7 @@ export class Runs {
       notes: [],
     });
     this.#queue.open(tx, run);
-    if (run.announced) this.record(tx, run, 'asked', run.requester);
+    if (run.announced) this.record(tx, run, 'asked', run.requester && { ...run.requester, reason: run.reason });
     await this.supersedeOthers(tx, run);
     tx.afterCommit(() => this.parts.observer?.moved(run));
     return this.save(tx, run);
@@ -160,9 +160,9 @@ export class Runs {
     return offer().catch(() => {});
   }
 
-  record(tx: Transaction, run: Run, event: string, by?: Account, detail?: string): void {
+  record(tx: Transaction, run: Run, event: string, by?: Actor, detail?: string): void {
     const { deployment, broker, brokers, command, id } = run;
-    this.parts.audit.record(tx, { event, by, command, deployment, broker, brokers, run: id, detail });
+    this.parts.audit.record(tx, { event, by, reason: by?.reason, command, deployment, broker, brokers, run: id, detail });
   }
 
   async #enqueue(tx: Transaction, run: Run): Promise<Run> {
@@ -174,8 +174,8 @@ export class Runs {
 
   /** Raises an event for an outcome or an approval request. Other channels in its rules get a copy of the card. */
   #notifyOtherChannels(tx: Transaction, run: Run): void {
-    const { id, broker, deployment, command, status, requester, outcome } = run;
-    const data = { deployment, run: id, command, status, requester, problem: outcome.problem };
+    const { id, broker, deployment, command, status, requester, reason, outcome } = run;
+    const data = { deployment, run: id, command, status, requester, reason, problem: outcome.problem };
     const { places } = this.parts.events.raise(tx, { broker, type: `run-${status}`, subject: deployment, data });
     for (const place of places)
       if (!samePlace(place, run.place)) this.parts.notices.post(tx, place, { kind: 'run', run });

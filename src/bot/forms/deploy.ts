@@ -1,5 +1,6 @@
 import { entryOf } from '../../config/config.ts';
 import { valueText } from '../../features/lifecycle/views/stack.ts';
+import type { Services } from '../../runs/services.ts';
 import { findStack, readStackVersions, stackNames } from '../../stacks/catalog.ts';
 import { type InputSpec, isRequired, parseInputValue, TYPE_WORDS } from '../../stacks/inputs.ts';
 import { subjectOfDeployment } from '../context.ts';
@@ -15,6 +16,14 @@ import {
   questionsFor,
   YES_OR_NO,
 } from './questions.ts';
+
+/** The names of the inputs of the stack that a `deploy` is about. */
+export async function stackInputKeys(given: Map<string, string>, { config, deployments }: Services): Promise<string[]> {
+  const earlier = (await deployments.get(given.get('name') ?? ''))?.stack;
+  const name = given.get('stack') ?? earlier?.name ?? '';
+  const stack = unlessRefused(() => findStack(config().folder, name, given.get('version') ?? earlier?.version));
+  return Object.keys(stack?.inputs ?? {});
+}
 
 /** Builds the deploy form. It asks for the name and the stack first, and then for the stack's inputs. */
 export const deployFormSpec: FormSpecBuilder = async (answers, context) => {
@@ -67,6 +76,7 @@ export const deployFormSpec: FormSpecBuilder = async (answers, context) => {
         stack: which,
         version: { choices: versions, placeholder: byDefault(defaultVersion) },
         preview: {},
+        reason: {},
       }),
     ],
   };

@@ -6,7 +6,7 @@ import type { Services } from '../../runs/services.ts';
 import { RedisUnavailable } from '../../store/connection.ts';
 import type { Answer, Command } from '../command.ts';
 import { Context } from '../context.ts';
-import { readCommand } from '../parsing/parse.ts';
+import { readWithPairs } from '../parsing/parse.ts';
 import { cannotPostError } from '../submit.ts';
 import { formCard, OPEN_FORM } from '../views/form.ts';
 import { answersIn, commandFrom, mergeAnswers, unknownAnswers, unknownAnswersNote } from './answers.ts';
@@ -49,7 +49,7 @@ export function withForms(services: Services, commands: Command[], root: string,
     const { error } = answer;
     if (!error || !incoming.formFields || error instanceof Refusal || error instanceof RedisUnavailable) return answer;
 
-    const { command, given } = unlessRefused(() => readCommand(input, commands, root)) ?? {};
+    const { command, given } = (await readWithPairs(input, commands, root, services).catch(() => undefined)) ?? {};
     const answers = command?.form && given && unlessRefused(() => answersIn(command, given));
     const spec = answers && (await formSpecFor(incoming, command, answers));
     if (!spec || unknownAnswers(spec, answers).length > 0) return answer;

@@ -1,4 +1,5 @@
 import { entryOf } from '../../config/config.ts';
+import type { Services } from '../../runs/services.ts';
 import type { Command } from '../command.ts';
 import { asWord, excerpt, wordsOf } from './tokenize.ts';
 import { UsageError } from './usage-error.ts';
@@ -14,11 +15,24 @@ export const gathererOf = ({ args }: Command) => Object.keys(args).find((key) =>
 
 /** In `deploy shop name=cart`, the bare word is the deployment's name, and `name=` is an input. */
 export function markPositionalKeysAsPairs(command: Command, given: Map<string, string>): void {
-  for (const [key, value] of gathererOf(command) ? [...given] : []) {
-    if (!entryOf(command.args, key)?.placeholder) continue;
-    given.delete(key);
-    given.set(PAIR_PREFIX + key, value);
+  for (const key of gathererOf(command) ? [...given.keys()] : []) {
+    if (entryOf(command.args, key)?.placeholder) markAsPair(given, key);
   }
+}
+
+function markAsPair(given: Map<string, string>, key: string): void {
+  given.set(PAIR_PREFIX + key, given.get(key) ?? '');
+  given.delete(key);
+}
+
+/** In `deploy shop reason=sale`, `reason=` is an input if the stack has one of that name, and `inputs=` does not. */
+export async function markDeclaredKeysAsPairs(command: Command, given: Map<string, string>, services: Services) {
+  const nested = () => wordsOf(given.get(gathererOf(command) ?? '') ?? '');
+  const contested = [...given.keys()].filter(
+    (key) => entryOf(command.args, key)?.yieldsToPair && !nested().some((word) => word.key === key),
+  );
+  const declared = contested.length > 0 ? await command.pairKeys?.(given, services) : [];
+  for (const key of contested) if (declared?.some((name) => name.toLowerCase() === key)) markAsPair(given, key);
 }
 
 /** Removes from `given` the pairs that match no argument, and returns them. `words` is their normalized text. */

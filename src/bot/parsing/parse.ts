@@ -4,7 +4,8 @@ import { nearest, suggest } from '../../lib/nearest.ts';
 import { UserError } from '../../lib/user-error.ts';
 import type { Command } from '../command.ts';
 import type { CommandSpec } from '../context.ts';
-import { gatherPairs, markPositionalKeysAsPairs } from './assign-words.ts';
+import type { Services } from '../../runs/services.ts';
+import { gatherPairs, markDeclaredKeysAsPairs, markPositionalKeysAsPairs } from './assign-words.ts';
 import { asWord, excerpt, normalizeText, stripBackticks, type Word, wordsOf } from './tokenize.ts';
 import { UsageError } from './usage-error.ts';
 
@@ -13,16 +14,19 @@ const LONGEST_TEXT = 2000;
 interface Parsed {
   command: Command;
   args: Record<string, unknown>;
-  /** The normalized command text. */
+  /** The normalized command text, without the reason. */
   text: string;
+  reason?: string;
+}
+
+/** A command, and the raw value of each key. */
+interface Unchecked {
+  command: Command;
+  given: Map<string, string>;
 }
 
 /** Finds the command and the raw value of each key, without validating the values. */
-export function readCommand(
-  input: TypedCommand,
-  commands: Command[],
-  root: string,
-): { command: Command; given: Map<string, string> } {
+export function readCommand(input: TypedCommand, commands: Command[], root: string): Unchecked {
   const length = typeof input === 'string' ? input.length : Object.values(input.args).join(' ').length;
   if (length > LONGEST_TEXT) {
     throw new UserError(`That is ${length} characters long, and a command may have 2,000.`, 'Send a shorter one.');
@@ -35,6 +39,14 @@ export function readCommand(
   const words = wordsOf(stripBackticks(withoutRoot(stripBackticks(normalizeText(input)), root)));
   const { command, rest } = findCommand(words.length > 0 ? words : wordsOf('help'), commands);
   return { command, given: assign(command, rest) };
+}
+
+/** As `readCommand`, but a stack's inputs and a playbook's variables keep their keys in typed text. */
+export async function readWithPairs(input: TypedCommand, commands: Command[], root: string, services: Services): Promise<Unchecked> {
+  const read = readCommand(input, commands, root);
+  // Discord's options and a form's fields already say which is meant.
+  if (typeof input === 'string') await markDeclaredKeysAsPairs(read.command, read.given, services);
+  return read;
 }
 
 /** Also takes Discord's `/muster-NAME`, which people paste elsewhere. */
@@ -112,9 +124,12 @@ function assign(command: Command, words: Word[]): Map<string, string> {
   return given;
 }
 
-/** Finds the command, and validates its arguments. */
-export function parseCommand(input: TypedCommand, commands: Command[], root: string): Parsed {
-  const { command, given } = readCommand(input, commands, root);
+/** Finds the command and validates its arguments, without looking at any stack or playbook. */
+export const parseCommand = (input: TypedCommand, commands: Command[], root: string): Parsed =>
+  checkArguments(readCommand(input, commands, root));
+
+/** Validates a command's arguments. */
+export function checkArguments({ command, given }: Unchecked): Parsed {
   const gathered = gatherPairs(command, given);
   const known = Object.keys(command.args);
   for (const key of given.keys()) {
@@ -126,6 +141,7 @@ export function parseCommand(input: TypedCommand, commands: Command[], root: str
   const args: Record<string, unknown> = {};
   const text = [command.name];
   const problems: string[] = [];
+  let reason: string | undefined;
   for (const [key, arg] of Object.entries(command.args)) {
     if (arg.gathers && gathered) {
       args[key] = gathered.values;
@@ -140,16 +156,20 @@ export function parseCommand(input: TypedCommand, commands: Command[], root: str
       continue;
     }
     const result = arg.schema.safeParse(value);
+    if (key === 'reason' && result.success) {
+      reason = value;
+      continue;
+    }
     // Buttons resend the normalized command text, so refuse a value that cannot be written in that text.
     const written = result.success && asWord(String(result.data));
     if (!written) {
-      const reason = result.error?.issues[0]?.message ?? 'must not mix all three kinds of quote';
-      problems.push(`${label} cannot be "${excerpt(value)}": it ${reason}.`);
+      const fault = result.error?.issues[0]?.message ?? 'must not mix all three kinds of quote';
+      problems.push(`${label} cannot be "${excerpt(value)}": it ${fault}.`);
       continue;
     }
     args[key] = result.data;
     text.push(arg.placeholder ? written : `${key}=${written}`);
   }
   if (problems.length > 0) throw new UsageError(command, problems.join('\n'));
-  return { command, args, text: text.join(' ') };
+  return { command, args, text: text.join(' '), reason };
 }

@@ -41,11 +41,12 @@ export function protectionCard(name: string, isOn: boolean, tooLateFor?: string)
   };
 }
 
-const auditLine = ({ at, event, by, command, run }: AuditEntry): Text => [
+const auditLine = ({ at, event, by, command, run, reason }: AuditEntry): Text => [
   { time: at },
   ` ${by ? `${by.name} ${event === 'refused' ? 'was refused' : event}` : event}: `,
   { code: command.slice(0, 80) },
   run ? ` (${run})` : '',
+  reason ? `. Reason: ${reason}` : '',
 ];
 
 /** `entries` come oldest first. */

@@ -1,4 +1,4 @@
-import { type CardContent, textBlocks } from '../../../cards/blocks.ts';
+import { type CardContent, fieldsOf, textBlocks } from '../../../cards/blocks.ts';
 import type { Block, Card, Span } from '../../../cards/card.ts';
 import { totalOf } from '../../../deployments/cost.ts';
 import { brokersOf } from '../../../deployments/deployment.ts';
@@ -123,6 +123,16 @@ function footerOf(run: Run, now: number): Span[] {
   return [{ code: run.id }, ...parts.flatMap((part) => (part ? ` · ${part}` : []))];
 }
 
+/** What the requester, the approvers and whoever stopped the run gave as `reason=`. */
+export function reasonBlocks({ reason, gate, stop, outcome }: Run): Block[] {
+  const others = [...(gate?.approvals ?? []), outcome.endedBy ?? stop?.by];
+  const fields = [
+    ...fieldsOf({ Reason: reason }),
+    ...others.flatMap((each) => fieldsOf({ [`${each?.name}'s reason`]: each?.reason })),
+  ];
+  return fields.length > 0 ? [{ type: 'fields', fields }] : [];
+}
+
 export function runCard(run: Run, now: number): Card {
   const cardContent = confirmedOutsideContent(run) ?? CONTENT_BY_STATUS[run.status](run);
   return {
@@ -130,6 +140,7 @@ export function runCard(run: Run, now: number): Card {
     blocks: [
       ...expiryBlocks(run),
       ...unstoredStateBlocks(run),
+      ...reasonBlocks(run),
       ...cardContent.blocks,
       ...run.notes.flatMap(textBlocks),
     ],
