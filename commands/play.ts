@@ -29,7 +29,8 @@ export const command = defineCommand({
     version: optional(word('A tag, branch or commit. Without it, the deployment keeps the commit that it last had')),
     variables: pairs("The playbook's variables, as name=value name=value"),
   },
-  pairKeys: (given, { config }) => Object.keys(entryOf(config().playbooks, given.get('playbook') ?? '')?.variables ?? {}),
+  pairKeys: (given, { config }) =>
+    Object.keys(entryOf(config().playbooks, given.get('playbook') ?? '')?.variables ?? {}),
   run({ name, variables = {}, ...asked }, context) {
     const { config } = context;
     const { playbook, version } = asked;

@@ -1,3 +1,4 @@
+import ms from 'ms';
 import type { Incoming } from '../chat/platform.ts';
 import type { Config } from '../config/config.ts';
 import { type Grant, ROLES, type Role } from '../config/sections/access.ts';
@@ -126,7 +127,9 @@ export class Context {
       const match = nearest(id, ids);
       throw new UserError(
         `There is no run ${id}.`,
-        match ? `Did you mean ${match}?` : 'Its id is at the foot of its card.',
+        match
+          ? `Did you mean ${match}?`
+          : `Its id is at the foot of its card. Muster removes a run ${ms(this.config.retention.runs, { long: true })} after it ends (retention.runs).`,
       );
     }
     this.subject = { run: id, reason: this.subject.reason };

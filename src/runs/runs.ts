@@ -13,6 +13,7 @@ import type { Transaction } from '../store/transaction.ts';
 import type { Artifacts } from './artifacts.ts';
 import { DeploymentQueue } from './deployment-queue.ts';
 import { countIfQueued, indexRun } from './indexes/by-status.ts';
+import { HistoryIndex } from './indexes/history.ts';
 import { isBackground, isChange, traitsOf } from './kinds.ts';
 import type { Observer } from './observer.ts';
 import { isFirst, type NewRun, type Request, type Run, run as runSchema } from './run.ts';
@@ -35,11 +36,13 @@ export interface RunsParts {
 
 /** Run records. Every status change passes through `move`. */
 export class Runs {
+  readonly history: HistoryIndex;
   readonly #records: Records<Run>;
   readonly #queue: DeploymentQueue;
 
   constructor(private readonly parts: RunsParts) {
     this.#records = new Records(parts.store, 'run', runSchema);
+    this.history = new HistoryIndex(parts.store);
     this.#queue = new DeploymentQueue(parts.store);
   }
 
@@ -85,6 +88,7 @@ export class Runs {
       notes: [],
     });
     this.#queue.open(tx, run);
+    this.history.add(tx, run);
     if (run.announced) this.record(tx, run, 'asked', run.requester && { ...run.requester, reason: run.reason });
     await this.supersedeOthers(tx, run);
     tx.afterCommit(() => this.parts.observer?.moved(run));
@@ -162,7 +166,17 @@ export class Runs {
 
   record(tx: Transaction, run: Run, event: string, by?: Actor, detail?: string): void {
     const { deployment, broker, brokers, command, id } = run;
-    this.parts.audit.record(tx, { event, by, reason: by?.reason, command, deployment, broker, brokers, run: id, detail });
+    this.parts.audit.record(tx, {
+      event,
+      by,
+      reason: by?.reason,
+      command,
+      deployment,
+      broker,
+      brokers,
+      run: id,
+      detail,
+    });
   }
 
   async #enqueue(tx: Transaction, run: Run): Promise<Run> {
@@ -188,6 +202,7 @@ export class Runs {
     artifacts.startRetention(tx, run.id);
     this.#queue.close(tx, run);
     for (const records of [artifacts.proposals, artifacts.plans, artifacts.plays]) records.delete(tx, run.id);
+    if (run.announced) tx.afterCommit(() => this.history.prune((id) => this.stampOf(id)).catch(() => {}));
     if (run.announced) this.record(tx, run, run.status, run.outcome.endedBy, run.outcome.problem);
 
     // A create that never reached its apply frees the deployment's name.

@@ -18,8 +18,8 @@ export async function rekey(store: Store): Promise<number> {
   return total + (await rekeyString(store, marker));
 }
 
-export async function* keysOf(store: Store, type?: string): AsyncGenerator<string> {
-  const filter = ['MATCH', store.key('*'), ...(type ? ['TYPE', type] : [])];
+export async function* keysOf(store: Store, type?: string, pattern = '*'): AsyncGenerator<string> {
+  const filter = ['MATCH', store.key(pattern), ...(type ? ['TYPE', type] : [])];
   let cursor = '0';
   do {
     const reply = await store.redis.call('SCAN', cursor, 'COUNT', 1000, ...filter);

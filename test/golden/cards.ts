@@ -6,6 +6,7 @@ import { auditCard, logCard, outputsCard, protectionCard, snoozedCard } from '..
 import { stackCard } from '../../src/bot/views/catalog.ts';
 import { deploymentCard } from '../../src/bot/views/deployment.ts';
 import { formCard } from '../../src/bot/views/form.ts';
+import { diffCard, historyCard } from '../../src/bot/views/history.ts';
 import { homeCards, noRoleHomeCard } from '../../src/bot/views/home.ts';
 import { fleetMachinesCard, listCard, machinesCard } from '../../src/bot/views/list.ts';
 import { approvalMention, endMention } from '../../src/bot/views/mention.ts';
@@ -27,6 +28,13 @@ const update = { command: 'update web size=medium', request: { action: 'update' 
 const begun = { applyBegun: true, phase: 'applying' };
 const outputs = { url: 'https://shop.example.com', zones: ['a', 'b'], db_password: '(secret)' };
 
+const explained = {
+  ...update,
+  reason: 'INC-204: out of memory',
+  gate: { ...gate, approvals: [{ ...lead, reason: 'traffic is low' }] },
+};
+const commits = [{ commit: '9fceb02d0ae598e95dc970b74767f19372d61af8', subject: 'Use larger machines', author: 'Ana' }];
+
 const runs = {
   queued: ofRun('queued', { waitsFor: 'r-000001' }),
   applying: ofRun('running', { ...begun, progress: { done: 1, total: 4 }, plan: the.creation }),
@@ -46,6 +54,7 @@ const runs = {
     plan: { ...the.creation, counts: { delete: 1 }, items: the.upheaval.items.slice(0, 1) },
   }),
   approved: ofRun('queued', { ...update, gate: { ...gate, approvals: [lead] } }),
+  'approved, with reasons': ofRun('queued', explained),
   previewed: ofRun('succeeded', { ...update, gate: undefined, preview: true }),
   created: ofRun('succeeded', { plan: the.creation, outcome: { machines, sshLine: 'ssh ubuntu@203.0.113.11' } }),
   'created, with public ports': ofRun('succeeded', {
@@ -209,6 +218,12 @@ const answers = {
     { at: NOON, event: 'asked', by: dev, command: 'destroy web', run: 'r-4f9k2x' },
     { at: NOON + HOUR, event: 'approved', by: lead, command: 'destroy web', run: 'r-4f9k2x' },
   ]),
+  history: historyCard(
+    [run('succeeded', { ...explained, commits }), run('rejected', { id: 'r-000001', outcome: { endedBy: lead } })],
+    { name: 'web', filter: ['since=7d'], page: 1, nextPage: 2 },
+  ),
+  diff: diffCard(run('succeeded', { ...explained, commits }), '~ web-1 (update)\n    type: "small" -> "medium"\n'),
+  'diff, after retention': diffCard(run('succeeded', update), undefined),
   extend: extendedCard('web', { endsAt: NOON + 8 * HOUR, withdrawn: ['r-4f9k2x'] }),
   protect: protectionCard('web', true),
   'drift snooze': snoozedCard('web', owned(findings, { snoozedUntil: NOON + HOUR })),

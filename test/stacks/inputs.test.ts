@@ -74,7 +74,9 @@ describe('an input with the name of an argument', () => {
   test('is asked for in that form', () => {
     const refusal = refusalOf(() => valuesOf(inSlack(''), `${NODES}inputs: { ttl: { type: integer } }`));
     expect(refusal).toContain('ttl is missing: a whole number. Give it as inputs="ttl=…"');
-    expect(Object.keys(command.args).filter((name) => !chatSyntaxFor(name))).toEqual(['name']);
+    expect(
+      Object.keys(command.args).filter((name) => !chatSyntaxFor(name) && !command.args[name].yieldsToPair),
+    ).toEqual(['name']);
   });
 });
 

@@ -29,10 +29,11 @@ export const filterArgs = {
 } satisfies Record<keyof Filter, Arg>;
 
 /** The filter as it is typed. */
-export const filterWords = (filter: Filter): string[] =>
+export const filterWords = (filter: Record<string, string | undefined>): string[] =>
   Object.entries(filter).flatMap(([key, value]) => (value ? `${key}=${asWord(value)}` : []));
 
-function isOwner({ config, account }: Context, owner: string, creator: Account): boolean {
+/** Whether `owner`, as it was typed, means this account. */
+export function isOwner({ config, account }: Context, owner: string, creator: Account): boolean {
   const typed = ownerWord(owner);
   if (typed === 'me') return isSamePerson(config, account, creator);
   const names = [creator.id, creator.name, personOf(config, creator)];

@@ -12,13 +12,13 @@ import { filterWords, matcherOf } from './filters.ts';
 import { type Filter, seesAll } from './query.ts';
 
 /** Terminal pages are read by scripts. Chat pages are read by people, often on a phone. */
-const PAGE_SIZES = { terminal: 100, chat: 20 };
+export const pageSize = ({ place }: Context, inChat = 20): number => (place.platform === 'terminal' ? 100 : inChat);
 
 export const page = optional(wholeNumber('Which page to show', 1, 10_000));
 
 /** Returns one page of the deployments that the sender may see and that match the filter. Reads no more than needed. */
 export async function pageOfDeployments(context: Context, number = 1, filter: Filter = {}): Promise<ListPage> {
-  const size = context.place.platform === 'terminal' ? PAGE_SIZES.terminal : PAGE_SIZES.chat;
+  const size = pageSize(context);
   const matches = matcherOf(context, filter);
   const [start, end] = [(number - 1) * size, number * size];
   const entries: ListEntry[] = [];

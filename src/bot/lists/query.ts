@@ -88,7 +88,7 @@ async function brokersWithScanFailure({ services: { deployments } }: QueryContex
 }
 
 /** Returns the owner keys to look up. `typed` is an account's id or name, or a person with several accounts. */
-function ownerKeysFor({ config, account }: QueryContext, typed: string): string[] {
+export function ownerKeysFor({ config, account }: QueryContext, typed: string): string[] {
   const [word, person] = typed === 'me' ? [account.id, personOf(config, account)?.toLowerCase()] : [typed, typed];
   const linked = Object.entries(config.people)
     .filter(([name]) => name.toLowerCase() === person)

@@ -2,9 +2,9 @@ import type { TypedCommand } from '../../chat/platform.ts';
 import { entryOf } from '../../config/config.ts';
 import { nearest, suggest } from '../../lib/nearest.ts';
 import { UserError } from '../../lib/user-error.ts';
+import type { Services } from '../../runs/services.ts';
 import type { Command } from '../command.ts';
 import type { CommandSpec } from '../context.ts';
-import type { Services } from '../../runs/services.ts';
 import { gatherPairs, markDeclaredKeysAsPairs, markPositionalKeysAsPairs } from './assign-words.ts';
 import { asWord, excerpt, normalizeText, stripBackticks, type Word, wordsOf } from './tokenize.ts';
 import { UsageError } from './usage-error.ts';
@@ -42,7 +42,12 @@ export function readCommand(input: TypedCommand, commands: Command[], root: stri
 }
 
 /** As `readCommand`, but a stack's inputs and a playbook's variables keep their keys in typed text. */
-export async function readWithPairs(input: TypedCommand, commands: Command[], root: string, services: Services): Promise<Unchecked> {
+export async function readWithPairs(
+  input: TypedCommand,
+  commands: Command[],
+  root: string,
+  services: Services,
+): Promise<Unchecked> {
   const read = readCommand(input, commands, root);
   // Discord's options and a form's fields already say which is meant.
   if (typeof input === 'string') await markDeclaredKeysAsPairs(read.command, read.given, services);

@@ -1,4 +1,6 @@
+import { batchesOf } from '../../lib/batches.ts';
 import { RedisUnavailable } from '../../store/connection.ts';
+import { keysOf } from '../../store/rekey.ts';
 import type { Transaction } from '../../store/transaction.ts';
 import type { Services } from '../services.ts';
 import { countIfQueued, indexRun } from './by-status.ts';
@@ -18,6 +20,13 @@ export async function fillIndexes({ store, deployments, runs }: Services): Promi
       if (!run) return;
       indexRun(deployments.indexes, tx, run);
       countIfQueued(store, tx, run);
+    });
+  }
+  const prefix = store.key('run', '');
+  for await (const keys of batchesOf(keysOf(store, 'string', 'run:*'), 500)) {
+    const found = await runs.getReadable(keys.map((key) => key.slice(prefix.length)));
+    await store.transact((tx) => {
+      for (const run of found) runs.history.add(tx, run);
     });
   }
   for await (const listed of deployments.nameIndex.list()) {

@@ -2,6 +2,7 @@ import { mkdtempSync, readdirSync, readFileSync } from 'node:fs';
 import { open } from 'node:fs/promises';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { takeFirst } from '../../../src/bot/context.ts';
 import { TerminalStore } from '../../../src/chat/terminal/store.ts';
 import { shortDigest } from '../../../src/lib/digest.ts';
 import { packagePath } from '../../../src/lib/package-root.ts';
@@ -97,7 +98,6 @@ describe.each(Object.keys(ways))('%s', (way) => {
   test('format 3 has its runs, and its indexes', async () => {
     const { deployments, runs } = await opened(3);
     expect((await runs.unfinished()).map(({ command }) => command)).toEqual(['scale web count=1', 'create db count=1']);
-    expect(await deployments.nameIndex.isFilled()).toBe(true);
     expect(await deployments.indexes.read('queued:runs')).toMatchObject([{ deployment: 'db' }]);
     expect((await deployments.onBroker('local')).found.map(({ name }) => name)).toEqual(['db', 'web']);
   });
@@ -136,6 +136,14 @@ describe.each(Object.keys(ways))('%s', (way) => {
     expect(shortDigest(planFile)).toBe((await waitingProposal(artifacts, run)).savedPlan);
   });
 
+  test('format 3, which has the other indexes, gains the history', async () => {
+    const services = await opened(3);
+    await fillIndexes(services);
+    const listed = await takeFirst(services.runs.history.read({}), 100);
+    const [waiting] = await services.runs.unfinished();
+    expect(listed.map(({ id }) => id)).toContain(waiting.id);
+  });
+
   test.each([
     [1, 'web', 1],
     [2, 'shop', 0],
@@ -146,5 +154,6 @@ describe.each(Object.keys(ways))('%s', (way) => {
     expect(await nameIndex.isFilled()).toBe(true);
     expect((await services.deployments.onBroker('local')).found).toMatchObject([{ name }]);
     expect(await indexes.count('waiting')).toBe(waiting);
+    expect(await takeFirst(services.runs.history.read({ by: ['dev'] }), 1)).toMatchObject([{ deployment: name }]);
   });
 });

@@ -1,0 +1,102 @@
+import { BUTTONS_PER_ROW, codeBlocks, fieldsOf, listBlocks, showRunButton, textBlocks } from '../../cards/blocks.ts';
+import type { Block, Card, Text } from '../../cards/card.ts';
+import { clipped } from '../../cards/form.ts';
+import { proposalBlocks } from '../../features/play/views/proposal.ts';
+import { planBlocks, planCounts } from '../../pipeline/views/plan.ts';
+import type { Run } from '../../runs/run.ts';
+import { isFinal } from '../../runs/status.ts';
+import { reasonBlocks } from './run/run.ts';
+
+const LONGEST_IN_LIST = 120;
+
+/** The commit of the stack's own repository, or of the playbook that a `play` ran. */
+const commitOf = ({ commits, play, request, outcome }: Run): string | undefined =>
+  request.action === 'play' ? (play?.playbook.git?.commit ?? outcome.plays?.[0]?.commit) : commits?.[0]?.commit;
+
+const approversOf = ({ gate }: Run): string[] => gate?.approvals.map(({ name }) => name) ?? [];
+
+export const historyData = (run: Run) => ({
+  id: run.id,
+  deployment: run.deployment,
+  command: run.command,
+  status: run.status,
+  by: run.requester?.name ?? null,
+  approvers: approversOf(run),
+  reason: run.reason ?? null,
+  commit: commitOf(run) ?? null,
+  at: new Date(run.createdAt).toISOString(),
+});
+
+const statusText = ({ status, outcome }: Run): string =>
+  status.replace('-', ' ') + (outcome.endedBy ? ` by ${outcome.endedBy.name}` : '');
+
+function historyItem(run: Run): Text {
+  const { id, createdAt, requester, command, plan, reason } = run;
+  const [commit, approvers] = [commitOf(run), approversOf(run).join(', ')];
+  const facts = [
+    statusText(run),
+    plan && planCounts(plan),
+    commit && `commit ${commit.slice(0, 7)}`,
+    approvers && `approved by ${approvers}`,
+    reason && `reason: ${clipped(reason, LONGEST_IN_LIST)}`,
+  ];
+  return [
+    { time: createdAt },
+    ` ${requester?.name ?? 'Muster'}: `,
+    { code: clipped(command, LONGEST_IN_LIST) },
+    ` (${id})`,
+    ...facts.flatMap((fact) => (fact ? ` · ${fact}` : [])),
+  ];
+}
+
+export function historyCard(
+  runs: Run[],
+  { name, filter, page, nextPage }: { name?: string; filter: string[]; page: number; nextPage: number | null },
+): Card {
+  const title = ['History', name && `of ${name}`, filter.length > 0 && `(${filter.join(' ')})`]
+    .filter(Boolean)
+    .join(' ');
+  const older = { label: 'Older', command: ['history', name, ...filter, `page=${nextPage}`].filter(Boolean).join(' ') };
+  const planned = runs.filter(({ plan, play }) => plan ?? play).slice(0, BUTTONS_PER_ROW - 1);
+  return {
+    tone: 'info',
+    title: `${title}${page > 1 ? `, page ${page}` : ''}${runs.length > 0 ? ', newest first' : ': no runs'}`,
+    blocks: listBlocks(runs.map(historyItem)),
+    footer: runs.length > 0 ? ["See a run's plan with: ", { code: 'diff RUN' }] : 'A run is kept for retention.runs.',
+    buttons: [
+      ...(nextPage ? [older] : []),
+      ...planned.map(({ id }) => ({ label: `Diff ${id}`, command: `diff ${id}` })),
+    ],
+  };
+}
+
+function changeBlocks(run: Run, diff: string | undefined): Block[] {
+  const { plan, play, skipsSteps, status } = run;
+  if (play) return proposalBlocks(play);
+  if (!plan) return textBlocks(isFinal(status) ? 'This run made no plan.' : 'This run has no plan yet.');
+  // Starting or stopping a machine is the one change that has no diff.
+  const hadDiff = plan.operations || plan.items.some(({ attributes }) => attributes.join() !== 'power');
+  const gone = 'Only this summary is kept. The full diff was removed under retention.plans or retention.loggedRuns.';
+  return [...planBlocks(plan, skipsSteps), ...(diff ? codeBlocks(diff.trimEnd()) : textBlocks(hadDiff && gone))];
+}
+
+export function diffCard(run: Run, diff: string | undefined): Card {
+  const { id, command, requester, createdAt, commits = [] } = run;
+  const fields = [
+    ...fieldsOf({
+      Asked: [`by ${requester?.name ?? 'Muster'}, `, { time: createdAt }],
+      Status: statusText(run),
+      'Approved by': approversOf(run).join(', '),
+    }),
+    ...commits.map(({ commit, subject, author, repository }, at) => ({
+      label: 'Commit',
+      value: [{ code: commit.slice(0, 12) }, ` ${subject} (${author})${at > 0 ? ` in ${repository}` : ''}`],
+    })),
+  ];
+  return {
+    tone: 'info',
+    title: `Plan of ${id}: ${command}`,
+    blocks: [{ type: 'fields', fields }, ...reasonBlocks(run), ...changeBlocks(run, diff)],
+    buttons: [showRunButton(id), { label: 'Logs', command: `logs ${id}` }],
+  };
+}
