@@ -1,8 +1,10 @@
 import { readdir } from 'node:fs/promises';
 import { writeFiles } from '../engines/folder.ts';
-import { STATE_FILE } from '../engines/terraform/state-file.ts';
+import { mapValues } from '../lib/objects.ts';
 import { UserError } from '../lib/user-error.ts';
-import { writeRevision } from '../stacks/layout.ts';
+import { stateFileOf, writeRevision } from '../stacks/layout.ts';
+import { backendTypeOf, isStack, workspaceOf } from '../stacks/parts.ts';
+import { backendArguments } from '../stacks/root-module.ts';
 import { ContentStore } from '../store/content/content.ts';
 import { auditAccess, requireBuiltDeployment } from './built.ts';
 import { remoteStateOf } from './state/hcp.ts';
@@ -17,11 +19,20 @@ export async function exportDeployment(configFile: string, name: string, out: st
     await auditAccess(services, deployment, 'read the state', `muster export ${name}`);
     const state = await services.states.current.get(deployment.id);
     const remote = remoteStateOf(services.config(), { deployment, revision });
-    const local = revision.backend ? undefined : ((await remote?.read()) ?? state?.content);
+    const backend = backendTypeOf(revision);
+    const local = backend ? undefined : ((await remote?.read()) ?? state?.content);
     const root = await writeRevision(new ContentStore(services.store), out, revision, revision.engine?.name);
-    await writeFiles(root, { [STATE_FILE]: local });
+    await writeFiles(root, { [stateFileOf(revision)]: local });
     const stale = deployment.unsettledBy ? ` Its state may lack what run ${deployment.unsettledBy} has made.` : '';
-    const kept = revision.backend ? `its ${revision.backend.type} backend` : 'its state in the clear';
+    const kept = backend ? `its ${backend} backend` : 'its state in the clear';
     console.log(`Wrote ${name} to ${root}, with ${kept}. Muster will not see what is applied there.${stale}`);
+    const forInit = isStack(revision)
+      ? backendArguments(
+          revision,
+          mapValues(revision.secrets, () => 'SECRET'),
+        )
+      : [];
+    if (forInit.length > 0) console.log(`Initialise it with: terraform init ${forInit.join(' ')}`);
+    if (workspaceOf(revision)) console.log(`After init, run: terraform workspace select ${workspaceOf(revision)}`);
   });
 }

@@ -1,16 +1,16 @@
 import type { EngineName } from '../config/schema.ts';
 import type { Backend } from '../config/sections/backend.ts';
 import { writeFiles } from '../engines/folder.ts';
-import { LOCK_FILE } from '../engines/terraform/state-file.ts';
+import { LOCK_FILE, stateFileIn } from '../engines/terraform/state-file.ts';
 import { fromKeys, mapValues } from '../lib/objects.ts';
 import type { ContentStore } from '../store/content/content.ts';
 import { machineNames, overrideVariables } from './cluster/overrides.ts';
 import { jsonFile } from './hcl.ts';
-import { isStack } from './parts.ts';
+import { isStack, ownBackendIn, workspaceOf } from './parts.ts';
 import { providersFile } from './providers-file.ts';
 import { factsOf } from './references.ts';
 import type { ClusterPart, Revision, StackRevision } from './revision.ts';
-import { plainRootInputs } from './root-module.ts';
+import { LAST, plainRootInputs } from './root-module.ts';
 import { unpackFiles } from './stored-files.ts';
 import { variableFor } from './variable-names.ts';
 
@@ -64,8 +64,7 @@ export const clusterVariablesFile = (of: ClusterPart, userData: UserData = {}): 
 /** Returns the variables file. Terraform never evaluates JSON variables, so user input stays literal text. */
 export function variablesFile(of: Revision, userData: UserData = {}): Record<string, string> {
   if (!isStack(of)) return clusterVariablesFile(of, userData);
-  // Terraform loads .auto.tfvars files in alphabetical order, so this name overrides the module's own files.
-  if (of.root) return { 'zzz-muster.auto.tfvars.json': jsonFile(plainRootInputs(of)) };
+  if (of.root) return { [`${LAST}.auto.tfvars.json`]: jsonFile(plainRootInputs(of)) };
   return { 'terraform.tfvars.json': jsonFile(stackVariables(of, userData)) };
 }
 
@@ -76,9 +75,10 @@ function backendFile({ type, prefix, settings }: Backend, { name, id }: Revision
 
 /** Returns the backend file. A team's root module may declare a backend, which only an override file can replace. */
 function backendFiles(of: Revision): Record<string, string | undefined> {
-  const own = of.backend && backendFile(of.backend, of);
-  if (of.workdir === undefined) return { 'backend.tf.json': own };
-  return { 'zzz_muster_override.tf.json': own ?? jsonFile({ terraform: { backend: { local: {} } } }) };
+  if (ownBackendIn(of)) return {};
+  const brokers = of.backend && backendFile(of.backend, of);
+  if (of.workdir === undefined) return { 'backend.tf.json': brokers };
+  return { [`${LAST}_override.tf.json`]: brokers ?? jsonFile({ terraform: { backend: { local: {} } } }) };
 }
 
 /** The files that Muster writes for a revision. */
@@ -92,8 +92,11 @@ export const moduleFiles = (
   ...backendFiles(of),
   ...(isStack(of) && { 'providers.tf': providersFile(of) }),
   // Terraform and OpenTofu use different registry hosts for providers, so neither can use the other's lock file.
-  [LOCK_FILE]: of.engine?.name === engine ? of.providerLock : undefined,
+  [LOCK_FILE]: (of.engine?.name === engine && of.providerLock) || of.files[LOCK_FILE],
 });
+
+/** Where a revision's state lies in its folder, when no backend has it. */
+export const stateFileOf = (of: Revision): string => stateFileIn(workspaceOf(of));
 
 /** Writes a revision's files, but not its state. Returns the folder within `tree` where Terraform is to run. */
 export async function writeRevision(

@@ -2,7 +2,7 @@ import { portsOpenToEveryone } from '../clouds/ports.ts';
 import { shortAddress } from '../engines/terraform/plan.ts';
 import { suggest } from '../lib/nearest.ts';
 import { UserError } from '../lib/user-error.ts';
-import type { ClusterPart, PlacedNode, ProviderConfig, Revision, StackRevision } from './revision.ts';
+import type { ClusterPart, OwnBackend, PlacedNode, ProviderConfig, Revision, StackRevision } from './revision.ts';
 
 /** The fields of a resource in a plan or a state that identify its cluster or node. */
 export interface Addressed {
@@ -13,8 +13,22 @@ export interface Addressed {
 
 export const isStack = (of: Revision): of is StackRevision => 'stack' in of;
 
+export const workspaceOf = (of: Revision): string | undefined => (isStack(of) ? of.root?.workspace : undefined);
+
+export const ownBackendIn = (of: Revision): OwnBackend | undefined => (isStack(of) ? of.root?.backend : undefined);
+
+/** The type of the native backend that has a revision's state: its folder's own, or its broker's. */
+export const backendTypeOf = (of: Revision): string | undefined => (ownBackendIn(of) ?? of.backend)?.type;
+
 /** Whether a revision's state is in a native backend or an HCP workspace, and not in Redis. */
-export const stateIsElsewhere = (of: Revision): boolean => Boolean(of.backend ?? of.hcp);
+export const stateIsElsewhere = (of: Revision): boolean => Boolean(backendTypeOf(of) ?? of.hcp);
+
+/** Returns a revision as it is laid out to run on a copy of its state. */
+export const withoutBackend = (of: Revision): Revision => ({
+  ...of,
+  backend: undefined,
+  ...(isStack(of) && of.root && { root: { ...of.root, backend: undefined } }),
+});
 
 export const hasProvider = (account?: ProviderConfig): boolean => Object.keys(account?.providers ?? {}).length > 0;
 

@@ -1,5 +1,6 @@
+import { pickBy } from '../lib/objects.ts';
 import { credentialKey, passesCredentialsAsArguments } from './environment.ts';
-import { block, listTerm, mapTerm, quoted } from './hcl.ts';
+import { block, listTerm, literal, mapTerm, quoted } from './hcl.ts';
 import { hasProvider } from './parts.ts';
 import type { ProviderConfig, StackRevision } from './revision.ts';
 import { CREDENTIALS_VARIABLE, FACTS_VARIABLE } from './variable-names.ts';
@@ -23,11 +24,11 @@ export function requiredProviders(accounts: ProviderConfig[], { withAliases = fa
 
 /**
  * Renders a module's `providers` argument from terms keyed by the module's own provider names. Returns undefined if all
- * are default providers, which a module inherits.
+ * are default providers, which a module inherits, unless `always` is set.
  */
-export function providersArgument(terms: Record<string, string>): string | undefined {
+export function providersArgument(terms: Record<string, string>, { always = false } = {}): string | undefined {
   const pairs = Object.entries(terms);
-  if (pairs.every(([name, term]) => name === term && !name.includes('.'))) return undefined;
+  if (pairs.every(([name, term]) => !always && name === term && !name.includes('.'))) return undefined;
   return `{ ${pairs.map(([name, term]) => `${name} = ${term}`).join(', ')} }`;
 }
 
@@ -48,6 +49,24 @@ function configurationOf(account: ProviderConfig, byArgument: boolean): string {
     .replace(/\bvar\.settings\b/g, `var.${FACTS_VARIABLE}.accounts[${quoted(key)}]`)
     .replace(/\bvar\.(name|id)\b/g, `var.${FACTS_VARIABLE}.$1`)
     .replace(/^provider "[^"]+" \{\n?/gm, (opening) => `${opening.trimEnd()}\n${added}`);
+}
+
+/**
+ * Renders the brokers' provider settings for a root that configures no provider. As an override file, it fills an empty
+ * provider block and stands in for a missing one. `declared` are the root's own `required_providers`.
+ */
+export function rootProvidersFile(all: ProviderConfig[], declared: string[], facts: Record<string, string>): string {
+  const accounts = all.filter(({ configuration }) => configuration);
+  const undeclared = accounts.map((account) => ({
+    ...account,
+    providers: pickBy(account.providers, (_, name) => !declared.includes(name)),
+  }));
+  const configurations = accounts.map(({ configuration = '', settings }) =>
+    configuration.replace(/\bvar\.(?:settings\.(\w+)|(name|id))\b/g, (_, setting, fact) =>
+      literal(setting ? settings[setting] : facts[fact]),
+    ),
+  );
+  return [requiredProviders(undeclared), ...configurations].filter(Boolean).join('\n');
 }
 
 export function providersFile({ accounts, root }: StackRevision): string | undefined {

@@ -144,6 +144,8 @@ const placedNode = z.object({
   accounts: z.array(z.string()),
   cloud: z.string(),
   aliases: z.array(z.string()).optional(),
+  /** Where the node's folder may have a state that Muster does not use. */
+  unusedState: z.string().optional(),
   /** The SSH settings for the node's machines, if it has any. */
   ssh: sshSettings,
 });
@@ -151,6 +153,27 @@ export type PlacedNode = z.infer<typeof placedNode>;
 
 export const sharedValue = z.object({ value: z.unknown(), sensitive: z.boolean() });
 export type SharedValue = z.infer<typeof sharedValue>;
+
+/** The backend that a root folder declares, when the state stays there. */
+const ownBackend = z.object({
+  type: z.string(),
+  /** For `-backend-config`: files relative to the root, and unevaluated arguments. */
+  config: z.array(z.union([z.string(), values])),
+  /** A digest of all that says which state is meant. */
+  location: z.string(),
+});
+export type OwnBackend = z.infer<typeof ownBackend>;
+
+const root = z.object({
+  inputs: values,
+  shared: values,
+  /** Absent for `default`. */
+  workspace: z.string().optional(),
+  backend: ownBackend.optional(),
+  /** Environment variables, which the broker's own override. */
+  env: strings.optional(),
+});
+export type Root = z.infer<typeof root>;
 
 const stackRevision = z.object({
   ...identity,
@@ -170,7 +193,7 @@ const stackRevision = z.object({
    * Set when a team's module runs as the root. There is then no generated Terraform to evaluate references, so the
    * inputs and shared values are stored unevaluated.
    */
-  root: z.object({ inputs: values, shared: values }).optional(),
+  root: root.optional(),
   errors: knownErrors,
 });
 export type StackRevision = z.infer<typeof stackRevision>;

@@ -4,7 +4,10 @@ import { literal } from './hcl.ts';
 import { evaluate, factsOf, type Reference, referencesIn, valueAtSteps } from './references.ts';
 import type { SharedValue, StackRevision } from './revision.ts';
 
-// A module with its own provider blocks runs as Terraform's root, so Muster itself evaluates its inputs and outputs.
+// When a team's folder runs as Terraform's root, Muster itself evaluates its inputs and outputs.
+
+/** Starts the name of each file that Muster adds to a root. Terraform reads files by name, and the last one wins. */
+export const LAST = '~muster';
 
 type Outputs = Record<string, SharedValue>;
 type Secrets = Record<string, string>;
@@ -34,12 +37,33 @@ export function plainRootInputs(of: StackRevision): Record<string, unknown> {
   return Object.fromEntries(plain.map(({ name, value }) => [name, value]));
 }
 
-/** Returns the root's variables that hold a secret, as TF_VAR_ environment variables. */
-export function secretRootInputs(of: StackRevision, secrets: Secrets): Record<string, string> {
-  const hidden = evaluateAll(of, of.root?.inputs ?? {}, secrets, {}).filter(({ sensitive }) => sensitive);
-  return Object.fromEntries(
-    hidden.map(({ name, value }) => [`TF_VAR_${name}`, isContainer(value) ? literal(value) : String(value)]),
-  );
+const argumentText = (value: unknown): string => (isContainer(value) ? literal(value) : String(value));
+
+/** Returns the root's `-backend-config` arguments, quoted as for a shell. */
+export const backendArguments = (of: StackRevision, secrets: Secrets): string[] =>
+  (of.root?.backend?.config ?? [])
+    .flatMap((entry) =>
+      typeof entry === 'string'
+        ? entry
+        : evaluateAll(of, entry, secrets, {}).map(({ name, value }) => `${name}=${argumentText(value)}`),
+    )
+    .map((argument) => `-backend-config='${argument.replaceAll("'", `'\\''`)}'`);
+
+/**
+ * Adds a root's workspace, secret variables and backend arguments to its brokers' environment. Unlike a command line,
+ * an environment is hidden from the worker's other users.
+ */
+export function rootEnvironment(of: StackRevision, secrets: Secrets, env: Record<string, string>) {
+  const { inputs = {}, workspace, env: defaults } = of.root ?? {};
+  const hidden = evaluateAll(of, inputs, secrets, {}).filter(({ sensitive }) => sensitive);
+  const forInit = [env.TF_CLI_ARGS_init ?? [], backendArguments(of, secrets)].flat().join(' ');
+  return {
+    ...defaults,
+    ...env,
+    ...Object.fromEntries(hidden.map(({ name, value }) => [`TF_VAR_${name}`, argumentText(value)])),
+    ...(workspace && { TF_WORKSPACE: workspace }),
+    ...(forInit && { TF_CLI_ARGS_init: forInit }),
+  };
 }
 
 /** The names of the root's variables that are lists or maps, which the environment has as HCL. */

@@ -1,19 +1,25 @@
+import { randomUUID } from 'node:crypto';
 import { ImportedStates } from '../deployments/imported-states.ts';
 import { writeFiles } from '../engines/folder.ts';
-import { readState, STATE_FILE } from '../engines/terraform/state-file.ts';
+import { stateText } from '../engines/terraform/exact-json.ts';
+import type { Operation } from '../engines/terraform/operations.ts';
+import { readState } from '../engines/terraform/state-file.ts';
 import type { Job } from '../jobs/job.ts';
 import { addNotes } from '../jobs/notes.ts';
-import { currentState } from '../jobs/tools.ts';
+import { currentState, secretsIn } from '../jobs/tools.ts';
 import { isFirst } from '../runs/run.ts';
 import { mergeImportedStates } from '../stacks/imported-state/merge.ts';
-import type { UserData } from '../stacks/layout.ts';
-import { isStack, stateIsElsewhere } from '../stacks/parts.ts';
+import { stateFileOf, type UserData } from '../stacks/layout.ts';
+import { isStack, ownBackendIn, stateIsElsewhere, withoutBackend } from '../stacks/parts.ts';
 import { providerTerm } from '../stacks/providers-file.ts';
 import type { Revision } from '../stacks/revision.ts';
 import { refuseEncryptedState } from './encryption.ts';
 import { type Planner, prepareModule } from './executor.ts';
 import { RemoteTerraform } from './hcp/terraform.ts';
+import { doubtsOnOwnState, doubtsOnUnusedStates, refuseOtherState, refuseSharedState } from './own-state.ts';
+import { rootMoveOf } from './root-move.ts';
 import { scratchTerraform } from './scratch-state.ts';
+import { WorkspaceTerraform } from './workspace-terraform.ts';
 
 /** Returns the state with facts that Terraform cannot read itself, such as that a machine is gone. */
 export type StateEdit = (state: string) => Promise<string> | string;
@@ -25,6 +31,9 @@ interface Prepared {
    * backend's version, `replaces`, stays as it is until the run has begun.
    */
   edited?: { state: string; planner: Planner; replaces: string };
+  /** The resources that were moved in the state before the plan. */
+  moves: Operation[];
+  doubts: string[];
 }
 
 export function versionOf(content: string | undefined): string {
@@ -37,37 +46,56 @@ export async function preparePlan(
   job: Job,
   revision: Revision,
   userData: UserData,
-  edit?: StateEdit,
+  goalsEdit?: StateEdit,
 ): Promise<Prepared> {
+  const before = await job.services.deployments.revisions.get(job.run.deploymentId);
+  const deployment = before && (await job.deployment());
+  if (before) refuseOtherState(before, revision);
+  else await refuseSharedState(job, revision);
+  const move = deployment && rootMoveOf(deployment, before, revision);
+  const edit = move?.edit ?? goalsEdit;
+
   const imported = await importedStateFor(job, revision);
-  const laidOut = imported && job.run.preview ? { ...revision, backend: undefined } : revision;
+  const laidOut = imported && job.run.preview ? withoutBackend(revision) : revision;
   const terraform = await prepareModule(job, laidOut, imported ?? (await currentState(job)), userData);
   await refuseEncryptedState(job, revision);
+  const doubts = await doubtsOnUnusedStates(job, revision, before, imported);
+  const prepared = { terraform, moves: move?.operations ?? [], doubts };
 
   if (imported && terraform instanceof RemoteTerraform) {
     // The workspace is new, and is deleted again unless this run applies.
     await terraform.pushState(imported);
-    return { terraform };
+    return prepared;
   }
   if (!stateIsElsewhere(laidOut)) {
     const state = edit && (await job.folder.localState());
-    if (state) await writeFiles(job.folder.module, { [STATE_FILE]: await edit(state) });
-    return { terraform };
+    if (state) await writeFiles(job.folder.module, { [stateFileOf(revision)]: await edit(state) });
+    return prepared;
   }
-  if (!imported && !edit) return { terraform };
+  const lacksWorkspace = terraform instanceof WorkspaceTerraform && !(await terraform.exists());
+  if (!imported && !edit && !lacksWorkspace && !ownBackendIn(revision)) return prepared;
 
   const stored = await terraform.pullState();
-  const state = imported ?? (stored && (await edit?.(stored)));
-  if (!state || state === stored) return { terraform };
+  job.masker.add(secretsIn(stored));
+  doubts.push(...(await doubtsOnOwnState(job, revision, stored, deployment)));
+  const state = imported ?? (lacksWorkspace ? emptyState(job) : stored && (await edit?.(stored)));
+  if (!state || state === stored) return prepared;
   const planner = await scratchTerraform(job, 'planned', revision, state, userData);
-  return { terraform, edited: { state, planner, replaces: versionOf(stored) } };
+  return { ...prepared, edited: { state, planner, replaces: versionOf(stored) } };
 }
+
+const emptyState = ({ worker }: Job): string =>
+  stateText({ version: 4, terraform_version: worker.engine.version, serial: 1, lineage: randomUUID(), resources: [] });
 
 /** The state that `muster state import` left for a first deploy to start from. */
 async function importedStateFor(job: Job, revision: Revision): Promise<string | undefined> {
   if (!isStack(revision) || !isFirst(job.run.request)) return undefined;
   const imported = await new ImportedStates(job.services.store).get(revision.name);
   if (!imported) return undefined;
+  if (ownBackendIn(revision)) {
+    await addNotes(job, ['The state that was imported for it is not used, since it has backend: own.']);
+    return undefined;
+  }
   const aliases = revision.accounts.flatMap((account) =>
     Object.keys(account.providers).map((provider) => providerTerm(account, provider)),
   );

@@ -2,14 +2,13 @@ import { join } from 'node:path';
 import { withRevision } from '../deployments/from-state.ts';
 import type { Machine } from '../deployments/machines/machines.ts';
 import { readIfThere, writeFiles } from '../engines/folder.ts';
-import { STATE_FILE } from '../engines/terraform/state-file.ts';
 import type { Terraform } from '../engines/terraform/terraform.ts';
 import type { BegunJob, Job } from '../jobs/job.ts';
 import { currentState, secretsIn } from '../jobs/tools.ts';
 import { contentsFor } from '../jobs/vendor.ts';
 import { UserError } from '../lib/user-error.ts';
-import { type UserData, variablesFile, writeRevision } from '../stacks/layout.ts';
-import { stateIsElsewhere } from '../stacks/parts.ts';
+import { stateFileOf, type UserData, variablesFile, writeRevision } from '../stacks/layout.ts';
+import { ownBackendIn, stateIsElsewhere, withoutBackend } from '../stacks/parts.ts';
 import type { Revision } from '../stacks/revision.ts';
 import { executorOf, type Planner, prepareModule, terraformFor } from './executor.ts';
 import { recordState } from './state-keeper.ts';
@@ -29,15 +28,10 @@ export async function scratchTerraform(
 ): Promise<ScratchTerraform> {
   const folder = scratchFolder(job, name, revision);
   job.masker.add(secretsIn(state));
-  await writeRevision(
-    contentsFor(job),
-    join(job.folder.path, name),
-    { ...revision, backend: undefined },
-    job.worker.engine.name,
-    userData,
-  );
-  await writeFiles(folder, { [STATE_FILE]: state });
-  const terraform = terraformFor(job, revision, folder);
+  const local = withoutBackend(revision);
+  await writeRevision(contentsFor(job), join(job.folder.path, name), local, job.worker.engine.name, userData);
+  await writeFiles(folder, { [stateFileOf(revision)]: state });
+  const terraform = terraformFor(job, local, folder);
   await terraform.init(job.sourceEnvironment);
   return terraform as ScratchTerraform;
 }
@@ -65,14 +59,14 @@ export class ScratchState {
   }
 
   async read(): Promise<string> {
-    const state = (await readIfThere(join(this.#folder, STATE_FILE))) ?? '';
+    const state = (await readIfThere(join(this.#folder, stateFileOf(this.revision)))) ?? '';
     this.job.masker.add(secretsIn(state));
     return state;
   }
 
   write(state: string): Promise<void> {
     this.job.masker.add(secretsIn(state));
-    return writeFiles(this.#folder, { [STATE_FILE]: state });
+    return writeFiles(this.#folder, { [stateFileOf(this.revision)]: state });
   }
 
   /** Switches to another revision's variables. The Terraform templates are unchanged. */
@@ -86,6 +80,9 @@ export class ScratchState {
     const { revision, backend } = this;
     const { deployments, states } = job.services;
     const state = await this.read();
+    // A team may also apply to its own backend.
+    if (backend && ownBackendIn(revision) && (await backend.pullState()) !== this.original)
+      throw new UserError(`The state of ${revision.name} changed meanwhile, and was left as it is.`, 'Try again.');
     if (backend) await executorOf(job, backend).pushState(state);
     return job.commit(async (tx) => {
       tx.durable = true;

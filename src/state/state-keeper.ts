@@ -15,7 +15,7 @@ import type { StateFlaw } from '../runs/unstored-state.ts';
 import { readSecrets } from '../stacks/environment.ts';
 import type { Item } from '../stacks/mappers/item.ts';
 import { mapResources } from '../stacks/mappers/map.ts';
-import { isStack } from '../stacks/parts.ts';
+import { backendTypeOf, isStack } from '../stacks/parts.ts';
 import type { Revision, StackRevision } from '../stacks/revision.ts';
 import { outputsOf, sharedIn, shownOutputs } from '../stacks/shared-values.ts';
 import { RedisUnavailable } from '../store/connection.ts';
@@ -95,7 +95,7 @@ export class StateKeeper {
       await job.retryWhileDown(() => storeState(services, folder, content, waited));
     }
     await job.retryWhileDown(() => settleFolder(services, folder, flaw));
-    if (content && this.revision.backend) await addNotes(job, [NOTES.backend]);
+    if (content && backendTypeOf(this.revision)) await addNotes(job, [NOTES.backend]);
     return content ? 'stored' : flaw ? 'unreadable' : 'none';
   }
 

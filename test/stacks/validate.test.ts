@@ -169,7 +169,9 @@ describe("a module's own variables files", () => {
   test('give what it needs, but only as plain values', async () => {
     expect(await problemsIn(BARE, { 'stacks/shop/net/a.auto.tfvars': 'cidr = "a"' })).toEqual([]);
     const files = { 'stacks/shop/net/terraform.tfvars': 'cidr = "a"\nzones = 1 + 2' };
-    expect(await problemsIn(BARE, files)).toEqual([expect.stringContaining('needs zones, which in terraform.tfvars')]);
+    expect(await problemsIn(`${BARE.trimEnd()}\n    root: false`, files)).toEqual([
+      expect.stringContaining('needs zones, which in terraform.tfvars'),
+    ]);
     expect(await problemsIn(`${NODE}      zones: 3`, files)).toEqual([]);
   });
 

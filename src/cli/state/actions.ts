@@ -8,7 +8,7 @@ import { suggest } from '../../lib/nearest.ts';
 import { messageOf, Refusal, UserError } from '../../lib/user-error.ts';
 import type { Services } from '../../runs/services.ts';
 import { CLUSTER_MODULE } from '../../stacks/cluster/render.ts';
-import { stateIsElsewhere } from '../../stacks/parts.ts';
+import { backendTypeOf, isStack, stateIsElsewhere } from '../../stacks/parts.ts';
 import { type BuiltDeployment, requireBuiltDeployment } from '../built.ts';
 import { withServices } from '../with-services.ts';
 import { type StateSession, withStateSession } from './session.ts';
@@ -16,7 +16,7 @@ import { type StateSession, withStateSession } from './session.ts';
 async function versionsOf({ states }: Services, { deployment, revision }: BuiltDeployment) {
   if (stateIsElsewhere(revision)) {
     throw new UserError(
-      `${deployment.name} keeps its state in ${revision.backend?.type ?? 'HCP Terraform'}, and so Muster has no versions of it.`,
+      `${deployment.name} keeps its state in ${backendTypeOf(revision) ?? 'HCP Terraform'}, and so Muster has no versions of it.`,
       "Take one from that backend's own history, and use muster state push.",
     );
   }
@@ -138,15 +138,16 @@ export async function restore(configFile: string, name: string, version: string)
 }
 
 /** Cards leave the module out of an address, so it may be left out here. */
-const fullAddress = (address: string) => (address.startsWith('module.') ? address : `${CLUSTER_MODULE}.${address}`);
+const fullAddress = ({ revision }: StateSession, address: string) =>
+  isStack(revision) || address.startsWith('module.') ? address : `${CLUSTER_MODULE}.${address}`;
 
 async function knownAddress(session: StateSession, typed: string): Promise<string> {
   const known = readState(await session.read())?.resources.map(({ address }) => address) ?? [];
-  const address = [typed, fullAddress(typed)].find((each) =>
+  const address = [typed, fullAddress(session, typed)].find((each) =>
     known.some((full) => full === each || full.startsWith(`${each}[`)),
   );
   if (address) return address;
-  throw new UserError(`The state has no resource ${typed}.`, suggest(fullAddress(typed), known));
+  throw new UserError(`The state has no resource ${typed}.`, suggest(fullAddress(session, typed), known));
 }
 
 export async function remove(configFile: string, name: string, address: string): Promise<void> {
@@ -162,7 +163,7 @@ export async function remove(configFile: string, name: string, address: string):
 
 export async function move(configFile: string, name: string, from: string, to: string): Promise<void> {
   await withStateSession(configFile, name, `muster state mv ${name} ${from} ${to}`, async (session) =>
-    session.edit('mv', await knownAddress(session, from), fullAddress(to)),
+    session.edit('mv', await knownAddress(session, from), fullAddress(session, to)),
   );
   console.log(`Moved ${from} to ${to} in the state of ${name}.`);
 }

@@ -38,6 +38,11 @@ export function addStateCommands(program: Command, config: () => string): void {
     .description('give a resource another address')
     .action(async (name, from, to) => (await states()).move(config(), name, from, to));
   state
+    .command('forget <name>')
+    .description('remove a deployment from Muster, leaving its resources and its own backend as they are')
+    .option('--force', 'even if Muster keeps its state')
+    .action(async (name, { force }) => (await import('./forget.ts')).forget(config(), name, force));
+  state
     .command('set-account <name> <broker> <account>')
     .description('record that a deployment is now in another cloud account')
     .action(async (name, broker, id) => (await import('./set-account.ts')).setAccount(config(), name, broker, id));

@@ -7,13 +7,14 @@ import { baseEnvironment } from '../../engines/environment.ts';
 import { writeFiles } from '../../engines/folder.ts';
 import { findEngine } from '../../engines/terraform/engine.ts';
 import { readState, STATE_FILE } from '../../engines/terraform/state-file.ts';
-import { Terraform } from '../../engines/terraform/terraform.ts';
+import type { Terraform } from '../../engines/terraform/terraform.ts';
 import { WorkFolder, workerFolder } from '../../jobs/work-folder.ts';
 import { UserError } from '../../lib/user-error.ts';
 import type { Services } from '../../runs/services.ts';
 import { environmentFor } from '../../stacks/environment.ts';
 import { writeRevision } from '../../stacks/layout.ts';
-import { stateIsElsewhere } from '../../stacks/parts.ts';
+import { backendTypeOf, stateIsElsewhere } from '../../stacks/parts.ts';
+import { localTerraform } from '../../state/workspace-terraform.ts';
 import { ContentStore } from '../../store/content/content.ts';
 import { awaitDiskIfAble } from '../../store/durability.ts';
 import { Lease } from '../../store/lease.ts';
@@ -81,22 +82,23 @@ async function takeLease({ store, runs, config }: Services, name: string): Promi
 async function openSession(services: Services, found: BuiltDeployment, folder: WorkFolder): Promise<StateSession> {
   const config = services.config();
   const { deployment, revision } = found;
+  const backend = backendTypeOf(revision);
   // Avoid the `module` subfolder: a worker salvages state from there, and would store a killed command's partial work.
   const terraformFolder = join(folder.path, 'terraform', revision.workdir ?? '');
 
   async function openTerraform(files: Record<string, string | undefined>): Promise<Terraform> {
     const engine = await findEngine(config, process.env, workerFolder(config, 'providers'));
     // A state in Redis is only a file to Terraform, so it needs no credentials and no providers.
-    const credentials = revision.backend ? environmentFor(config, revision, deployment.broker, process.env).env : {};
+    const credentials = backend ? environmentFor(config, revision, deployment.broker, process.env).env : {};
     const env = { ...baseEnvironment(process.env, { ...config, home: folder.home }), ...credentials };
     await folder.create();
-    if (revision.backend)
+    if (backend)
       await writeRevision(new ContentStore(services.store), join(folder.path, 'terraform'), revision, engine.name);
     await writeFiles(terraformFolder, files);
-    return new Terraform({ engine, folder: terraformFolder, env: () => env, log: () => {} });
+    return localTerraform({ engine, folder: terraformFolder, env: () => env, log: () => {} }, revision);
   }
 
-  if (revision.backend) {
+  if (backend) {
     const terraform = await openTerraform({});
     await terraform.init();
     return {

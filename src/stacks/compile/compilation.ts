@@ -2,6 +2,7 @@ import type { Config } from '../../config/config.ts';
 import type { Path } from '../../config/problems.ts';
 import type { Play } from '../playbooks/play.ts';
 import type { ClusterPart, PlacedNode, SharedValue, StackRevision } from '../revision.ts';
+import type { ProviderLocks } from '../sources/modules/lock-file.ts';
 import type { Source, Vendor } from '../sources/vendor.ts';
 import type { Stack } from '../stack.ts';
 import type { StepList } from '../steps/step-list.ts';
@@ -20,6 +21,8 @@ export interface Compilation {
 
   accounts: ProviderConfigs;
   files: Record<string, string>;
+  /** What the modules' lock files say, with the first node that says it. */
+  locks: Record<string, ProviderLocks[string] & { node: string }>;
   secrets: StackRevision['secrets'];
   uses: StackRevision['uses'];
   nodes: PlacedNode[];

@@ -17,7 +17,7 @@ import type { Scope } from './scope.ts';
 export async function buildNodes(scope: Scope): Promise<void> {
   const { build, stack } = scope;
   await build.vendor.excludeSecretFiles(stack.nodes.map(({ spec }) => spec));
-  await build.vendor.copyIntoTree(stack.folder);
+  await build.vendor.copyIntoTree(stack.folder, { terraformIgnore: true });
   for (const node of stack.nodes) {
     const context = new CompilerNodeContext(scope, node);
     try {
@@ -37,7 +37,8 @@ export async function buildNodes(scope: Scope): Promise<void> {
 const unusable = (error: UserError): string =>
   isLocated(error) ? `cannot be used:\n${error.problem}` : cannotBeUsed(error);
 
-function recordNode(context: CompilerNodeContext, { address, aliases, play, stepList, root, ssh }: CompiledNode): void {
+function recordNode(context: CompilerNodeContext, compiled: CompiledNode): void {
+  const { address, aliases, play, stepList, root, ssh, unusedState } = compiled;
   const { build } = context.scope;
   const { broker, path } = context;
   const cloud = build.accounts.cloudOf(broker);
@@ -57,6 +58,7 @@ function recordNode(context: CompilerNodeContext, { address, aliases, play, step
     broker,
     accounts,
     aliases,
+    unusedState,
     cloud: cloud.name,
     ssh: { ...own, user: own.user ?? cloud.user, ...ssh },
   });

@@ -121,7 +121,7 @@ function refuseSameCloudBrokersForRoot(accounts: ProviderConfig[]): void {
   );
   if (sameCloudBrokers.size === 0) return;
   throw new Refusal(
-    `A module with provider blocks of its own can have one broker of a cloud, and this needs ${[...sameCloudBrokers].join(' and ')}.`,
+    `A folder that runs as the root can have one broker of a cloud, and this needs ${[...sameCloudBrokers].join(' and ')}.`,
     'Make a new deployment, on the broker that the module is to use.',
   );
 }

@@ -1,14 +1,14 @@
 import { brokerNamed } from '../../clouds/brokers.ts';
 import type { KnownErrors } from '../../clouds/cloud.ts';
-import { SHARED_OUTPUT } from '../../engines/terraform/state-file.ts';
+import { LOCK_FILE, SHARED_OUTPUT } from '../../engines/terraform/state-file.ts';
 import { mapValues } from '../../lib/objects.ts';
 import { UserError } from '../../lib/user-error.ts';
 import { findStack, stackFileIn } from '../catalog.ts';
 import { block } from '../hcl.ts';
-import { hasRawExpression } from '../references.ts';
 import type { ResolvedStackRequest } from '../resolve-request.ts';
 import type { ProviderConfig, StackRevision } from '../revision.ts';
 import { outputKey } from '../shared-values.ts';
+import { lockFile } from '../sources/modules/lock-file.ts';
 import type { Source } from '../sources/vendor.ts';
 import type { Stack } from '../stack.ts';
 import { readStack } from '../stack-file.ts';
@@ -55,6 +55,7 @@ export async function compileStack(resolved: ResolvedStackRequest, options: Comp
     accounts: new ProviderConfigs(config, broker, previous?.accounts),
     secrets: Object.fromEntries(secrets),
     files: {},
+    locks: {},
     uses: {},
     nodes: [],
     clusters: [],
@@ -70,7 +71,9 @@ export async function compileStack(resolved: ResolvedStackRequest, options: Comp
   const root = rootOf(scope);
   stack.refuse(scope.problems);
 
-  const { backend, hcp } = previous ?? brokerNamed(config, broker);
+  const { backend: brokersBackend, hcp } = previous ?? brokerNamed(config, broker);
+  const backend = root?.root?.backend ? undefined : brokersBackend;
+  if (Object.keys(build.locks).length > 0) build.files[LOCK_FILE] = lockFile(build.locks);
   const accounts = build.accounts.all({ hasBackend: Boolean(backend), hasRoot: Boolean(root) });
   const main = [...commonBlocks(scope, Object.keys(values)), SHARED_OUTPUT_BLOCK].join('\n');
   const { nodes, clusters, plays, stepLists: routines, uses } = build;
@@ -79,7 +82,7 @@ export async function compileStack(resolved: ResolvedStackRequest, options: Comp
     stack: request,
     values,
     secrets: build.secrets,
-    files: root ? {} : { ...removedClusterFiles(previous, nodes), ...build.files, 'main.tf': main },
+    files: { ...removedClusterFiles(previous, nodes), ...build.files, 'main.tf': main },
     ...root,
     ...{ accounts, nodes, clusters, plays, routines, uses },
     errors: errorsOf(accounts),
@@ -95,19 +98,12 @@ function boundInputs({ stack, values }: ResolvedStackRequest): Record<string, Bo
   });
 }
 
-/** The module that has to run as the root, if there is one. */
-function rootOf(scope: Scope): Pick<StackRevision, 'root' | 'workdir'> | undefined {
-  const compiledNodes = [...scope.compiledNodes];
-  const [name, { root } = {}] = compiledNodes.find(([, compiled]) => compiled.root) ?? [];
-  if (!name || !root) return undefined;
-
-  const report = (message: string) =>
-    scope.problems.push({ path: ['nodes', name], message: `has provider blocks of its own, ${message}` });
-  const other = compiledNodes.find(([each, { hcl }]) => each !== name && hcl !== undefined)?.[0];
-  if (other) report(`so it cannot share a stack with ${other}. Remove those blocks, or give it a stack of its own.`);
-  const shared = mapValues(scope.shared, ({ value }) => value);
-  if (hasRawExpression([root.inputs, shared])) report('so it runs as the root, where { hcl: … } has no place.');
-  return { workdir: root.folder, root: { inputs: root.inputs, shared } };
+/** The folder that runs as the root, if there is one. */
+function rootOf(scope: Scope): Pick<StackRevision, 'root' | 'workdir' | 'files'> | undefined {
+  const found = [...scope.compiledNodes.values()].find(({ root }) => root)?.root;
+  if (!found) return undefined;
+  const { folder, files, ...root } = found;
+  return { workdir: folder, files, root: { ...root, shared: mapValues(scope.shared, ({ value }) => value) } };
 }
 
 function errorsOf(accounts: ProviderConfig[]): KnownErrors {

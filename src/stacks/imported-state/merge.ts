@@ -2,6 +2,7 @@ import { stringify } from 'lossless-json';
 import { z } from 'zod';
 import { suggest } from '../../lib/nearest.ts';
 import { UserError } from '../../lib/user-error.ts';
+import { movedState } from './move.ts';
 import { type ImportedResource, type ParsedImportedState, parseImportedState } from './read.ts';
 
 const importedStateFile = z.object({ file: z.string(), node: z.string().optional(), content: z.string() });
@@ -32,7 +33,7 @@ export function mergeImportedStates(
     const node = destinationOf(file, state, nodes, again);
     if (node?.address === '') return state;
     checkAliases(file, state, [...aliases, ...(node?.aliases ?? [])]);
-    return node?.address ? movedUnder(node.address, state) : state;
+    return node?.address ? movedState(state, '', node.address) : state;
   });
 
   const resources = states.flatMap((state) => state.resources);
@@ -98,19 +99,4 @@ function checkAliases({ file }: ImportedStateFile, { resources }: ParsedImported
       );
     }
   }
-}
-
-/**
- * Moves a state's resources under a module address. The old root's outputs and check results are dropped, since the
- * next apply writes the stack's own.
- */
-function movedUnder(address: string, state: ParsedImportedState): ParsedImportedState {
-  const under = (inner: string) => `${address}.${inner}`;
-  const resources = state.resources.map(({ module, provider, instances, ...rest }) => ({
-    module: module ? under(module) : address,
-    ...rest,
-    provider: provider?.startsWith('module.') ? under(provider) : provider,
-    instances: instances.map((instance) => ({ ...instance, dependencies: instance.dependencies?.map(under) })),
-  }));
-  return { ...state, outputs: {}, check_results: null, resources };
 }

@@ -14,7 +14,11 @@ const resource = z.looseObject({
 });
 export type ImportedResource = z.infer<typeof resource>;
 
-const importedStateSchema = z.looseObject({ version: z.literal(4), serial: z.number(), resources: z.array(resource) });
+export const importedStateSchema = z.looseObject({
+  version: z.literal(4),
+  serial: z.number(),
+  resources: z.array(resource),
+});
 export type ParsedImportedState = z.infer<typeof importedStateSchema>;
 
 const PULL = 'Give the file that `terraform state pull` prints in the folder that made the resources.';

@@ -4,7 +4,7 @@ import type { Path } from '../../config/problems.ts';
 import type { ValueType } from '../../config/sections/input-spec.ts';
 import { listOf, names, text } from '../../config/values.ts';
 import type { Play } from '../playbooks/play.ts';
-import type { SshSettings } from '../revision.ts';
+import type { Root, SshSettings } from '../revision.ts';
 import type { Vendor } from '../sources/vendor.ts';
 import type { StepList } from '../steps/step-list.ts';
 
@@ -71,8 +71,10 @@ export interface CompiledNode {
   /** What runs after the apply. */
   play?: Play;
   stepList?: StepList;
-  /** A module that has to be Terraform's root, with its inputs as they were written. */
-  root?: { folder: string; inputs: Record<string, unknown> };
+  /** A folder that runs as Terraform's root, and the files to add to it. */
+  root?: Omit<Root, 'shared'> & { folder: string; files: Record<string, string> };
+  /** Where the folder may have a state that Muster does not use. */
+  unusedState?: string;
   /** The aliased providers that its module is given, such as `aws.west`. */
   aliases?: string[];
   /** SSH settings for the node's machines that override the broker's. */

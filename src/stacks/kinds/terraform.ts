@@ -1,14 +1,21 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { z } from 'zod';
 import { sshOverrides } from '../../config/sections/brokers.ts';
 import { sourceAuth } from '../../config/sections/source-auth.ts';
 import { names, text } from '../../config/values.ts';
+import { stateFileIn } from '../../engines/terraform/state-file.ts';
 import { mapValues } from '../../lib/objects.ts';
 import type { CompilerNodeContext } from '../compile/node-context.ts';
+import { runsAsRoot } from '../compile/root-choice.ts';
+import { compileRoot } from '../compile/root-folder.ts';
+import { type RootKeys, rootKeys } from '../compile/root-keys.ts';
+import { filesNamedBy, type ValuesFile } from '../compile/values-files.ts';
 import type { Wires } from '../compile/wiring.ts';
 import { block, literal } from '../hcl.ts';
 import { providersArgument } from '../providers-file.ts';
-import { referencesIn } from '../references.ts';
 import type { ModuleContract } from '../sources/modules/contract.ts';
+import { withValues } from '../sources/modules/presets.ts';
 import type { VendoredModule } from '../sources/vendor.ts';
 import { type CompiledNode, commonKeys, defineKind, type NodePorts } from './kind.ts';
 
@@ -24,56 +31,92 @@ type Call = z.infer<z.ZodObject<typeof callKeys>>;
 
 export const kind = defineKind({
   name: 'terraform',
-  schema: z.strictObject({ ...callKeys, terraform: text, version: text.optional(), auth: sourceAuth.optional() }),
+  schema: z.strictObject({
+    ...callKeys,
+    terraform: text,
+    version: text.optional(),
+    auth: sourceAuth.optional(),
+    ...rootKeys.shape,
+  }),
   async build(node, context: CompilerNodeContext) {
+    if (node.backendConfig && !node.backend) context.refuse(['backendConfig'], 'has no effect without backend: own.');
     const fetched = await context.vendor.module({ ...node, source: node.terraform }, context.folder);
-    return callModule(context, node, fetched, context.wires(fetched && portsOf(fetched.contract)));
+    return callModule(context, node, fetched, (ports) => context.wires(ports));
   },
 });
 
-/**
- * Returns a module's inputs. None is required of a module that runs as the root: its values may come from the broker's
- * environment, so Terraform reports any that are missing.
- */
-const portsOf = ({ variables, ownProviders }: ModuleContract): NodePorts =>
-  mapValues(variables, ({ type, required }) => ({ type, required: required && !ownProviders }));
+/** Returns a module's inputs. None is required of a root: its values may come from the broker's environment. */
+const portsOf = ({ variables }: ModuleContract, isRoot: boolean): NodePorts =>
+  mapValues(variables, ({ type, required }) => ({ type, required: required && !isRoot }));
 
 /** `fetched` is absent for a remote module under `muster validate`. */
-export function callModule(
+export async function callModule(
   context: CompilerNodeContext,
-  node: Call,
+  node: Call & RootKeys,
   fetched: VendoredModule | undefined,
-  wires: Wires,
-): CompiledNode {
+  wiresFor: (ports?: NodePorts) => Wires,
+): Promise<CompiledNode> {
   const address = `module.${context.name}`;
-  const terms = context.terms(wires);
-  const compiled = {
+  const called = {
     address,
     output: (name: string) => `${address}.${name}`,
     aliases: Object.keys(node.providers),
     ssh: node.ssh,
   };
-  if (!fetched) return compiled;
-
-  const { path, contract } = fetched;
-  const outputs = mapValues(contract.outputs, () => ({}));
-  const providers = providersFor(context, node, contract);
-  if (contract.ownProviders) {
-    if (context.scope.within.length > 0)
-      context.refuse([], 'has provider blocks of its own, so it cannot be part of a component. Remove those blocks.');
-    if (node.region) context.refuse(['region'], 'has no effect, since the module configures its own providers.');
-    refuseOverruledSecrets(context, contract, wires);
-    return { ...compiled, outputs, hcl: '', root: { folder: path, inputs: mapValues(wires, ({ value }) => value) } };
+  if (!fetched) {
+    context.terms(wiresFor());
+    return called;
   }
 
+  const varFiles: ValuesFile[] = [];
+  for (const [index, written] of (node.varFiles ?? []).entries())
+    varFiles.push(...(await filesNamedBy(context, fetched, ['varFiles', index], written)));
+  const contract = varFiles.reduce((sum, { name, values }) => withValues(sum, name, values), fetched.contract);
+  const module = { ...fetched, contract };
+  const isRoot = runsAsRoot(context, node, module);
+  const wires = wiresFor(portsOf(contract, isRoot));
+  const terms = context.terms(wires);
+  const providers = providersFor(context, node, contract);
+  const root = isRoot ? await compileRoot(context, node, module, { wires, varFiles }) : undefined;
+  const compiled = {
+    ...called,
+    outputs: mapValues(contract.outputs, () => ({})),
+    unusedState: node.backend ? undefined : stateOf(module, root?.workspace),
+  };
+  if (root) return { ...compiled, root };
+
+  addLocks(context, module);
   const hcl = block(`module "${context.name}"`, {
-    source: context.scope.source(path),
+    source: context.scope.source(module.path),
     ...presetTerms(context, contract, wires),
     ...terms,
-    providers: providersArgument(providers),
+    // An empty provider block inherits nothing, and takes only what it is passed.
+    providers: providersArgument(providers, { always: contract.hasProviderBlocks }),
     depends_on: context.dependsOn,
   });
-  return { ...compiled, outputs, hcl };
+  return { ...compiled, hcl };
+}
+
+/** Says where plain Terraform would look for the folder's state, if there may be one there. */
+function stateOf({ contract, origin }: VendoredModule, workspace?: string): string | undefined {
+  const { type } = contract.backend ?? {};
+  if (type) return type === 'cloud' ? 'a cloud block' : `the backend "${type}"`;
+  const file = stateFileIn(workspace);
+  return existsSync(join(origin, file)) ? `the file ${file}` : undefined;
+}
+
+/** Terraform reads only the root's lock file, so a module's entries are added to the generated root's. */
+function addLocks(context: CompilerNodeContext, { locks = {} }: VendoredModule): void {
+  const { build } = context.scope;
+  for (const [address, { version, hashes }] of Object.entries(locks)) {
+    const other = build.locks[address] ?? { node: context.path, version, hashes: [] };
+    if (other.version !== version)
+      context.refuse(
+        [context.node.kind.name],
+        `locks ${address} at ${version}, and ${other.node} at ${other.version}. A stack has one version of a provider, so make their lock files agree.`,
+      );
+    build.locks[address] = { ...other, hashes: [...new Set([...other.hashes, ...hashes])] };
+  }
 }
 
 /** Returns the values from a module's own .tfvars files as arguments. Terraform reads those files only in a root. */
@@ -86,21 +129,6 @@ function presetTerms(context: CompilerNodeContext, { variables }: ModuleContract
     terms[name] = literal(value);
   }
   return terms;
-}
-
-/**
- * Refuses a secret input that a .tfvars file also sets. A root module gets its secrets from environment variables, and
- * any .tfvars file overrides those.
- */
-function refuseOverruledSecrets(context: CompilerNodeContext, { variables }: ModuleContract, wires: Wires): void {
-  for (const [name, { value, path }] of Object.entries(wires)) {
-    const file = variables[name]?.preset?.file;
-    const isSecret = [...referencesIn(value)].some(
-      ({ reference: { scope, name } }) =>
-        scope === 'secrets' || (scope === 'inputs' && context.scope.stack.inputs[name]?.secret),
-    );
-    if (file && isSecret) context.refuse(path.slice(2), `is a secret, which ${file} would overrule. Remove it there.`);
-  }
 }
 
 function providersFor(context: CompilerNodeContext, node: Call, contract: ModuleContract): Record<string, string> {

@@ -4,6 +4,7 @@ import { dirname, join, relative } from 'node:path';
 import { messageOf, UserError } from '../../lib/user-error.ts';
 import { SourceSizeLimit } from './limits.ts';
 import { isWithin } from './paths.ts';
+import { type IgnoreRule, ignoreRulesIn, isIgnored } from './terraform-ignore.ts';
 
 /** A folder that files are copied from. No path or link in it may lead outside it. */
 export interface SourceRoot {
@@ -14,6 +15,11 @@ export interface SourceRoot {
   title?: string;
   /** Set for a remote source, whose contents the owner of the configuration folder does not control. */
   isRemote?: boolean;
+}
+
+export interface CopyOptions {
+  /** Leave out what a .terraformignore in, above or below the folder names. */
+  terraformIgnore?: boolean;
 }
 
 /** States and plans hold secrets, and would be mistaken for the deployment's own. */
@@ -76,7 +82,7 @@ export class Copier {
   }
 
   /** Returns the copy's path in the tree. */
-  async copyIntoTree(path: string, root = this.rootOf(path)): Promise<string> {
+  async copyIntoTree(path: string, root = this.rootOf(path), { terraformIgnore }: CopyOptions = {}): Promise<string> {
     const real = await this.check(path, root);
     const shown = this.displayPath(path, root);
     if (isLeftOut(relative(root.folder, path))) {
@@ -84,7 +90,8 @@ export class Copier {
     }
     const home = this.treePathOf(path);
     await mkdir(dirname(join(this.tree, home)), { recursive: true, mode: 0o700 });
-    const walk = { root, realRoot: realPathOf(root.folder), sizeLimit: new SourceSizeLimit(shown), above: [] };
+    const rules = terraformIgnore ? await rulesAbove(path, root) : undefined;
+    const walk = { root, realRoot: realPathOf(root.folder), sizeLimit: new SourceSizeLimit(shown), above: [], rules };
     await this.copy(path, real, walk).catch((error) => {
       if (error instanceof UserError) throw error;
       throw new UserError(`${shown} cannot be copied (${messageOf(error)}).`, 'Make all of it readable to the worker.');
@@ -92,11 +99,13 @@ export class Copier {
     return home;
   }
 
-  private async copy(path: string, real: string, walk: Walk): Promise<void> {
+  /** Returns whether no rule left anything out. Otherwise a playbook or a step may still ask for the rest. */
+  private async copy(path: string, real: string, walk: Walk): Promise<boolean> {
     const { root, realRoot, sizeLimit, above } = walk;
     const copy = join(this.tree, root.home, relative(root.folder, path));
-    if (this.copies.has(copy) || above.includes(real) || this.isPrivate(real, realRoot)) return;
-    if (isLeftOut(relative(realRoot, real))) return;
+    if (this.copies.has(copy) || above.includes(real) || this.isPrivate(real, realRoot)) return true;
+    if (isLeftOut(relative(realRoot, real))) return true;
+    let isWhole = true;
     const facts = await stat(real);
     if (facts.isFile()) {
       sizeLimit.add(facts.size);
@@ -105,14 +114,20 @@ export class Copier {
     } else if (facts.isDirectory()) {
       sizeLimit.add(0);
       await mkdir(copy, { recursive: true, mode: 0o700 });
+      const rules = walk.rules && [...walk.rules, ...(await ignoreRulesIn(path))];
       for (const entry of await readdir(real, { withFileTypes: true })) {
         const inner = join(path, entry.name);
         if (isLeftOut(entry.name)) continue;
+        if (rules && isIgnored(rules, inner, entry.isDirectory())) {
+          isWhole = false;
+          continue;
+        }
         const origin = entry.isSymbolicLink() ? await this.follow(inner, root) : join(real, entry.name);
-        if (origin) await this.copy(inner, origin, { ...walk, above: [...above, real] });
+        if (origin && !(await this.copy(inner, origin, { ...walk, above: [...above, real], rules }))) isWhole = false;
       }
     }
-    this.copies.set(copy, real);
+    if (isWhole) this.copies.set(copy, real);
+    return isWhole;
   }
 
   /** Whether a path is private. Everything in a private folder is, unless `root`, the copy's source, is in it too. */
@@ -134,6 +149,17 @@ interface Walk {
   sizeLimit: SourceSizeLimit;
   /** The folders that hold this one. A link back to any of them would never end. */
   above: string[];
+  rules?: IgnoreRule[];
+}
+
+/** Returns the rules of the folders above a path. A path that a stack names is copied, even if those rules ignore it. */
+async function rulesAbove(path: string, root: SourceRoot): Promise<IgnoreRule[]> {
+  const rules: IgnoreRule[] = [];
+  for (let folder = path; relative(root.folder, folder) !== ''; ) {
+    folder = dirname(folder);
+    rules.unshift(...(await ignoreRulesIn(folder)));
+  }
+  return rules.filter(({ keeps, matches }) => keeps || !matches(path, true));
 }
 
 const realPathOf = (path: string): string => (existsSync(path) ? realpathSync(path) : path);

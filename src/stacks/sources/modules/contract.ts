@@ -20,6 +20,18 @@ export interface ModuleContract {
   providers: string[];
   /** It or a local child has a provider block that configures something. */
   ownProviders: boolean;
+  /** It has a provider block, even an empty one. */
+  hasProviderBlocks: boolean;
+  /** A provider block or its backend names an AWS profile. */
+  namesProfile: boolean;
+  /** The local names in its own `required_providers`. */
+  declared: string[];
+  /** Its backend, or `cloud` for a cloud block. */
+  backend?: { type: string; settings: HclBody };
+  /** It has import blocks. */
+  imports: boolean;
+  /** It or a local child has a path that starts at the root: `path.root`, `path.cwd`, or `file("relative")`. */
+  usesRootPaths: boolean;
   /** Its `configuration_aliases`, such as `aws.west`. */
   providerAliases: string[];
   /** It or a local child calls a module that `terraform init` must fetch. */
@@ -37,6 +49,9 @@ const TYPES = new Map<string, ValueType>([
   ['object', 'map'],
 ]);
 
+/** Matches in the JSON text of parsed files. */
+const ROOT_PATH = /\bpath\.(root|cwd)\b|\b(file[a-z\d]*|templatefile)\(\\"[\w.]/;
+
 /** Reads a module's contract. `open` is called once for the module's folder, and once for each local child module. */
 export async function readContract(
   folder: string,
@@ -53,14 +68,31 @@ export async function readContract(
     }
   }
   const family = [...modules.values()];
+  const providerBlocks = family.flat().flatMap((body) => blocksByLabel(body.provider).map(([, block]) => block));
+  const backend = backendOf(own);
   return {
     variables: Object.fromEntries(merged(own, 'variable').map(([name, block]) => [name, variableOf(block)])),
     outputs: Object.fromEntries(merged(own, 'output').map(([name, block]) => [name, notesOf(block)])),
     providers: [...new Set(family.flatMap(providersOf))].filter((name) => name !== 'terraform').sort(),
-    ownProviders: family.flat().some((body) => blocksByLabel(body.provider).some(([, block]) => configures(block))),
+    ownProviders: providerBlocks.some(configures),
+    hasProviderBlocks: own.some(({ provider }) => provider),
+    namesProfile: [...providerBlocks, backend?.settings].some((block) => block?.profile ?? block?.shared_config_files),
+    declared: [...requirementsOf(own).keys()],
+    backend,
+    imports: own.some((body) => body.import),
+    usesRootPaths: ROOT_PATH.test(JSON.stringify(family)),
     providerAliases: [...requirementsOf(own).values()].flatMap(aliasesOf),
     callsRemote,
   };
+}
+
+/** An override file replaces the whole backend. */
+function backendOf(files: HclBody[]): ModuleContract['backend'] {
+  return files
+    .flatMap((body) => bodiesOf(body.terraform))
+    .flatMap(({ backend, cloud }) => [...blocksByLabel(backend), ...blocksByLabel({ cloud })])
+    .map(([type, settings]) => ({ type, settings }))
+    .at(-1);
 }
 
 /** Returns the blocks of one type by name. Arguments in later files override those in earlier files. */

@@ -51,6 +51,9 @@ export async function readModuleFiles(folder: string, shown: string, engine: Eng
 
 /** Reads one file of a folder, in HCL or in Terraform's JSON syntax. `shown` is the folder's name in errors. */
 export async function readBody(folder: string, name: string, shown: string): Promise<HclBody> {
+  const facts = await stat(join(folder, name));
+  if (!facts.isFile()) throw new UserError(`${shown}/${name} is a folder.`, 'Name a file.');
+  if (facts.size > MOST_CODE_BYTES) throw tooMuchCode(shown);
   const text = (await readFile(join(folder, name), 'utf8')).replace(/^\ufeff/, '');
   const parse = name.endsWith('.json') ? parseJsonSyntax : parseNativeSyntax;
   return bodiesOf(await parse(text, `${shown}/${name}`))[0] ?? {};

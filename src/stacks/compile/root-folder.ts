@@ -1,0 +1,70 @@
+import { readFile } from 'node:fs/promises';
+import { basename, join } from 'node:path';
+import { brokerNamed } from '../../clouds/brokers.ts';
+import { mapValues } from '../../lib/objects.ts';
+import type { CompiledNode } from '../kinds/kind.ts';
+import { rootProvidersFile } from '../providers-file.ts';
+import { LAST } from '../root-module.ts';
+import type { ModuleContract } from '../sources/modules/contract.ts';
+import type { VendoredModule } from '../sources/vendor.ts';
+import type { CompilerNodeContext } from './node-context.ts';
+import { ownBackendOf } from './own-backend.ts';
+import { overruledSecret } from './root-choice.ts';
+import type { RootKeys } from './root-keys.ts';
+import type { ValuesFile } from './values-files.ts';
+import type { Wires } from './wiring.ts';
+
+/** Compiles a folder that runs as Terraform's root. The node's providers must have been looked up. */
+export async function compileRoot(
+  context: CompilerNodeContext,
+  node: RootKeys,
+  module: VendoredModule,
+  { wires, varFiles }: { wires: Wires; varFiles: ValuesFile[] },
+): Promise<CompiledNode['root']> {
+  const { contract } = module;
+  if (context.node.region && contract.ownProviders)
+    context.refuse(['region'], 'has no effect, since the module configures its own providers.');
+  const overruled = overruledSecret(context, contract);
+  if (overruled)
+    context.refuse(overruled.path, `is a secret, which ${overruled.file} would overrule. Remove it there.`);
+
+  const files: Record<string, string> = {};
+  // As automatic files, these reach every command, a remote run and an export, with the precedence of -var-file.
+  for (const [index, { path }] of varFiles.entries()) {
+    const name = basename(path).replace(/(\.auto)?(\.tfvars)?(\.json)?$/, '.auto.tfvars$3');
+    const text = await readFile(join(context.vendor.tree, path), 'utf8');
+    files[`${LAST}-${String(index + 1).padStart(3, '0')}-${name}`] = text;
+  }
+  const { name, id } = context.scope.build.deployment;
+  const providers = !contract.ownProviders && rootProvidersFile([...context.accounts], contract.declared, { name, id });
+  if (providers) files[`${LAST}_providers_override.tf`] = providers;
+
+  const workspace = workspaceOf(context, node);
+  return {
+    folder: module.path,
+    files,
+    inputs: mapValues(wires, ({ value }) => value),
+    workspace,
+    backend: node.backend && (await ownBackendOf(context, node, module, workspace)),
+    env: defaultRegionOf(context, contract),
+  };
+}
+
+function workspaceOf(context: CompilerNodeContext, node: RootKeys): string | undefined {
+  const name = node.workspace && context.textKnownBeforePlan(['workspace'], node.workspace);
+  if (!name || name === 'default') return undefined;
+  if (!/^\w[\w.-]{0,89}$/.test(name))
+    context.refuse(['workspace'], `is "${name}", and may hold only letters, digits and . _ -`);
+  if (brokerNamed(context.config, context.broker).hcp)
+    context.refuse(['workspace'], 'cannot be set in HCP Terraform, which names the workspace. Use another broker.');
+  return name;
+}
+
+/** Gives the broker's region to an AWS provider or an S3 backend that names none. A profile may have its own. */
+function defaultRegionOf({ accounts, config }: CompilerNodeContext, { namesProfile }: ModuleContract) {
+  const account = [...accounts].find(({ access, providers }) => access.cloud === 'aws' || 'aws' in providers);
+  if (!account?.settings.region || namesProfile) return undefined;
+  const { credentials, env } = brokerNamed(config, account.broker);
+  if (credentials.profile || credentials.configFile || env.AWS_CONFIG_FILE) return undefined;
+  return { AWS_DEFAULT_REGION: String(account.settings.region) };
+}

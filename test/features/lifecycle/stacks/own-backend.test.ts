@@ -1,0 +1,99 @@
+import { existsSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterAll, expect, test } from 'vitest';
+import { expectRefused } from '../../../safety/support.ts';
+import { install } from '../../../support/installation.ts';
+import { plainTerraform } from '../../../support/plain-terraform.ts';
+import { approved, writeInto } from './support.ts';
+
+const muster = await install();
+afterAll(() => muster.stop());
+
+const MAIN = `
+terraform {
+  backend "local" {}
+}
+variable "copies" { default = 1 }
+variable "note" { default = "none" }
+resource "terraform_data" "db" {
+  count            = var.copies
+  input            = var.note
+  triggers_replace = terraform.workspace
+}
+output "name" { value = "db-\${terraform.workspace}" }
+`;
+const STACK = `
+inputs:
+  env: {}
+  note: { default: none }
+nodes:
+  app:
+    terraform: ./app
+    backend: own
+    backendConfig: ../backend.hcl
+    workspace: \${{ inputs.env }}
+    varFiles: ["../vars/\${{ inputs.env }}.tfvars"]
+    inputs:
+      note: \${{ inputs.note }}
+outputs:
+  name: <<app
+`;
+
+/** Writes a stack whose states are in a folder outside it, and returns plain Terraform in its root. */
+async function team(stack) {
+  const states = join(muster.dir, `${stack}-states`);
+  mkdirSync(states);
+  writeInto(join(muster.dir, 'stacks', stack), {
+    'stack.yaml': STACK,
+    'app/main.tf': MAIN,
+    'backend.hcl': `workspace_dir = "${states}"`,
+    'vars/prod.tfvars': 'copies = 2',
+    'vars/dev.tfvars': 'copies = 1',
+  });
+  const terraform = plainTerraform(muster, join(muster.dir, 'stacks', stack, 'app'));
+  await terraform('init', '-backend-config=../backend.hcl');
+  await terraform('workspace', 'new', 'prod');
+  return { states, terraform };
+}
+
+test('a team tries Muster on its own backend, and leaves again', async () => {
+  const { states, terraform } = await team('own');
+  await terraform('apply', '-auto-approve', '-var-file=../vars/prod.tfvars');
+  const stored = () => readFileSync(join(states, 'prod/terraform.tfstate'), 'utf8');
+  const before = stored();
+
+  const preview = await muster.expectSaid('deploy prod stack=own env=prod preview=true', 'succeeded');
+  expect(preview.text).toMatch(/no changes/i);
+  expect(stored()).toBe(before);
+  await muster.expectSaid('deploy prod stack=own env=prod note=muster', 'succeeded');
+  expect((await muster.say('outputs prod')).data.outputs).toEqual({ name: 'db-prod' });
+  expect(await muster.services.states.current.get((await muster.services.deployments.get('prod')).id)).toBeUndefined();
+
+  await expectRefused(muster, 'deploy twin stack=own env=prod', 'The deployment prod already uses this state.');
+  await expectRefused(muster, 'deploy prod env=dev', 'is in the workspace prod, and this would use dev');
+  writeInto(muster.dir, { 'stacks/own/backend.hcl': `workspace_dir = "${states}-new"` });
+  await expectRefused(muster, 'deploy prod', 'now name another state');
+  writeInto(muster.dir, { 'stacks/own/stack.yaml': STACK.replace(/ +backend.*\n/g, '') });
+  await expectRefused(muster, 'deploy prod', 'so it needs backend: own');
+
+  expect(JSON.parse((await muster.cli(['state', 'pull', 'prod'])).stdout)).toEqual(JSON.parse(stored()));
+  expect((await muster.cli(['state', 'forget', 'prod'])).stdout).toContain('Muster has forgotten prod.');
+  expect(await muster.services.deployments.get('prod')).toBeUndefined();
+  await terraform('plan', '-detailed-exitcode', '-var-file=../vars/prod.tfvars', '-var=note=muster');
+});
+
+test('a workspace that does not exist is made only after approval', async () => {
+  const { states } = await team('fresh');
+  const preview = await muster.expectSaid('deploy dev stack=fresh env=dev preview=true', 'succeeded');
+  expect(preview.text).toContain('It starts from an empty state');
+  const { run, text } = await muster.expectSaid('deploy dev stack=fresh env=dev', 'awaiting-approval');
+  expect(text).toContain('it starts from an empty state in the workspace dev');
+  expect(readdirSync(states)).toEqual(['prod']);
+
+  await muster.expectSaid(`approve ${run}`, 'succeeded', { as: 'lead' });
+  const resources = () => JSON.parse(readFileSync(join(states, 'dev/terraform.tfstate'), 'utf8')).resources;
+  expect(resources()).toMatchObject([{ instances: [{ attributes: { triggers_replace: { value: 'dev' } } }] }]);
+  expect(existsSync(join(states, 'prod/terraform.tfstate'))).toBe(false);
+  await approved(muster, 'destroy dev');
+  expect(resources()).toEqual([]);
+});
