@@ -22,7 +22,7 @@ interface Options {
   ca?: string;
 }
 
-type Inspected = Omit<VendoredModule, 'path'>;
+type Inspected = Pick<VendoredModule, 'contract' | 'version'>;
 
 const ANY_RELEASE = '>= 0';
 
@@ -48,7 +48,9 @@ export async function inspect(configFile: string, source: string, options: Optio
     name,
     variable.sensitive ? { ...variable, default: undefined } : variable,
   ]);
-  const facts = { source, version, ...contract, variables: Object.fromEntries(variables), node };
+  const { outputs, providers, ownProviders, providerAliases, callsRemote } = contract;
+  const needs = { providers, ownProviders, providerAliases, callsRemote };
+  const facts = { source, version, variables: Object.fromEntries(variables), outputs, ...needs, node };
   console.log(options.json ? JSON.stringify(facts, null, 2) : node);
 }
 

@@ -52,6 +52,8 @@ export const deployment = z.object({
   /** For a stack, this holds only the total machine count of its clusters. */
   spec: clusterSpec,
   stack: stackRequest.optional(),
+  /** With `backend: own`, a digest that says which state it uses. */
+  stateLocation: z.string().optional(),
   clusters: z.array(clusterRecord).optional(),
   size: z.string().optional(),
   region: z.string().optional(),

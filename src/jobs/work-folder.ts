@@ -5,7 +5,7 @@ import type { Config } from '../config/config.ts';
 import { resolvePath } from '../config/secret.ts';
 import { type StateWriter, stateWriter } from '../deployments/states.ts';
 import { readIfThere, writeFiles } from '../engines/folder.ts';
-import { ERRORED_STATE_FILE, readState, STATE_FILE } from '../engines/terraform/state-file.ts';
+import { ERRORED_STATE_FILE, readState, stateFileIn, WORKSPACES_FOLDER } from '../engines/terraform/state-file.ts';
 import { isContainer, parseJson } from '../lib/json.ts';
 import type { StateFlaw } from '../runs/unstored-state.ts';
 import type { Store } from '../store/store.ts';
@@ -98,7 +98,8 @@ export class WorkFolder {
 
   async #newestStateFile(): Promise<{ name: string; content?: string } | undefined> {
     const read = async (name: string) => ({ name, content: await readIfThere(join(this.module, name)) });
-    const files = [await read(ERRORED_STATE_FILE), await read(STATE_FILE)];
+    const [workspace] = await readdir(join(this.module, WORKSPACES_FOLDER)).catch(() => []);
+    const files = [await read(ERRORED_STATE_FILE), await read(stateFileIn(workspace))];
     return files.find(({ content }) => content) ?? files.find(({ content }) => content === '');
   }
 

@@ -13,6 +13,7 @@ import { traitsOf } from '../runs/kinds.ts';
 import type { Proposal } from '../runs/proposal.ts';
 import { isStack } from '../stacks/parts.ts';
 import type { Revision } from '../stacks/revision.ts';
+import { refuseSharedState } from '../state/own-state.ts';
 import type { Transaction } from '../store/transaction.ts';
 import { refuseNameClash } from './limits.ts';
 
@@ -31,11 +32,15 @@ export async function recordApplyStart(
 
   const next = withRevision(before, revision);
   let lifetime = lifetimeAtApply(policyOf(config(), job.run.broker, next.brokers), before, now());
+  // The plan may be of an imported or a moved state, which only this revision fits.
+  const isNewState = before.generation === 0 || proposal.operations.some(({ kind }) => kind === 'move');
+  const startingState = isNewState && isStack(revision) && (await job.folder.localState());
+  if (startingState) await states.save(tx, job.folder.owner, startingState);
   if (before.generation === 0 && isStack(revision)) {
-    const startingState = await job.folder.localState();
-    if (startingState) await states.save(tx, job.folder.owner, startingState);
+    await refuseSharedState(job, revision);
     const imported = new ImportedStates(store);
-    if (lifetime && (await imported.get(before.name, tx))) lifetime = afterImport(lifetime, job.run.requester);
+    if (lifetime && (revision.root?.backend || (await imported.get(before.name, tx))))
+      lifetime = afterImport(lifetime, job.run.requester);
     imported.delete(tx, before.name);
   }
   deployments.claimMachines(tx, next, before);
@@ -71,7 +76,12 @@ export const namesUsedBy = (revision: Revision): string[] =>
  * Lists this deployment in the `usedBy` of each `wanted` deployment, and removes it from the `usedBy` of those that it
  * no longer uses. Returns the wanted names.
  */
-export async function linkUses(job: Job, tx: Transaction, { name, uses = [] }: Deployment, wanted: string[]) {
+export async function linkUses(
+  job: Pick<Job, 'services'>,
+  tx: Transaction,
+  { name, uses = [] }: Deployment,
+  wanted: string[],
+) {
   const { deployments, runs } = job.services;
   for (const each of new Set([...uses, ...wanted])) {
     const other = await deployments.get(each, tx);

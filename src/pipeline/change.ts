@@ -84,7 +84,7 @@ async function plan(job: Job, goalOf: (job: Job) => Promise<Goal>, after: AfterA
   await requireSameAccounts(job, wanted);
 
   const { userData, tokens } = await freshUserData(job, wanted);
-  const { terraform, edited } = await preparePlan(job, wanted, userData, goal.editState);
+  const { terraform, edited, moves, doubts } = await preparePlan(job, wanted, userData, goal.editState);
   const replace = [...(goal.replace ?? []), ...(await stuckAddresses(job, wanted))];
   const planned = await planWithRetries(job, edited?.planner ?? terraform, wanted.errors, replace);
   // With a native backend, earlier join tokens first appear in the plan.
@@ -108,7 +108,7 @@ async function plan(job: Job, goalOf: (job: Job) => Promise<Goal>, after: AfterA
     savedPlan: await digestOfPlan(job, edited?.state),
     changes,
     items,
-    operations: planned.operations,
+    operations: [...moves, ...planned.operations],
     templates,
     replacesState: edited?.replaces,
     power,
@@ -117,10 +117,10 @@ async function plan(job: Job, goalOf: (job: Job) => Promise<Goal>, after: AfterA
     regions: isStack(revision) ? plannedRegions(revision, planned) : [],
     cost: await costOfPlan(job, revision, planned.changes),
     publicPorts: destroysAll ? undefined : publicPortsOf(revision),
-    doubts: [...(planned.holds ?? []), ...(goal.doubts?.(items) ?? [])],
+    doubts: [...doubts, ...(planned.holds ?? []), ...(goal.doubts?.(items) ?? [])],
   });
   const proposal = await withAfterApply(job, ofPlan, revision, planned, deployment);
-  await showPlan(job, proposal, { changes: shown, operations: planned.operations });
+  await showPlan(job, proposal, { changes: shown, operations: [...moves, ...planned.operations] });
 
   const editedState = edited?.state;
   return {

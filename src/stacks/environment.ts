@@ -4,7 +4,7 @@ import { markedStrings } from '../engines/terraform/attributes.ts';
 import { literal } from './hcl.ts';
 import { isStack } from './parts.ts';
 import type { ProviderConfig, Revision, StackRevision } from './revision.ts';
-import { secretRootInputs } from './root-module.ts';
+import { rootEnvironment } from './root-module.ts';
 import { CREDENTIALS_VARIABLE, SECRETS_VARIABLE } from './variable-names.ts';
 
 export interface Environment {
@@ -53,7 +53,7 @@ export function environmentFor(config: Config, of: Revision, broker: string, par
     Object.assign(env, own.env);
   }
 
-  if (of.root) return { env: { ...env, ...secretRootInputs(of, values) }, secrets };
+  if (of.root) return { env: rootEnvironment(of, values, env), secrets };
   env[`TF_VAR_${SECRETS_VARIABLE}`] = literal(values);
   if (Object.keys(credentials).length > 0) env[`TF_VAR_${CREDENTIALS_VARIABLE}`] = literal(credentials);
   return { env, secrets };

@@ -12,9 +12,20 @@ interface Edge {
 
 /** The keys of a node that can hold references. A template that is written inline is left as it is. */
 function wiredKeys({ inputs, blocks, broker, region, data }: StackNode) {
-  const { cluster, existing, steps } = data;
+  const { cluster, existing, steps, workspace, varFiles, backendConfig } = data;
+  const ofRoot = { workspace, varFiles, backendConfig };
   const resource_group = expandShorthand(data.resource_group, 'resource_group');
-  return { inputs, blocks, broker, region, cluster: expandShorthand(cluster), existing, steps, resource_group };
+  return {
+    inputs,
+    blocks,
+    broker,
+    region,
+    cluster: expandShorthand(cluster),
+    existing,
+    steps,
+    resource_group,
+    ...ofRoot,
+  };
 }
 
 /** Sorts nodes by their dependencies, and reports unknown names and cycles. */

@@ -1,13 +1,13 @@
 import { writeFiles } from '../engines/folder.ts';
-import { STATE_FILE } from '../engines/terraform/state-file.ts';
-import { Terraform } from '../engines/terraform/terraform.ts';
+import type { Terraform } from '../engines/terraform/terraform.ts';
 import type { BegunJob, Job } from '../jobs/job.ts';
 import { environmentOf, secretsIn, terraformContext } from '../jobs/tools.ts';
 import { contentsFor } from '../jobs/vendor.ts';
-import { type UserData, writeRevision } from '../stacks/layout.ts';
+import { stateFileOf, type UserData, writeRevision } from '../stacks/layout.ts';
 import { stateIsElsewhere } from '../stacks/parts.ts';
 import type { Revision } from '../stacks/revision.ts';
 import { RemoteTerraform } from './hcp/terraform.ts';
+import { localTerraform } from './workspace-terraform.ts';
 
 /** Terraform's commands that change neither a cloud nor a state. */
 export type Planner = Pick<Terraform, 'init' | 'initForSavedPlan' | 'plan' | 'lookUp' | 'pullState'>;
@@ -22,7 +22,7 @@ export const executorOf = (_job: BegunJob, planner: Planner): Terraform => plann
 export function terraformFor(job: Job, revision: Revision, folder = job.folder.module): Planner {
   const setting = terraformContext(job, folder, revision);
   const { hcp } = revision;
-  if (!hcp || folder !== job.folder.module) return new Terraform(setting);
+  if (!hcp || folder !== job.folder.module) return localTerraform(setting, revision);
   return new RemoteTerraform(setting, job, { ...revision, hcp }, () => environmentOf(job, revision));
 }
 
@@ -36,7 +36,7 @@ export async function prepareModule(
   job.masker.add(secretsIn(state));
   await writeRevision(contentsFor(job), job.folder.tree, revision, job.worker.engine.name, userData);
   await job.folder.enter(revision.workdir);
-  await writeFiles(job.folder.module, { [STATE_FILE]: stateIsElsewhere(revision) ? undefined : state });
+  await writeFiles(job.folder.module, { [stateFileOf(revision)]: stateIsElsewhere(revision) ? undefined : state });
   const terraform = terraformFor(job, revision);
   await terraform.init(job.sourceEnvironment);
   return terraform;

@@ -20,7 +20,7 @@ const RENAMED = { 'terraform.tfvars': '0.auto.tfvars', 'terraform.tfvars.json': 
  * Files that are not uploaded. Muster's backend override is only for the worker: in a remote run it could take
  * precedence over the workspace's backend, and the state would be lost.
  */
-const LEFT_OUT = [STATE_FILE, `${STATE_FILE}.backup`, PLAN_FILE, 'zzz_muster_override.tf.json'];
+const LEFT_OUT = [STATE_FILE, `${STATE_FILE}.backup`, PLAN_FILE, '~muster_override.tf.json'];
 /** Matches everything that `init` creates except modules, whose sources the workspace may be unable to reach. */
 const OF_INIT = /(^|\/)\.terraform\/(?!modules(\/|$))./;
 

@@ -3,6 +3,10 @@ import { isContainer, parseJson } from '../../lib/json.ts';
 import { markedStrings } from './attributes.ts';
 
 export const STATE_FILE = 'terraform.tfstate';
+export const WORKSPACES_FOLDER = 'terraform.tfstate.d';
+/** Where the local backend keeps a workspace's state. */
+export const stateFileIn = (workspace?: string): string =>
+  workspace ? `${WORKSPACES_FOLDER}/${workspace}/${STATE_FILE}` : STATE_FILE;
 /** Where Terraform puts a state that its backend would not take. */
 export const ERRORED_STATE_FILE = 'errored.tfstate';
 export const PLAN_FILE = 'muster.tfplan';

@@ -126,8 +126,8 @@ export class Terraform {
     await this.#run(['state', 'push', '-no-color', '-force', PUSHED_FILE], { capture: true, guarded: true });
   }
 
-  /** Releases the backend's lock if it was taken in this span of time, and says whether it did. */
-  async unlockIfTaken(from: number, until: number): Promise<boolean> {
+  /** Releases the backend's lock if it was taken in this span of time, and on `host` if given. Says whether it did. */
+  async unlockIfTaken(from: number, until: number, host?: string): Promise<boolean> {
     // No command shows a state lock, but a command that fails to acquire the lock prints its details.
     const refusal = await this.#run(['state', 'rm', '-no-color', '-dry-run', 'muster.nothing'], {
       capture: true,
@@ -135,6 +135,7 @@ export class Terraform {
     const [, id, day, time] = /\bID: +(\S+).*\bCreated: +(\S+) (\S+)/s.exec(refusal) ?? [];
     const taken = Date.parse(`${day}T${time}Z`);
     if (!id || !(taken >= from && taken <= until)) return false;
+    if (host !== undefined && /\bWho: +\S*@(\S+)/.exec(refusal)?.[1] !== host) return false;
     await this.#run(['force-unlock', '-no-color', '-force', id], { capture: true });
     return true;
   }

@@ -1,3 +1,4 @@
+import { hostname } from 'node:os';
 import { withRevision } from '../../deployments/from-state.ts';
 import { afterSteps } from '../../deployments/unapplied.ts';
 import { parseExactly, stateText } from '../../engines/terraform/exact-json.ts';
@@ -7,7 +8,7 @@ import { withEffect } from '../../jobs/effects.ts';
 import type { BegunJob, Job, JobResult } from '../../jobs/job.ts';
 import { currentRevision, currentState, secretsIn } from '../../jobs/tools.ts';
 import { type Propose, proposalFor } from '../../pipeline/run-kind.ts';
-import { stateIsElsewhere } from '../../stacks/parts.ts';
+import { ownBackendIn, stateIsElsewhere } from '../../stacks/parts.ts';
 import { executorOf, prepareModule } from '../../state/executor.ts';
 import { RemoteTerraform } from '../../state/hcp/terraform.ts';
 import { recordState } from '../../state/state-keeper.ts';
@@ -60,7 +61,9 @@ export const recover: Propose = async (job) => {
       // The state may change from here on even if this run fails, which makes any waiting plan stale.
       await job.commit((tx) => job.advanceGeneration(tx));
       const terraform = executorOf(job, backend);
-      if (lost?.endedAt && (await terraform.unlockIfTaken(lost.createdAt, lost.endedAt)))
+      // People also lock a team's own backend.
+      const host = ownBackendIn(revision) && (lost?.unstoredState?.host ?? hostname());
+      if (lost?.endedAt && (await terraform.unlockIfTaken(lost.createdAt, lost.endedAt, host)))
         job.log(`Released the lock of ${lost.id}`);
       if (next) await withEffect(job, 'state', job.run.deployment, () => terraform.pushState(next));
     }

@@ -10,13 +10,15 @@ import { parseRemote } from '../../engines/git/remote.ts';
 import { isContainer } from '../../lib/json.ts';
 import { UserError } from '../../lib/user-error.ts';
 import { type PinnedSourceAddress, parseAddress, parseUrl, pinSourceAddress } from './address.ts';
-import { Copier } from './copier.ts';
+import { Copier, type CopyOptions } from './copier.ts';
 import { SourceCredentials } from './credentials.ts';
 import { Fetcher, folderIn } from './fetcher.ts';
 import { MOST_TEXT_BYTES, tooLarge } from './limits.ts';
 import { type ModuleContract, readContract } from './modules/contract.ts';
+import { type ProviderLocks, readLocks } from './modules/lock-file.ts';
 import { readModuleFiles } from './modules/module-files.ts';
 import { withPresets } from './modules/presets.ts';
+import { looksLikeRoot } from './modules/root-signs.ts';
 import type { VendorOptions, VendorTools } from './options.ts';
 import { PUBLIC_REGISTRIES } from './registry.ts';
 
@@ -27,7 +29,13 @@ export interface Source {
 
 export interface VendoredModule {
   path: string;
+  /** The folder that it was copied from. */
+  origin: string;
   contract: ModuleContract;
+  locks?: ProviderLocks;
+  looksLikeRoot: boolean;
+  /** Copies a file of the same repository, given relative to the module. Returns the copy's path. */
+  copyFile(path: string): Promise<string>;
   /** The commit or the registry's version that it was found at. */
   version?: string;
 }
@@ -71,8 +79,8 @@ export class Vendor {
   }
 
   /** Copies a file or a folder, by its absolute path. */
-  copyIntoTree(path: string): Promise<string> {
-    return this.copier.copyIntoTree(path);
+  copyIntoTree(path: string, options?: CopyOptions): Promise<string> {
+    return this.copier.copyIntoTree(path, undefined, options);
   }
 
   /** Returns an absolute path as it is shown to users. */
@@ -103,15 +111,23 @@ export class Vendor {
     if (!found) return undefined;
     const { folder, root, version } = found;
     await this.copier.check(folder, root);
+    const copy = (path: string) => this.copier.copyIntoTree(path, root, { terraformIgnore: true });
     // As in Terraform, a module may read any file of the package that it came in.
-    if (address.kind !== 'folder') await this.copier.copyIntoTree(root.folder, root);
-    const declared = await readContract(folder, async (each) => {
-      await this.copier.copyIntoTree(each, root);
-      return readModuleFiles(each, this.copier.displayPath(each, root), this.engine);
-    });
-    const path = await this.copier.copyIntoTree(folder, root);
-    const contract = await withPresets(declared, join(this.tree, path), this.copier.displayPath(folder, root));
-    return { path, contract, ...(version && { version }) };
+    if (address.kind !== 'folder') await copy(root.folder);
+    const declared = await readContract(folder, async (each) =>
+      readModuleFiles(join(this.tree, await copy(each)), this.copier.displayPath(each, root), this.engine),
+    );
+    const [path, shown] = [await copy(folder), this.copier.displayPath(folder, root)];
+    const contract = await withPresets(declared, join(this.tree, path), shown);
+    // A published module is never a team's root, whatever files its authors left in it.
+    const isOwn = address.kind !== 'registry';
+    const locks = isOwn ? await readLocks(join(this.tree, path), shown) : undefined;
+    return {
+      ...{ path, origin: folder, contract, locks },
+      looksLikeRoot: isOwn && looksLikeRoot(folder, contract),
+      copyFile: (file) => copy(resolve(folder, file)),
+      ...(version && { version }),
+    };
   }
 
   /** Unpacks an archive outside the tree. Returns an absolute path, valid for `copyIntoTree` and as `from`. */

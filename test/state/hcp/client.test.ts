@@ -125,12 +125,7 @@ test('a reply of another shape is reported', async () => {
 test("an upload has the modules, and no state, providers or backend of Muster's", async () => {
   const tree = mkdtempSync(join(tmpdir(), 'muster-pack-'));
   const kept = ['@scope/a.tf', 'lib/terraform.tfvars', 'root/.terraform/modules/modules.json', 'root/main.tf'];
-  const others = [
-    'terraform.tfstate',
-    'terraform.tfvars.json',
-    'zzz_muster_override.tf.json',
-    '.terraform/providers/p',
-  ];
+  const others = ['terraform.tfstate', 'terraform.tfvars.json', '~muster_override.tf.json', '.terraform/providers/p'];
   await writeFiles(tree, Object.fromEntries([...kept, ...others.map((name) => `root/${name}`)].map((n) => [n, '{}'])));
   const files = [];
   const onReadEntry = ({ type, path }) => type === 'File' && files.push(path.replace(/^\.\//, ''));
