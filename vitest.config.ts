@@ -10,9 +10,9 @@ const QUICK = [
   'test/search/{judge,moves}.test.ts',
   'test/*.test.ts',
 ];
-/** The slow cloud and fault matrices. */
+/** The slow cloud and fault matrices, and the comparisons with plain Terraform and Ansible. */
 const MATRIX = [
-  'test/{matrix,faults}/**/*.test.ts',
+  'test/{matrix,faults,parity}/**/*.test.ts',
   'test/state/hcp/faults.test.ts',
   'test/flows/{aws-api,journey-discord}.test.ts',
   'test/sandbox/s3.test.ts',
@@ -27,7 +27,7 @@ const SEARCH = ['test/search/search.test.ts'];
 
 /** These take a minute or more. With no timings of an earlier run, vitest goes by a file's size, and would start some last. */
 const LONGEST =
-  /test\/(contract|guest|flows\/(journey-|chat\/contract)|features\/heal\/hcp|matrix\/(recover|bench|aws-cloud-init|nothing-changed|stacks\/(templates-aws|shop|brokers)))/;
+  /test\/(contract|guest|parity|flows\/(journey-|chat\/contract)|features\/heal\/hcp|matrix\/(recover|bench|aws-cloud-init|nothing-changed|stacks\/(templates-aws|shop|brokers)))/;
 
 class LongestFirst extends BaseSequencer {
   async sort(files) {
