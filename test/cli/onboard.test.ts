@@ -118,7 +118,7 @@ test('finds workspaces, variable files and backend files', async () => {
 
   expect(Object.keys(stacks)).toEqual(['app-dev', 'app-prod', 'dns-eu-west', 'dns-us', 'mail', 'queue', 'wiki-blue']);
   expect(stacks['app-prod'].node).toMatchObject({ workspace: 'prod', varFiles: ['common.tfvars', 'env/prod.tfvars'] });
-  expect(stacks['app-prod'].inputs).toEqual({ password: { type: 'string', secret: true } });
+  expect(stacks['app-prod'].inputs).toEqual({ app_prod_password: { type: 'string', secret: true } });
   expect(stacks['app-dev'].preview).toBe('deploy app-dev stack=app-dev zone=… preview=true');
   expect(stacks['dns-us'].node).toMatchObject({
     backendConfig: ['config/us.s3.tfbackend'],

@@ -51,7 +51,10 @@ export function atlantisProjects({ folder, files }: Repository): (Environment & 
       name: workspace === 'default' ? undefined : workspace,
       workspace: workspace === 'default' ? undefined : workspace,
       varFiles: [...valuesOf('plan', 'var-file'), ...ofWorkspace],
-      backendConfig: valuesOf('init', 'backend-config'),
+      backendConfig: valuesOf('init', 'backend-config').map((value) => {
+        const [, key, setting = ''] = /^(\w+)=(.*)$/.exec(value) ?? [];
+        return key ? { [key]: setting } : value;
+      }),
       notes: [
         ...(isUnknown
           ? [`Its workflow ${workflow} is on the Atlantis server. Add that workflow's variable files.`]

@@ -13,7 +13,8 @@ export interface Environment {
   stackName?: string;
   workspace?: string;
   varFiles: string[];
-  backendConfig: string[];
+  /** Files, and maps of arguments. */
+  backendConfig: (string | Record<string, string>)[];
   notes: string[];
 }
 
@@ -38,7 +39,7 @@ const environmentOf = (file: string): string =>
 /** Infers a root folder's environments from the names of its variable files and backend files, and from the clone. */
 export function environmentsOf(root: RootFolder, repository: Repository): Environment[] {
   const own = filesOf(root, repository).filter((file) => !SAMPLE_FILE.test(file));
-  const backendFiles = root.backend ? own.filter((file) => BACKEND_FILE.test(file)) : [];
+  const backendFiles = root.contract.backend ? own.filter((file) => BACKEND_FILE.test(file)) : [];
   const varFiles = own.filter(
     (file) => VARIABLE_FILE.test(file) && !BACKEND_FILE.test(file) && !LOADED_BY_TERRAFORM.test(file),
   );

@@ -2,7 +2,7 @@ import { basename, dirname, join, relative } from 'node:path';
 import type { EngineName } from '../../config/schema.ts';
 import { UserError } from '../../lib/user-error.ts';
 import { type ModuleContract, readContract } from '../../stacks/sources/modules/contract.ts';
-import { blocksByLabel, bodiesOf, type HclBody, readModuleFiles } from '../../stacks/sources/modules/module-files.ts';
+import { type HclBody, readModuleFiles } from '../../stacks/sources/modules/module-files.ts';
 import { withPresets } from '../../stacks/sources/modules/presets.ts';
 import { isWithin } from '../../stacks/sources/paths.ts';
 import type { Repository } from './repository.ts';
@@ -11,7 +11,6 @@ export interface RootFolder {
   /** From the top of the repository, which is `.` itself. */
   path: string;
   contract: ModuleContract;
-  backend?: { type: string; settings: HclBody };
   readsWorkspace: boolean;
 }
 
@@ -61,34 +60,33 @@ export async function findRoots(repository: Repository, engine: EngineName, decl
     try {
       const contract = await withPresets(await readContract(join(top, path), open), join(top, path), path);
       const readsWorkspace = /\b(terraform|tofu)\.workspace\b/.test(JSON.stringify(family));
-      candidates.push({ path, contract, backend: backendIn(family[0] ?? []), readsWorkspace });
+      candidates.push({ path, contract, readsWorkspace });
     } catch (error) {
       if (!(error instanceof UserError)) throw error;
       skipped.set(path, `${error.problem} ${error.nextStep}`.trim());
     }
   }
 
-  const isModule = ({ path, backend }: RootFolder) =>
+  const isModule = ({ path, contract: { backend } }: RootFolder) =>
     // Modules for Terragrunt have an empty backend block.
     Object.keys(backend?.settings ?? {}).length === 0 && (MODULES_FOLDER.test(path) || (!backend && called.has(path)));
   const isWanted = (path: string) => isWithin(join(top, subfolder), join(top, path));
   const roots = candidates.filter((root) => {
     if (!isWanted(root.path)) return false;
-    if (root.path === subfolder || declared.includes(root.path)) return true;
-    if (isModule(root)) return false;
-    if (!SAMPLES_FOLDER.test(root.path) || root.backend) return true;
-    skipped.set(root.path, 'It looks like an example or a test. To take it, run muster onboard on that folder.');
-    return false;
+    const isNamed = root.path === subfolder || declared.includes(root.path);
+    if (!isNamed && isModule(root)) return false;
+    const reason = reasonToSkip(root, isNamed);
+    if (reason) skipped.set(root.path, reason);
+    return !reason;
   });
   const listed = [...skipped].map(([path, reason]): Skipped => ({ path, reason }));
   return { roots, skipped: listed.filter(({ path }) => isWanted(path)) };
 }
 
-/** A `cloud` block counts as a backend. An override file comes last, and wins. */
-function backendIn(files: HclBody[]): RootFolder['backend'] {
-  const declared = files
-    .flatMap((body) => bodiesOf(body.terraform))
-    .flatMap(({ backend, cloud }) => blocksByLabel(backend ?? (cloud && { cloud })));
-  const [type, settings = {}] = declared.at(-1) ?? [];
-  return type ? { type, settings } : undefined;
+function reasonToSkip({ path, contract: { backend } }: RootFolder, isNamed: boolean): string | undefined {
+  if (backend?.type === 'cloud' || backend?.type === 'remote')
+    return 'Its state is in an HCP Terraform workspace, which Muster cannot share. Write its stack, and move the state with muster state import.';
+  if (SAMPLES_FOLDER.test(path) && !backend && !isNamed)
+    return 'It looks like an example or a test. To take it, run muster onboard on that folder.';
+  return undefined;
 }

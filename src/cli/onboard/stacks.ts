@@ -1,7 +1,8 @@
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { isAbsolute, join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { Document, isScalar, visit } from 'yaml';
+import { command as deploy } from '../../../commands/deploy.ts';
 import { loadCloud } from '../../clouds/catalog.ts';
 import { freeName } from '../../clouds/discovery/proposals.ts';
 import type { Config } from '../../config/config.ts';
@@ -51,10 +52,8 @@ export async function proposeStack(
   const wanted = environment.stackName
     ? asName([environment.stackName])
     : nameFromPath(join(root.path, environment.name ?? ''), repositoryName(repository.remote.url));
-  const ownsState = keepsOwnState(root);
+  const ownsState = keepsOwnState(root, environment);
   const asksWorkspace = root.readsWorkspace && !environment.workspace && !environment.stackName && !environment.name;
-  const variables = await unsetVariables(root, environment, repository);
-  const inputs = { ...variables, ...(asksWorkspace && { workspace: { default: 'default' } }) };
   const node = {
     terraform: gitSource(repository, root.path),
     auth: repository.auth,
@@ -63,13 +62,21 @@ export async function proposeStack(
     backendConfig: ownsState ? ifAny(backendConfig) : undefined,
     workspace: asksWorkspace ? reference('inputs.workspace') : environment.workspace,
     varFiles: ifAny(varFiles),
-    inputs: ifAny(mapValues(variables, (_, name) => reference(`inputs.${name}`))),
   };
 
   const present = stackNames(configFolder).find((name) => hasNode(configFolder, name, node));
   const isTaken = (name: string) =>
     existsSync(join(configFolder, 'stacks', name)) || proposed.some((other) => other.name === name);
   const name = present ?? freeName(wanted, isTaken);
+  const variables = await unsetVariables(root, environment, repository);
+  // A secret input takes the entry of `secrets` with its name, and staging must not get the password of prod.
+  const inputOf = (variable: string) =>
+    variables[variable]?.secret ? `${name}_${variable}`.replaceAll('-', '_') : variable;
+  const inputs = {
+    ...Object.fromEntries(Object.entries(variables).map(([variable, spec]) => [inputOf(variable), spec])),
+    ...(asksWorkspace && { workspace: { default: 'default' } }),
+  };
+  const wires = mapValues(variables, (_, variable) => reference(`inputs.${inputOf(variable)}`));
   const { broker, note } = brokerFor(root, wanted, context);
   const stack = {
     description: [root.path === '.' ? undefined : root.path, environment.name, repositoryName(repository.remote.url)]
@@ -77,32 +84,31 @@ export async function proposeStack(
       .join(', '),
     broker,
     inputs: ifAny(inputs),
-    nodes: { [NODE]: node },
+    nodes: { [NODE]: { ...node, inputs: ifAny(wires) } },
     outputs: ifAny(mapValues(root.contract.outputs, (_, output) => reference(`nodes.${NODE}.${output}`))),
   };
 
-  const [secret, plain] = [true, false].map((is) =>
-    Object.keys(variables).filter((key) => !!variables[key]?.secret === is),
-  );
+  const secrets = Object.keys(variables).filter((key) => variables[key]?.secret);
+  const typed = Object.keys(variables).filter((key) => !secrets.includes(key));
   const uncommitted = uncommittedVariableFiles(root, repository);
   const notes = [
     ...environment.notes,
     asksWorkspace && 'It reads terraform.workspace. For a workspace other than default, add workspace=NAME to deploy.',
     !ownsState && stateNote(root, name, environment, repository),
     uncommitted.length > 0 && `Git does not have ${uncommitted.join(' or ')}, so Muster will not use the values there.`,
-    secret?.length && `Add ${secret.join(', ')} under secrets in muster.yaml.`,
+    secrets.length > 0 && `Add ${secrets.map(inputOf).join(', ')} under secrets in muster.yaml.`,
     note,
   ];
   return {
     name,
     status: present ? 'present' : 'new',
     folder: root.path,
-    backend: root.backend?.type,
+    backend: root.contract.backend?.type,
     workspace: environment.workspace,
     varFiles,
     file: join('stacks', name, 'stack.yaml'),
     yaml: yamlOf(stack),
-    preview: [`deploy ${name} stack=${name}`, ...(plain ?? []).map((key) => `${key}=…`), 'preview=true'].join(' '),
+    preview: [`deploy ${name} stack=${name}`, ...inputWords(typed), 'preview=true'].join(' '),
     notes: notes.filter((each) => typeof each === 'string'),
   };
 }
@@ -110,11 +116,24 @@ export async function proposeStack(
 const reference = (to: string) => `\${{ ${to} }}`;
 const ifAny = <T extends object>(items: T) => (Object.keys(items).length > 0 ? items : undefined);
 
-/** A local state with a relative path is in each person's clone, where no worker can reach it. */
-const keepsOwnState = ({ backend }: RootFolder): boolean =>
-  backend !== undefined && (backend.type !== 'local' || String(backend.settings.path).startsWith('/'));
+/** An input that has the name of one of `deploy`'s own arguments is given under `inputs=`. */
+function inputWords(names: string[]): string[] {
+  const pairs = names.map((name) => `${name}=…`);
+  return names.some((name) => name in deploy.args) ? [`inputs="${pairs.join(' ')}"`] : pairs;
+}
 
-function stateNote({ path, backend }: RootFolder, name: string, { workspace }: Environment, { clone }: Repository) {
+/** A local state with a relative path is in each person's clone, where no worker can reach it. */
+function keepsOwnState({ contract: { backend } }: RootFolder, { workspace }: Environment): boolean {
+  if (backend?.type !== 'local') return backend !== undefined;
+  return isAbsolute(String(backend.settings[workspace ? 'workspace_dir' : 'path']));
+}
+
+function stateNote(
+  { path, contract: { backend } }: RootFolder,
+  name: string,
+  { workspace }: Environment,
+  { clone }: Repository,
+) {
   const local = workspace ? `terraform.tfstate.d/${workspace}/terraform.tfstate` : backend?.settings.path;
   const file = clone && join(clone, path, String(local ?? 'terraform.tfstate'));
   return file && existsSync(file)
