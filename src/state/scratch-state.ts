@@ -11,6 +11,7 @@ import { stateFileOf, type UserData, variablesFile, writeRevision } from '../sta
 import { ownBackendIn, stateIsElsewhere, withoutBackend } from '../stacks/parts.ts';
 import type { Revision } from '../stacks/revision.ts';
 import { executorOf, type Planner, prepareModule, terraformFor } from './executor.ts';
+import { withMadeFiles } from './made-files.ts';
 import { recordState } from './state-keeper.ts';
 
 /** On a copy of the state, a refresh and an import change nothing that is kept. */
@@ -32,7 +33,7 @@ export async function scratchTerraform(
   await writeRevision(contentsFor(job), join(job.folder.path, name), local, job.worker.engine.name, userData);
   await writeFiles(folder, { [stateFileOf(revision)]: state });
   const terraform = terraformFor(job, local, folder);
-  await terraform.init(job.sourceEnvironment);
+  await withMadeFiles(job, join(job.folder.path, name), () => terraform.init(job.sourceEnvironment));
   return terraform as ScratchTerraform;
 }
 
