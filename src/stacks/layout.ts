@@ -1,7 +1,7 @@
 import type { EngineName } from '../config/schema.ts';
 import type { Backend } from '../config/sections/backend.ts';
 import { writeFiles } from '../engines/folder.ts';
-import { LOCK_FILE, stateFileIn } from '../engines/terraform/state-file.ts';
+import { LOCK_FILE, stateFileIn, WORKSPACES_FOLDER } from '../engines/terraform/state-file.ts';
 import { fromKeys, mapValues } from '../lib/objects.ts';
 import type { ContentStore } from '../store/content/content.ts';
 import { machineNames, overrideVariables } from './cluster/overrides.ts';
@@ -78,7 +78,8 @@ function backendFiles(of: Revision): Record<string, string | undefined> {
   if (ownBackendIn(of)) return {};
   const brokers = of.backend && backendFile(of.backend, of);
   if (of.workdir === undefined) return { 'backend.tf.json': brokers };
-  return { [`${LAST}_override.tf.json`]: brokers ?? jsonFile({ terraform: { backend: { local: {} } } }) };
+  const local = { workspace_dir: workspaceOf(of) && WORKSPACES_FOLDER };
+  return { [`${LAST}_override.tf.json`]: brokers ?? jsonFile({ terraform: { backend: { local } } }) };
 }
 
 /** The files that Muster writes for a revision. */

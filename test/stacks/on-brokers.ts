@@ -20,6 +20,7 @@ export async function compiledOn(brokers, files, env = {}) {
   return {
     config,
     tree,
+    given,
     revision: await compileStack(resolveStackRequest(config, { name: 'shop', inputs: {} }), given),
   };
 }

@@ -3,10 +3,11 @@ import { isContainer, parseJson } from '../../lib/json.ts';
 import { markedStrings } from './attributes.ts';
 
 export const STATE_FILE = 'terraform.tfstate';
-export const WORKSPACES_FOLDER = 'terraform.tfstate.d';
+/** The local backend's `workspace_dir`. With a state in the default folder, `init` would ask to migrate it. */
+export const WORKSPACES_FOLDER = 'terraform.tfstate.workspaces';
 /** Where the local backend keeps a workspace's state. */
-export const stateFileIn = (workspace?: string): string =>
-  workspace ? `${WORKSPACES_FOLDER}/${workspace}/${STATE_FILE}` : STATE_FILE;
+export const stateFileIn = (workspace?: string, folder = WORKSPACES_FOLDER): string =>
+  workspace ? `${folder}/${workspace}/${STATE_FILE}` : STATE_FILE;
 /** Where Terraform puts a state that its backend would not take. */
 export const ERRORED_STATE_FILE = 'errored.tfstate';
 export const PLAN_FILE = 'muster.tfplan';

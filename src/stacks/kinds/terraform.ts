@@ -101,7 +101,7 @@ export async function callModule(
 function stateOf({ contract, origin }: VendoredModule, workspace?: string): string | undefined {
   const { type } = contract.backend ?? {};
   if (type) return type === 'cloud' ? 'a cloud block' : `the backend "${type}"`;
-  const file = stateFileIn(workspace);
+  const file = stateFileIn(workspace, 'terraform.tfstate.d');
   return existsSync(join(origin, file)) ? `the file ${file}` : undefined;
 }
 
