@@ -53,10 +53,14 @@ function configurationOf(account: ProviderConfig, byArgument: boolean): string {
 
 /**
  * Renders the brokers' provider settings for a root that configures no provider. As an override file, it fills an empty
- * provider block and stands in for a missing one. `declared` are the root's own `required_providers`.
+ * provider block and stands in for a missing one. `declared` are the root's own `required_providers`. Of
+ * several configurations for one cloud, the first counts.
  */
 export function rootProvidersFile(all: ProviderConfig[], declared: string[], facts: Record<string, string>): string {
-  const accounts = all.filter(({ configuration }) => configuration);
+  const configured = all.filter(({ configuration }) => configuration);
+  const accounts = configured.filter(
+    (each) => each === configured.find(({ access }) => access.cloud === each.access.cloud),
+  );
   const undeclared = accounts.map((account) => ({
     ...account,
     providers: pickBy(account.providers, (_, name) => !declared.includes(name)),

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { withRevision } from '../deployments/from-state.ts';
 import type { Machine } from '../deployments/machines/machines.ts';
 import { readIfThere, writeFiles } from '../engines/folder.ts';
+import { readState } from '../engines/terraform/state-file.ts';
 import type { Terraform } from '../engines/terraform/terraform.ts';
 import type { BegunJob, Job } from '../jobs/job.ts';
 import { currentState, secretsIn } from '../jobs/tools.ts';
@@ -16,6 +17,8 @@ import { recordState } from './state-keeper.ts';
 
 /** On a copy of the state, a refresh and an import change nothing that is kept. */
 type ScratchTerraform = Planner & Pick<Terraform, 'refresh' | 'import'>;
+
+const serialOf = (state?: string) => readState(state)?.serial;
 
 const scratchFolder = (job: Job, name: string, { workdir = '' }: Revision) => join(job.folder.path, name, workdir);
 
@@ -82,7 +85,7 @@ export class ScratchState {
     const { deployments, states } = job.services;
     const state = await this.read();
     // A team may also apply to its own backend.
-    if (backend && ownBackendIn(revision) && (await backend.pullState()) !== this.original)
+    if (backend && ownBackendIn(revision) && serialOf(await backend.pullState()) !== serialOf(this.original))
       throw new UserError(`The state of ${revision.name} changed meanwhile, and was left as it is.`, 'Try again.');
     if (backend) await executorOf(job, backend).pushState(state);
     return job.commit(async (tx) => {

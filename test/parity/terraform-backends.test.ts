@@ -57,7 +57,7 @@ test('a team and Muster take turns on an http backend, and its password is shown
   await terraform('init', '-backend-config=backend.hcl');
   await terraform('apply', '-auto-approve');
   const doomed = await site.worker({ disk: 'lost' });
-  expect((await site.expectSaid('deploy app stack=http', 'succeeded')).text).toMatch(/no changes/i);
+  expect((await site.expectSaid('deploy app stack=http', 'succeeded')).text).toContain('Nothing had to change');
 
   http.lock = JSON.stringify({ ID: 'theirs', Who: 'ana@laptop', Created: new Date() });
   expect((await site.expectSaid('deploy app note=locked', 'failed')).text).toContain('ana@laptop');

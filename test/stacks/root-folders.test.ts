@@ -78,7 +78,7 @@ test("a root's own provider block gets the broker's region, unless a profile may
 
 const local = (argument) => ({ 'more.tf': `terraform {\n  backend "local" { ${argument} }\n}` });
 const typed = (value) => ({ inputs: { env: { default: value } } });
-const HCP = { broker: { hcp: { organization: 'team', token: { env: 'SECRET' } } } };
+const HCP = { broker: { hcp: { host: '127.0.0.1:1', organization: 'team', token: { env: 'SECRET' } } } };
 
 test.each([
   ['has import blocks, so it cannot share a stack with other', {}, { 'more.tf': IMPORT }, OTHER],

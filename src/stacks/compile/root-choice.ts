@@ -1,22 +1,31 @@
 import { isContainer } from '../../lib/json.ts';
-import { hasRawExpression, referencesIn } from '../references.ts';
+import { hasRawExpression, type Reference, referencesIn } from '../references.ts';
 import type { ModuleContract } from '../sources/modules/contract.ts';
 import type { VendoredModule } from '../sources/vendor.ts';
 import type { StackNode } from '../stack.ts';
 import type { CompilerNodeContext } from './node-context.ts';
 import type { RootKeys } from './root-keys.ts';
+import type { Wires } from './wiring.ts';
 
 /**
  * Decides whether a node's folder runs as Terraform's root, or as a module of a generated root. Refuses a folder that
  * has to be the root and cannot be.
  */
-export function runsAsRoot(context: CompilerNodeContext, node: RootKeys, module: VendoredModule): boolean {
+export function runsAsRoot(
+  context: CompilerNodeContext,
+  node: RootKeys,
+  module: VendoredModule,
+  wires: Wires,
+): boolean {
   const need = needForRoot(node, module.contract);
-  const obstacle = obstacleToRoot(context, module.contract);
+  const obstacle = obstacleToRoot(context, module.contract, wires);
+  const overruled = overruledSecret(context, module.contract, wires);
   if (need && node.root === false) context.refuse(['root'], `cannot be false, since the node ${need}.`);
   if (need && obstacle) context.refuse([], `${need}, so it ${obstacle}`);
+  if (need && overruled)
+    context.refuse(overruled.path.slice(2), `is a secret, which ${overruled.file} would overrule. Remove it there.`);
   if (need) return true;
-  if (node.root === false || obstacle || overruledSecret(context, module.contract)) return false;
+  if (node.root === false || obstacle || overruled) return false;
 
   // A deployment keeps its addresses and its `path.module`.
   const { previous } = context.scope.build;
@@ -38,36 +47,33 @@ function needForRoot(node: RootKeys, { ownProviders, imports }: ModuleContract):
 const addsTerraform = ({ kind, data }: StackNode): boolean =>
   !['ansible', 'steps'].includes(kind.name) && !isContainer(data.existing);
 
-function obstacleToRoot({ scope, node }: CompilerNodeContext, contract: ModuleContract): string | undefined {
+function obstacleToRoot(
+  { scope, node }: CompilerNodeContext,
+  contract: ModuleContract,
+  wires: Wires,
+): string | undefined {
   const { nodes, outputs } = scope.stack;
   if (scope.within.length > 0) return 'cannot be part of a component. Deploy it as a stack of its own.';
   const other = nodes.find((each) => each !== node && addsTerraform(each));
   if (other) return `cannot share a stack with ${other.name}. Give it a stack of its own.`;
-  if (hasRawExpression([outputs, nodes.map(({ inputs, blocks, data }) => [inputs, blocks, data.steps])]))
+  if (
+    hasRawExpression([
+      outputs,
+      Object.values(wires),
+      nodes.map(({ inputs, blocks, data }) => [inputs, blocks, data.steps]),
+    ])
+  )
     return 'runs as the root, where { hcl: … } has no place.';
   if (!contract.ownProviders && contract.providerAliases.length > 0)
     return `runs as the root, where nothing configures ${contract.providerAliases.join(', ')}.`;
   return undefined;
 }
 
-/**
- * Returns a secret input that a .tfvars file also sets. A root gets its secrets from environment variables, and any
- * .tfvars file overrides those.
- */
-export function overruledSecret({ node, scope }: CompilerNodeContext, { variables }: ModuleContract) {
-  const given = [
-    ...Object.entries(node.inputs).map(([name, value]) => ({ name, value, path: ['inputs', name] })),
-    ...node.blocks.map(({ variable, values }, at) => ({ name: String(variable), value: values, path: ['blocks', at] })),
-  ];
-  return given
-    .map(({ name, value, path }) => ({ path, value, file: variables[name]?.preset?.file }))
-    .find(
-      ({ value, file }) =>
-        file &&
-        [...referencesIn(value)].some(
-          ({ reference }) =>
-            reference.scope === 'secrets' ||
-            (reference.scope === 'inputs' && scope.stack.inputs[reference.name]?.secret),
-        ),
-    );
+/** A root gets its secrets from environment variables, and any .tfvars file overrides those. */
+function overruledSecret({ scope }: CompilerNodeContext, { variables }: ModuleContract, wires: Wires) {
+  const isSecret = ({ reference }: { reference: Reference }) =>
+    reference.scope === 'secrets' || (reference.scope === 'inputs' && scope.stack.inputs[reference.name]?.secret);
+  return Object.entries(wires)
+    .map(([name, wire]) => ({ ...wire, file: variables[name]?.preset?.file }))
+    .find(({ value, file }) => file && [...referencesIn(value)].some(isSecret));
 }

@@ -9,7 +9,6 @@ import type { ModuleContract } from '../sources/modules/contract.ts';
 import type { VendoredModule } from '../sources/vendor.ts';
 import type { CompilerNodeContext } from './node-context.ts';
 import { ownBackendOf } from './own-backend.ts';
-import { overruledSecret } from './root-choice.ts';
 import type { RootKeys } from './root-keys.ts';
 import type { ValuesFile } from './values-files.ts';
 import type { Wires } from './wiring.ts';
@@ -24,9 +23,6 @@ export async function compileRoot(
   const { contract } = module;
   if (context.node.region && contract.ownProviders)
     context.refuse(['region'], 'has no effect, since the module configures its own providers.');
-  const overruled = overruledSecret(context, contract);
-  if (overruled)
-    context.refuse(overruled.path, `is a secret, which ${overruled.file} would overrule. Remove it there.`);
 
   const files: Record<string, string> = {};
   // As automatic files, these reach every command, a remote run and an export, with the precedence of -var-file.
@@ -35,8 +31,10 @@ export async function compileRoot(
     const text = await readFile(join(context.vendor.tree, path), 'utf8');
     files[`${LAST}-${String(index + 1).padStart(3, '0')}-${name}`] = text;
   }
-  const { name, id } = context.scope.build.deployment;
-  const providers = !contract.ownProviders && rootProvidersFile([...context.accounts], contract.declared, { name, id });
+  const { deployment, previous } = context.scope.build;
+  // Terraform needs a provider's settings to delete its last resource too.
+  const accounts = [...context.accounts, ...(previous?.accounts ?? [])];
+  const providers = !contract.ownProviders && rootProvidersFile(accounts, contract.declared, deployment);
   if (providers) files[`${LAST}_providers_override.tf`] = providers;
 
   const workspace = workspaceOf(context, node);

@@ -62,9 +62,14 @@ export function wiresOf(scope: Scope, node: StackNode, takes?: NodePorts): Wires
     else if ('fault' in coerced) report(wire.path, coerced.fault);
     else wire.value = coerced.value;
   }
-  const missing = Object.keys(takes ?? {}).filter((name) => takes?.[name]?.required && !wires.has(name));
-  if (missing.length > 0) report(['nodes', node.name, 'inputs'], `lacks a value for ${missing.join(', ')}.`);
+  reportMissing(scope, node, takes ?? {}, [...wires.keys()]);
   return Object.fromEntries(wires);
+}
+
+export function reportMissing(scope: Scope, node: StackNode, takes: NodePorts, given: string[]): void {
+  const missing = Object.keys(takes).filter((name) => takes[name]?.required && !given.includes(name));
+  if (missing.length > 0)
+    scope.problems.push({ path: ['nodes', node.name, 'inputs'], message: `lacks a value for ${missing.join(', ')}.` });
 }
 
 const isCollection = (type: ValueType) => type === 'list' || type === 'map';

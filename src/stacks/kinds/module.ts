@@ -20,7 +20,7 @@ export const kind = defineKind({
 
     const fixed = mapValues(type.fixed, (value) => ({ value, path: ['nodes', context.name, 'module'] }));
     const wires = { ...declaredWires(context, type.inputs), ...fixed };
-    return { ...(await callModule(context, node, fetched, () => wires)), outputs: fromKeys(type.outputs, () => ({})) };
+    return { ...(await callModule(context, node, fetched, wires)), outputs: fromKeys(type.outputs, () => ({})) };
   },
 });
 

@@ -11,13 +11,13 @@ import { runsAsRoot } from '../compile/root-choice.ts';
 import { compileRoot } from '../compile/root-folder.ts';
 import { type RootKeys, rootKeys } from '../compile/root-keys.ts';
 import { filesNamedBy, type ValuesFile } from '../compile/values-files.ts';
-import type { Wires } from '../compile/wiring.ts';
+import { reportMissing, type Wires } from '../compile/wiring.ts';
 import { block, literal } from '../hcl.ts';
 import { providersArgument } from '../providers-file.ts';
 import type { ModuleContract } from '../sources/modules/contract.ts';
 import { withValues } from '../sources/modules/presets.ts';
 import type { VendoredModule } from '../sources/vendor.ts';
-import { type CompiledNode, commonKeys, defineKind, type NodePorts } from './kind.ts';
+import { type CompiledNode, commonKeys, defineKind } from './kind.ts';
 
 /** The keys of any node that calls a module. */
 export const callKeys = {
@@ -41,20 +41,16 @@ export const kind = defineKind({
   async build(node, context: CompilerNodeContext) {
     if (node.backendConfig && !node.backend) context.refuse(['backendConfig'], 'has no effect without backend: own.');
     const fetched = await context.vendor.module({ ...node, source: node.terraform }, context.folder);
-    return callModule(context, node, fetched, (ports) => context.wires(ports));
+    return callModule(context, node, fetched);
   },
 });
 
-/** Returns a module's inputs. None is required of a root: its values may come from the broker's environment. */
-const portsOf = ({ variables }: ModuleContract, isRoot: boolean): NodePorts =>
-  mapValues(variables, ({ type, required }) => ({ type, required: required && !isRoot }));
-
-/** `fetched` is absent for a remote module under `muster validate`. */
+/** `fetched` is absent for a remote module under `muster validate`. `checked` are the inputs of a module type. */
 export async function callModule(
   context: CompilerNodeContext,
   node: Call & RootKeys,
   fetched: VendoredModule | undefined,
-  wiresFor: (ports?: NodePorts) => Wires,
+  checked?: Wires,
 ): Promise<CompiledNode> {
   const address = `module.${context.name}`;
   const called = {
@@ -64,7 +60,7 @@ export async function callModule(
     ssh: node.ssh,
   };
   if (!fetched) {
-    context.terms(wiresFor());
+    context.terms(checked ?? context.wires());
     return called;
   }
 
@@ -73,8 +69,10 @@ export async function callModule(
     varFiles.push(...(await filesNamedBy(context, fetched, ['varFiles', index], written)));
   const contract = varFiles.reduce((sum, { name, values }) => withValues(sum, name, values), fetched.contract);
   const module = { ...fetched, contract };
-  const isRoot = runsAsRoot(context, node, module);
-  const wires = wiresFor(portsOf(contract, isRoot));
+  const wires = checked ?? context.wires(mapValues(contract.variables, ({ type }) => ({ type })));
+  const isRoot = runsAsRoot(context, node, module, wires);
+  // A root's values may also come from the broker's environment.
+  if (!checked && !isRoot) reportMissing(context.scope, context.node, contract.variables, Object.keys(wires));
   const terms = context.terms(wires);
   const providers = providersFor(context, node, contract);
   const root = isRoot ? await compileRoot(context, node, module, { wires, varFiles }) : undefined;

@@ -28,7 +28,7 @@ test('a node becomes the root and a module again, and keeps its resources', asyn
 
   stackWith('root: true');
   const { text } = await muster.expectSaid('deploy switch', 'succeeded');
-  expect(text).toMatch(/module\.db\.terraform_data\.new/);
+  expect(text).toContain('deploy switch: 2 moved.');
   const atRoot = wrapped.map((each) => ({ ...each, address: each.address.replace('module.db.', '') }));
   expect(await resourcesOf('switch')).toEqual(atRoot);
 
@@ -58,7 +58,7 @@ test('a state in the folder is not used in silence, and can be imported with its
   await muster.say(`reject ${run}`, { as: 'lead' });
 
   expect((await muster.cli(['state', 'import', 'ws', join(muster.dir, 'stacks/ws/m', file)])).stderr).toBe('');
-  expect((await muster.expectSaid('deploy ws stack=ws', 'succeeded')).text).toMatch(/no changes/i);
+  expect((await muster.expectSaid('deploy ws stack=ws', 'succeeded')).text).toContain('Nothing had to change');
   expect((await muster.expectSaid('drift check ws', 'succeeded')).data.findings).toEqual([]);
 });
 
