@@ -247,8 +247,12 @@ alerts.ignore[].resource: A pattern for the machine or resource
 alerts.ignore[].attribute: A pattern for what differs, such as `tags.backup`
 
 terraform: The engine on the workers
-terraform.engine: Which one runs
+terraform.engine: Which one runs, for clusters and for stacks that name no `engine`
 terraform.binary: Its program. Without it, `terraform` or `tofu` on PATH
+terraform.engines: Other programs, by a name that a stack's [`engine`](running.md#engines) can give
+terraform.engines.NAME.engine: Which one it is
+terraform.engines.NAME.binary: Its program. Without it, `terraform` or `tofu` on PATH
+terraform.engines.NAME.version: The version or range that the program must have. A worker with another version does not use it
 terraform.providerMirror: A folder to take all providers from, best unpacked. Without it, workers download them from their registries
 terraform.timeout: The limit for one Terraform command
 

@@ -1,3 +1,4 @@
+import validRange from 'semver/ranges/valid.js';
 import { z } from 'zod';
 import { requirePackage } from '../lib/require-package.ts';
 import { secretRef } from './secret.ts';
@@ -35,9 +36,21 @@ const drift = z.strictObject({
 export const engineName = z.enum(['terraform', 'opentofu']);
 export type EngineName = z.infer<typeof engineName>;
 
+export const engineLabel = z
+  .string()
+  .regex(/^[a-z0-9][a-z0-9._-]*$/, 'must hold only a-z, 0-9, ., _ and -, such as tofu-1.11');
+
+const namedEngine = z.strictObject({
+  engine: engineName,
+  binary: text.optional(),
+  version: text
+    .refine((range) => validRange(range) !== null, 'must be a version or a range, such as 1.11.5, 1.11 or ">=1.10"')
+    .optional(),
+});
+
 /** The keys that may be left with nothing under them. None of them is a limit, so none allows more when absent. */
 export const MAY_BE_EMPTY =
-  /^(redis|people|roles|channels|mentions|brokers|profiles|secrets|stacks|playbooks|awx|prices|drift|alerts(\.(rules|ignore))?|terraform|worker|health|retention|encryption\.previousKeys|people\.[^.]+\.\w+|(brokers|profiles)\.[^.]+\.(description|credentials|settings|tags|sshKeys|env|steps))$/;
+  /^(redis|people|roles|channels|mentions|brokers|profiles|secrets|stacks|playbooks|awx|prices|drift|alerts(\.(rules|ignore))?|terraform(\.engines)?|worker|health|retention|encryption\.previousKeys|people\.[^.]+\.\w+|(brokers|profiles)\.[^.]+\.(description|credentials|settings|tags|sshKeys|env|steps))$/;
 
 const settings = z.strictObject({
   command: z
@@ -76,6 +89,7 @@ const settings = z.strictObject({
     .strictObject({
       engine: engineName.default('terraform'),
       binary: text.optional(),
+      engines: z.record(engineLabel, namedEngine).default({}),
       providerMirror: text.optional(),
       timeout: duration.default(7_200_000),
     })

@@ -2,7 +2,7 @@ import type { Logger } from 'pino';
 import type { Deployment } from '../deployments/deployment.ts';
 import type { Machine } from '../deployments/machines/machines.ts';
 import { type Supervision, WIND_DOWN_SHARE } from '../engines/supervision.ts';
-import type { Engine } from '../engines/terraform/engine.ts';
+import type { Engine, Engines } from '../engines/terraform/engine.ts';
 import type { State } from '../engines/terraform/state-file.ts';
 import { proxyPasswords } from '../http/proxy-rules.ts';
 import { UserError } from '../lib/user-error.ts';
@@ -11,6 +11,7 @@ import type { Proposal } from '../runs/proposal.ts';
 import type { Outcome, Run } from '../runs/run.ts';
 import type { Services } from '../runs/services.ts';
 import type { RunStatus } from '../runs/status.ts';
+import { WarningLog } from '../runs/warnings.ts';
 import { Masker } from '../secrets/masker.ts';
 import type { Item } from '../stacks/mappers/item.ts';
 import { Lease } from '../store/lease.ts';
@@ -22,7 +23,9 @@ import type { WorkFolder } from './work-folder.ts';
 /** What every run on one worker shares. */
 export interface WorkerContext {
   services: Services;
+  /** The default engine. A job's own copy of this context has the engine of its deployment. */
   engine: Engine;
+  engines: Engines;
   env: NodeJS.ProcessEnv;
   log: Logger;
   /** Aborted when the worker is shutting down and its runs have had their time to finish. */
@@ -54,6 +57,7 @@ export class Job {
   readonly masker: Masker;
   readonly supervision: Supervision;
   readonly effects: EffectLog;
+  readonly warnings: WarningLog;
   readonly interrupt = new AbortController();
   readonly kill = new AbortController();
   /** What the card should show next. It reaches Redis with the next write. */
@@ -68,11 +72,13 @@ export class Job {
   sourceEnvironment: Record<string, string> = {};
   /** The cached output of the mappers, and the state that it came from. */
   mapped?: { state: State; items: Item[] };
+  /** Why this worker cannot run the deployment's engine. It fails the run only if the run needs Terraform. */
+  missingEngine?: UserError;
   readonly #claims: Lease[] = [];
   #phase?: { name: string; since: number };
 
   constructor(
-    readonly worker: WorkerContext,
+    public worker: WorkerContext,
     /** The run as it was when this worker took it. */
     readonly run: Run,
     readonly lease: Lease,
@@ -81,6 +87,7 @@ export class Job {
   ) {
     this.hasBegun = run.applyBegun;
     this.effects = new EffectLog(run.effects);
+    this.warnings = new WarningLog(run.warnings);
     this.masker = new Masker([run.deployment, run.broker]);
     this.masker.add(proxyPasswords(worker.env));
     this.supervision = {
@@ -95,11 +102,17 @@ export class Job {
     return this.worker.services;
   }
 
+  /** Makes one of `terraform.engines`, or else the default one, the engine of this run. */
+  async useEngine(label: string | undefined): Promise<void> {
+    this.worker = { ...this.worker, engine: await this.worker.engines.get(label) };
+    this.missingEngine = undefined;
+  }
+
   log(line: string): void {
     this.runLog.write(this.masker.maskLine(line));
   }
 
-  show(changes: Pick<Partial<Run>, 'phase' | 'progress' | 'playing' | 'plan' | 'brokers' | 'remedies'>): void {
+  show(changes: Pick<Partial<Run>, 'phase' | 'progress' | 'playing' | 'plan' | 'brokers' | 'remedies' | 'newVersions'>): void {
     if (changes.phase && changes.phase !== this.#phase?.name) {
       this.endPhase();
       this.#phase = { name: changes.phase, since: performance.now() };

@@ -6,6 +6,7 @@ import { readState } from '../engines/terraform/state-file.ts';
 import { proxyPasswords } from '../http/proxy-rules.ts';
 import { UserError } from '../lib/user-error.ts';
 import { environmentFor } from '../stacks/environment.ts';
+import { moduleFiles } from '../stacks/layout.ts';
 import type { Revision } from '../stacks/revision.ts';
 import type { SharedValues } from '../stacks/shared-values.ts';
 import type { Job } from './job.ts';
@@ -22,16 +23,21 @@ export function environmentOf(job: Job, revision: Revision): Record<string, stri
 }
 
 /** How Terraform runs for this job in a folder. Only with a revision does it get credentials. */
-export const terraformContext = (job: Job, folder: string, revision?: Revision): TerraformContext => ({
-  engine: job.worker.engine,
-  folder,
-  supervision: job.supervision,
-  log: (text) => job.log(text),
-  env: async () => ({
-    ...toolEnvironment(job),
-    ...(revision && { ...(await enterStablePath(job, folder)), ...environmentOf(job, revision) }),
-  }),
-});
+export function terraformContext(job: Job, folder: string, revision?: Revision): TerraformContext {
+  if (job.missingEngine) throw job.missingEngine;
+  if (revision) job.warnings.isGenerated = (file) => moduleFiles(revision, undefined)[file] !== undefined;
+  return {
+    engine: job.worker.engine,
+    folder,
+    supervision: job.supervision,
+    log: (text) => job.log(text),
+    warnings: revision && job.warnings,
+    env: async () => ({
+      ...toolEnvironment(job),
+      ...(revision && { ...(await enterStablePath(job, folder)), ...environmentOf(job, revision) }),
+    }),
+  };
+}
 
 /** Returns the secrets in a state. These include join tokens in user-data, which are valid until the machine joins. */
 export const secretsIn = (state: string | undefined): string[] => [

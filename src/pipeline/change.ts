@@ -25,7 +25,7 @@ import {
 } from '../runs/proposal.ts';
 import { isFirst } from '../runs/run.ts';
 import { isStack, otherBrokers, publicPortsOf } from '../stacks/parts.ts';
-import type { Revision } from '../stacks/revision.ts';
+import { engineVersion, type Revision } from '../stacks/revision.ts';
 import { filesAfterInit, storePlanFolder } from '../stacks/stored-files.ts';
 import { prepareModule, terraformFor } from '../state/executor.ts';
 import { restoreHomeFiles } from '../state/made-files.ts';
@@ -42,6 +42,7 @@ import { planWithRetries } from './retries.ts';
 import { type Propose, type Proposed, proposalFor, settledDeployment, superseded } from './run-kind.ts';
 import { forecastTemplates } from './templates/forecast.ts';
 import { stuckAddresses } from './templates/stuck-stacks.ts';
+import { compareVersions, useEngineOf } from './versions.ts';
 
 /** What a run wants Terraform to plan. */
 export interface Goal {
@@ -74,6 +75,7 @@ async function plan(job: Job, goalOf: (job: Job) => Promise<Goal>, after: AfterA
   const generation = deployment?.generation ?? 0;
   job.show({ phase: 'planning' });
   const { revision: wanted, placements, power, ...goal } = await goalOf(job);
+  await useEngineOf(job, wanted);
   // Also apply the policy of any broker that this change removes.
   job.show({ brokers: [...new Set([...(run.brokers ?? []), ...otherBrokers(wanted, run.broker)])] });
 
@@ -92,10 +94,9 @@ async function plan(job: Job, goalOf: (job: Job) => Promise<Goal>, after: AfterA
   masker.add([...planned.secrets, ...tokensIn(planDiff(planned.changes))]);
   await saveTokenHashes(job, wanted, planned.changes, tokens);
 
-  const { name, version } = job.worker.engine;
   const revision = {
     ...wanted,
-    engine: { name, version },
+    engine: engineVersion.parse(job.worker.engine),
     providerLock: await readIfThere(join(folder.module, LOCK_FILE)),
     ...(await filesAfterInit(contentsFor(job), folder.module, wanted)),
   };
@@ -118,7 +119,7 @@ async function plan(job: Job, goalOf: (job: Job) => Promise<Goal>, after: AfterA
     regions: isStack(revision) ? plannedRegions(revision, planned) : [],
     cost: await costOfPlan(job, revision, planned.changes),
     publicPorts: destroysAll ? undefined : publicPortsOf(revision),
-    doubts: [...(planned.holds ?? []), ...(goal.doubts?.(items) ?? [])],
+    doubts: [...(planned.holds ?? []), ...(goal.doubts?.(items) ?? []), ...(await compareVersions(job, revision))],
   });
   const proposal = await withAfterApply(job, ofPlan, revision, planned, deployment);
   await showPlan(job, proposal, { changes: shown, operations: planned.operations });

@@ -16,7 +16,9 @@ export function finishRun(job: Job, result: JobResult | Error): Promise<Run> {
   const ending = result instanceof Error ? (abandoned ? undefined : resultOfError(job, result)) : result;
 
   return job.commit(async (tx, current) => {
-    const run = await withLateJoins(job.services, tx, { ...current, outcome: job.outcome });
+    // Only now are all the plan's secrets known.
+    const warnings = job.warnings.summary((text) => job.masker.mask(text));
+    const run = await withLateJoins(job.services, tx, { ...current, warnings, outcome: job.outcome });
     tx.durable = run.announced;
     if (run.announced) await artifacts.saveLog(tx, run.id, job.runLog.text(), now());
     const damage = await damageOf(job.services, tx, run);

@@ -18,6 +18,7 @@ import { playProposal, playRequest } from './play-request.ts';
 import { recovered } from './recovered.ts';
 import { runStatus } from './status.ts';
 import { unstoredState } from './unstored-state.ts';
+import { warnings } from './warnings.ts';
 
 export const RUN_ID = /^r-[0-9a-z]{6}$/;
 
@@ -142,6 +143,9 @@ export const run = z.object({
   progress: z.object({ done: z.number(), total: z.number() }).optional(),
   playing: shown(playProgress).optional(),
   plan: shown(planSummary).optional(),
+  warnings: shown(warnings).optional(),
+  /** The providers, and the engine, whose versions differ from those that the deployment last ran with. */
+  newVersions: z.array(z.object({ name: z.string(), from: z.string(), to: z.string() })).optional(),
   /** The git commits of the revision that it planned, the stack's own repository first. */
   commits: z.array(sourceCommit).optional(),
   /** The repairs that a heal proposes, and later their results. */

@@ -21,28 +21,32 @@ const textOf = (pool: WorkerPool) => (pool ? [...new Set(pool)].sort().join(',')
 
 /** Tracks the running workers. Each worker registers periodically, and its entry expires when it stops. */
 export class WorkerRegistry {
-  readonly #key: string;
-
   constructor(
     private readonly store: Store,
     private readonly now: () => number,
-  ) {
-    this.#key = store.key('workers');
+  ) {}
+
+  #keyOf(engine?: string): string {
+    return this.store.key(engine ? `workers:engine:${engine}` : 'workers');
   }
 
-  register(worker: string, pool: WorkerPool, forMs: number): Promise<void> {
+  /** `engines` are the named engines that the worker can run. */
+  register(worker: string, pool: WorkerPool, forMs: number, engines: string[] = []): Promise<void> {
     return this.store.transact((tx) => {
-      tx.write('ZREMRANGEBYSCORE', this.#key, 0, this.now());
-      tx.write('ZADD', this.#key, this.now() + forMs, `${textOf(pool)} ${worker}`);
+      for (const key of [this.#keyOf(), ...engines.map((engine) => this.#keyOf(engine))]) {
+        tx.write('ZREMRANGEBYSCORE', key, 0, this.now());
+        tx.write('ZADD', key, this.now() + forMs, `${textOf(pool)} ${worker}`);
+      }
     });
   }
 
   async unregister(worker: string, pool: WorkerPool): Promise<void> {
-    await this.store.redis.call('ZREM', this.#key, `${textOf(pool)} ${worker}`);
+    await this.store.redis.call('ZREM', this.#keyOf(), `${textOf(pool)} ${worker}`);
   }
 
-  async running(): Promise<WorkerPool[]> {
-    const workers = await this.store.redis.list('ZRANGE', this.#key, this.now(), '+inf', 'BYSCORE');
+  /** The pools of the running workers, or of those that can run a named engine. */
+  async running(engine?: string): Promise<WorkerPool[]> {
+    const workers = await this.store.redis.list('ZRANGE', this.#keyOf(engine), this.now(), '+inf', 'BYSCORE');
     const texts = new Set(workers.map((entry) => entry.slice(0, entry.indexOf(' '))));
     return [...texts].map((text) => (text === ALL_BROKERS ? undefined : text.split(',')));
   }

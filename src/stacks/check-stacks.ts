@@ -36,7 +36,18 @@ export async function checkStacks(config: Config): Promise<string[]> {
       if ('error' in stackVersion) problems.push(stackVersion.error.problem);
       else validStacks.push(stackVersion.stack);
     }
-    for (const stack of validStacks) problems.push(...(await checkOnAnyBroker(config, vendor, stack)));
+    for (const [at, stack] of validStacks.entries()) {
+      const { engines } = config.terraform;
+      const named = stack.engine && entryOf(engines, stack.engine);
+      if (stack.engine && !named) {
+        const message = `is not under terraform.engines in muster.yaml. ${suggest(stack.engine, Object.keys(engines))}`;
+        problems.push(...(await problemsOf(() => stack.refuse([{ path: ['engine'], message }]))));
+        continue;
+      }
+      // OpenTofu reads other files than Terraform.
+      const own = named && new Vendor({ config, tree: `${tree}-${at}`, scratch, offline: true, tools, engine: { name: named.engine } });
+      problems.push(...(await checkOnAnyBroker(config, own || vendor, stack)));
+    }
     problems.push(...(await problemsOf(() => config.refuse([...checkSets(config, validStacks)]))));
     return problems.flatMap((problem) => problem.split('\n'));
   } finally {

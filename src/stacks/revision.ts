@@ -20,7 +20,8 @@ const strings = z.record(z.string(), z.string());
 const values = z.record(z.string(), z.unknown());
 const login = { port: z.number(), user: z.string() };
 
-export const engineVersion = z.object({ name: engineName, version: z.string() });
+/** `label` is its name under `terraform.engines`. The default engine has none. */
+export const engineVersion = z.object({ name: engineName, version: z.string(), label: z.string().optional() });
 
 const sshSettings = z.object({
   ...login,

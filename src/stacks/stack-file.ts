@@ -2,6 +2,7 @@ import { dirname } from 'node:path';
 import { z } from 'zod';
 import { readYamlFile } from '../config/files/yaml-file.ts';
 import { checkAgainstSchema, type Path, type Problem } from '../config/problems.ts';
+import { engineLabel } from '../config/schema.ts';
 import { inputSpec } from '../config/sections/input-spec.ts';
 import { label, text } from '../config/values.ts';
 import { isContainer } from '../lib/json.ts';
@@ -26,6 +27,8 @@ export const stackSchema = z.strictObject({
   description: text.optional(),
   /** The broker to use when the command names none. */
   broker: label.optional(),
+  /** One of `terraform.engines` in muster.yaml. */
+  engine: engineLabel.optional(),
   inputs: z.record(portName, inputSpec).default({}),
   nodes: z
     .record(nodeName, z.record(z.string(), z.unknown()))

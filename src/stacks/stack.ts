@@ -18,6 +18,7 @@ export interface Stack extends Pick<YamlFile<unknown>, 'refuse'> {
   version?: string;
   description?: string;
   broker?: string;
+  engine?: string;
   inputs: InputSpecs;
   /** In dependency order. */
   nodes: StackNode[];

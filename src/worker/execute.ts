@@ -10,6 +10,7 @@ import type { Run } from '../runs/run.ts';
 import { expireIfOverdue } from '../runs/sweep.ts';
 import { brokersNeeded, serves } from '../runs/worker-registry.ts';
 import { Lease } from '../store/lease.ts';
+import { hasEngineFor, useEngineOfRun } from './engine-choice.ts';
 import { kindOf } from './kinds.ts';
 import { reportProgress } from './report-progress.ts';
 
@@ -17,11 +18,8 @@ import { reportProgress } from './report-progress.ts';
 export async function execute(worker: WorkerContext, id: string): Promise<void> {
   const { store, runs, config } = worker.services;
   const offered = await runs.get(id);
-  // HCP Terraform applies a remote plan, so this worker's engine version does not have to match.
-  const planner = (offered?.remote ? undefined : offered?.gate?.engine) ?? worker.engine;
-  if (offered?.status !== 'queued' || planner.name !== worker.engine.name || planner.version !== worker.engine.version)
-    return;
-  if (!serves(config().worker.brokers, brokersNeeded(offered))) return;
+  if (offered?.status !== 'queued' || !serves(config().worker.brokers, brokersNeeded(offered))) return;
+  if (!(await hasEngineFor(worker, offered))) return;
 
   const lease = await Lease.take(store, lockKeyOf(offered), config().worker.lease);
   if (!lease) return;
@@ -57,6 +55,7 @@ async function perform(worker: WorkerContext, run: Run, lease: Lease): Promise<v
   const result = await folder
     .create()
     .then(() => requireServed(job))
+    .then(() => useEngineOfRun(job))
     .then(() => runPipeline(job, kindOf(run.request)))
     .catch((error: Error) => (error instanceof HandOver ? error.ending : error));
   job.endPhase();

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
-import { findEngine } from '../engines/terraform/engine.ts';
+import { Engines } from '../engines/terraform/engine.ts';
 import { quickChecks } from '../features/drift/quick-checks.ts';
 import { openDueChecks, spreadChecks } from '../features/drift/scheduled-checks.ts';
 import { openDueHealthChecks } from '../features/heal/automatic.ts';
@@ -37,8 +37,9 @@ export async function startWorker(parts: {
   const { services, queue, env, log } = parts;
   const config = services.config();
   const closing = new AbortController();
-  const engine = await findEngine(config, env, workerFolder(config, 'providers'));
-  const worker = { services, engine, env, log, closing: closing.signal };
+  const engines = new Engines(services.config, env, workerFolder(config, 'providers'));
+  const engine = await engines.get();
+  const worker = { services, engine, engines, env, log, closing: closing.signal };
 
   const stopping = new AbortController();
   const underWay = new Map<Promise<void>, string>();
@@ -52,7 +53,12 @@ export async function startWorker(parts: {
 
   const { concurrency = concurrencyFor(hostCapacity()), lease: leaseMs, brokers: pool } = config.worker;
   const id = randomId(8);
-  const register = () => services.workers.register(id, pool, leaseMs);
+  let usable = await engines.usable();
+  // Apart from registering, so that a program that hangs cannot make the worker look lost.
+  const findEngines = async () => {
+    usable = await engines.usable();
+  };
+  const register = () => services.workers.register(id, pool, leaseMs, usable);
   await register();
   const checks = { concurrency: checkConcurrencyFor(concurrency), leaseMs };
   const fallback = scheduleFallback(services, () => queue.consume('checks', checks, handle));
@@ -69,6 +75,7 @@ export async function startWorker(parts: {
   const periodicTasks = [
     salvageFolders,
     keepSchedule,
+    findEngines,
     () => openDueChecks(services),
     () => maintainLifetimes(services),
     () => openDueHealthChecks(services),

@@ -3,6 +3,7 @@ import type { Block, Card, Text } from '../../cards/card.ts';
 import { clipped } from '../../cards/form.ts';
 import { proposalBlocks } from '../../features/play/views/proposal.ts';
 import { planBlocks, planCounts } from '../../pipeline/views/plan.ts';
+import { warningBlocks } from '../../pipeline/views/warnings.ts';
 import type { Run } from '../../runs/run.ts';
 import { isFinal } from '../../runs/status.ts';
 import { reasonBlocks } from './run/run.ts';
@@ -77,7 +78,7 @@ function changeBlocks(run: Run, diff: string | undefined): Block[] {
   // Starting or stopping a machine is the one change that has no diff.
   const hadDiff = plan.operations || plan.items.some(({ attributes }) => attributes.join() !== 'power');
   const gone = 'Only this summary is kept. The full diff was removed under retention.plans or retention.loggedRuns.';
-  return [...planBlocks(plan, skipsSteps), ...(diff ? codeBlocks(diff.trimEnd()) : textBlocks(hadDiff && gone))];
+  return [...planBlocks(plan, skipsSteps), ...warningBlocks(run), ...(diff ? codeBlocks(diff.trimEnd()) : textBlocks(hadDiff && gone))];
 }
 
 export function diffCard(run: Run, diff: string | undefined): Card {

@@ -30,10 +30,12 @@ export const examineNode: CheckGroup = async () => {
 export const examineTools: CheckGroup = (config) => {
   const env = baseEnvironment(process.env, { home: tmpdir(), loopbackOnly: config.loopbackOnly });
   return Promise.all([
-    check(ENGINE_TITLES[config.terraform.engine], async () => {
-      const { name, version } = await findEngine(config, process.env, workerFolder(config, 'providers'));
-      return checkVersion(ENGINE_PROGRAMS[name], version);
-    }),
+    ...[undefined, ...Object.keys(config.terraform.engines)].map((label) =>
+      check(label ? `Engine ${label}` : ENGINE_TITLES[config.terraform.engine], async () => {
+        const { name, version } = await findEngine(config, process.env, workerFolder(config, 'providers'), label);
+        return checkVersion(ENGINE_PROGRAMS[name], version);
+      }),
+    ),
     ...engineForHcp(config),
     ...TOOLS.map(({ title, program, flag, from }) =>
       check(title, async () => {

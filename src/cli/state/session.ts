@@ -85,7 +85,7 @@ async function openSession(services: Services, found: BuiltDeployment, folder: W
   const terraformFolder = join(folder.path, 'terraform', revision.workdir ?? '');
 
   async function openTerraform(files: Record<string, string | undefined>): Promise<Terraform> {
-    const engine = await findEngine(config, process.env, workerFolder(config, 'providers'));
+    const engine = await findEngine(config, process.env, workerFolder(config, 'providers'), revision.engine?.label);
     // A state in Redis is only a file to Terraform, so it needs no credentials and no providers.
     const credentials = revision.backend ? environmentFor(config, revision, deployment.broker, process.env).env : {};
     const env = { ...baseEnvironment(process.env, { ...config, home: folder.home }), ...credentials };

@@ -2,7 +2,7 @@ import { timeSpan } from '../../lib/words.ts';
 import { runTool, type ToolExit } from '../process.ts';
 import type { Supervision } from '../supervision.ts';
 import { ENGINE_TITLES, type Engine, QUIET_ENVIRONMENT } from './engine.ts';
-import { type ApplyStep, readEvent } from './events.ts';
+import { type ApplyStep, readEvent, type TerraformWarning } from './events.ts';
 import { INCOMPLETE_STATE_ERRORS, TerraformFailure } from './failure.ts';
 
 const MOST_DIAGNOSIS = 20_000;
@@ -14,6 +14,7 @@ export interface TerraformContext {
   env(): Promise<Record<string, string>> | Record<string, string>;
   supervision?: Supervision;
   log(text: string): void;
+  warnings?: { add(warning: TerraformWarning): void; forgetChecks(): void };
 }
 
 export interface CommandOptions {
@@ -38,6 +39,7 @@ export async function runCommand(
   let stateMayBeIncomplete = false;
 
   log(`$ ${engine.name} ${args[0]}`);
+  if (args[0] === 'apply') context.warnings?.forgetChecks();
   const exit = await runTool({
     file: engine.binary,
     args,
@@ -52,6 +54,7 @@ export async function runCommand(
       const event = readEvent(line);
       log(event.text);
       stateMayBeIncomplete ||= INCOMPLETE_STATE_ERRORS.test(event.text);
+      if (event.warning) context.warnings?.add(event.warning);
       if (event.step) options.onStep?.(event.step);
       if ((event.isError || stream === 'stderr') && diagnosis.length < MOST_DIAGNOSIS) diagnosis += `${event.text}\n`;
     },

@@ -18,6 +18,7 @@ const line = z.object({
       detail: z.string().optional(),
       address: z.string().optional(),
       range: z.object({ filename: z.string(), start: z.object({ line: z.number() }) }).optional(),
+      snippet: z.object({ context: z.string().nullish() }).optional(),
     })
     .optional(),
 });
@@ -34,10 +35,21 @@ export const applyStep = z.object({
 });
 export type ApplyStep = z.infer<typeof applyStep>;
 
+export interface TerraformWarning {
+  summary: string;
+  detail: string;
+  file?: string;
+  /** The resource's address, and the file and line, as far as they are known. */
+  where: string;
+  /** The first line of the block that it is about, such as `check "health"`. */
+  block: string;
+}
+
 export interface TerraformEvent {
   /** For the run's log. */
   text: string;
   isError?: boolean;
+  warning?: TerraformWarning;
   step?: ApplyStep;
 }
 
@@ -57,10 +69,12 @@ export function readEvent(text: string): TerraformEvent {
 
   const { diagnostic, hook } = event;
   if (diagnostic) {
-    const { address, range, detail } = diagnostic;
+    const { severity, summary, address, range, detail = '', snippet } = diagnostic;
     const where = [address, range && `${range.filename} line ${range.start.line}`].filter(Boolean).join(', ');
     const lines = [event['@message'], where && `  with ${where}`, detail];
-    return { text: lines.filter(Boolean).join('\n'), isError: diagnostic.severity === 'error' };
+    const text = lines.filter(Boolean).join('\n');
+    if (severity === 'error') return { text, isError: true };
+    return { text, warning: { summary, detail, file: range?.filename, where, block: snippet?.context ?? '' } };
   }
 
   const stage = STAGES[event.type ?? ''];

@@ -11,6 +11,8 @@ import type { ProviderConfigs } from './provider-configs.ts';
 export interface Compilation {
   config: Config;
   vendor: Vendor;
+  /** The outermost stack's `engine`. */
+  engine?: string;
   deployment: Pick<StackRevision, 'name' | 'id' | 'publicKey'>;
   previous?: StackRevision;
   /** Another deployment's outputs. Absent under `muster validate`. */

@@ -51,6 +51,7 @@ export async function compileStack(resolved: ResolvedStackRequest, options: Comp
   const secrets = Object.entries(resolved.secrets).map(([name, reference]) => [`inputs.${name}`, reference]);
   const build: Compilation = {
     ...options,
+    engine: stack.engine,
     loadComponent: (source, from) => loadComponent(options, source, from),
     accounts: new ProviderConfigs(config, broker, previous?.accounts),
     secrets: Object.fromEntries(secrets),

@@ -43,11 +43,13 @@ export async function followRemoteRun(
 ): Promise<FollowedRun> {
   const lines: string[] = [];
   const errors: string[] = [];
+  if (options.stage === 'apply') job.warnings.forgetChecks();
   const log = new LogReader(api, (line) => {
     const event = readEvent(line);
     lines.push(line);
     job.log(event.text);
     if (event.isError) errors.push(event.text);
+    if (event.warning) job.warnings.add(event.warning);
     if (event.step) options.onStep?.(event.step);
   });
   let status = '';

@@ -13,7 +13,8 @@ import { planBlocks, planCounts } from '../../../pipeline/views/plan.ts';
 import { previewContent } from '../../../pipeline/views/run-view.ts';
 import type { Artifacts } from '../../../runs/artifacts.ts';
 import { expiryOf, type Run } from '../../../runs/run.ts';
-import type { RunStatus } from '../../../runs/status.ts';
+import { hasFailedChecks, warningBlocks } from '../../../pipeline/views/warnings.ts';
+import { isActive, type RunStatus } from '../../../runs/status.ts';
 import { unservedText } from '../../../runs/worker-registry.ts';
 import { viewOf } from './kinds.ts';
 import { lateJoinContent } from './late-join.ts';
@@ -33,7 +34,8 @@ const PHASES = {
 const cancelButton = ({ id }: Run) => ({ label: 'Cancel', command: `cancel ${id}` });
 
 function queuedContent(run: Run): CardContent {
-  const worker = run.gate ? `a worker with ${run.gate.engine.name} ${run.gate.engine.version}` : 'a free worker';
+  const { name, version, label } = run.gate?.engine ?? {};
+  const worker = name ? `a worker with ${name} ${version}${label ? ` as the engine ${label}` : ''}` : 'a free worker';
   const wait = run.waitsFor ? `run ${run.waitsFor} on ${run.deployment} to end` : worker;
   const title = `${run.gate ? 'Approved' : 'Queued'}: ${run.command}`;
   const blocks = [
@@ -137,11 +139,13 @@ export function runCard(run: Run, now: number): Card {
   const cardContent = confirmedOutsideContent(run) ?? CONTENT_BY_STATUS[run.status](run);
   return {
     ...cardContent,
+    tone: cardContent.tone === 'success' && hasFailedChecks(run) ? 'warning' : cardContent.tone,
     blocks: [
       ...expiryBlocks(run),
       ...unstoredStateBlocks(run),
       ...reasonBlocks(run),
       ...cardContent.blocks,
+      ...(isActive(run.status) ? [] : warningBlocks(run)),
       ...run.notes.flatMap(textBlocks),
     ],
     footer: footerOf(run, now),
@@ -156,13 +160,15 @@ export async function fullRunCard(run: Run, now: number, { diffs }: Artifacts): 
 }
 
 /** Returns the structured data that scripts receive with the card. */
-export function runData({ outcome, plan, remedies }: Run): Record<string, unknown> {
+export function runData({ outcome, plan, warnings, newVersions, remedies }: Run): Record<string, unknown> {
   const { machines, findings, outputs, plays } = outcome;
   return {
     ...(machines && { machines: machineData(machines) }),
     ...(outputs && { outputs }),
     ...(plays && { plays: playData(plays) }),
     ...(findings && { findings }),
+    ...(warnings && { warnings: warnings.groups }),
+    ...(newVersions?.length && { newVersions }),
     ...(remedies && { remedies }),
     ...(plan && { plan: { digest: plan.digest, ...plan.counts } }),
     ...(plan?.cost && { monthlyCost: { before: totalOf(plan.cost.before), after: totalOf(plan.cost.after) } }),
