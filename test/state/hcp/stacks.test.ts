@@ -55,6 +55,15 @@ beforeAll(() =>
   }),
 );
 
+test('a check that fails in a remote apply is on the card', async () => {
+  const check = 'check "fresh" {\n assert {\n condition = terraform_data.a.output > 30\n error_message = "Too old."\n }\n}';
+  await writeFiles(site.dir, {
+    'stacks/checked/stack.yaml': 'nodes: { app: { terraform: ./app } }',
+    'stacks/checked/app/main.tf': `resource "terraform_data" "a" { input = 3 }\n${check}`,
+  });
+  expect((await site.expectSaid('deploy checked stack=checked', 'succeeded')).text).toContain('fresh: Too old.');
+});
+
 test('a stack deploys with its modules and secrets, and gives outputs though its state is slow to come', async () => {
   site.hcp.misbehave({ processingRequests: 2 });
   const { run } = await site.expectSaid('deploy shop stack=shop', 'succeeded');
