@@ -1,5 +1,6 @@
 import { readdir } from 'node:fs/promises';
 import { writeFiles } from '../engines/folder.ts';
+import { engineText } from '../engines/terraform/engine.ts';
 import { STATE_FILE } from '../engines/terraform/state-file.ts';
 import { UserError } from '../lib/user-error.ts';
 import { writeRevision } from '../stacks/layout.ts';
@@ -23,5 +24,6 @@ export async function exportDeployment(configFile: string, name: string, out: st
     const stale = deployment.unsettledBy ? ` Its state may lack what run ${deployment.unsettledBy} has made.` : '';
     const kept = revision.backend ? `its ${revision.backend.type} backend` : 'its state in the clear';
     console.log(`Wrote ${name} to ${root}, with ${kept}. Muster will not see what is applied there.${stale}`);
+    if (revision.engine && !revision.hcp) console.log(`It was last planned with ${engineText(revision.engine)}.`);
   });
 }

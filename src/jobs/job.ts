@@ -112,7 +112,9 @@ export class Job {
     this.runLog.write(this.masker.maskLine(line));
   }
 
-  show(changes: Pick<Partial<Run>, 'phase' | 'progress' | 'playing' | 'plan' | 'brokers' | 'remedies' | 'newVersions'>): void {
+  show(
+    changes: Pick<Partial<Run>, 'phase' | 'progress' | 'playing' | 'plan' | 'brokers' | 'remedies' | 'newVersions'>,
+  ): void {
     if (changes.phase && changes.phase !== this.#phase?.name) {
       this.endPhase();
       this.#phase = { name: changes.phase, since: performance.now() };

@@ -49,5 +49,7 @@ export async function useEngineOf(job: Job, { engine, hcp }: Revision): Promise<
       `The stack's engine, ${label}, is OpenTofu, which ${TITLE} cannot run.`,
       'Remove engine from the stack, or deploy it on a broker without hcp.',
     );
-  await addNotes(job, [`${TITLE} plans with the workspace's own version. The engine ${label} is used only for repairs.`]);
+  await addNotes(job, [
+    `${TITLE} plans with the workspace's own version. The engine ${label} is used only for repairs.`,
+  ]);
 }

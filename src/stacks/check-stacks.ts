@@ -45,7 +45,9 @@ export async function checkStacks(config: Config): Promise<string[]> {
         continue;
       }
       // OpenTofu reads other files than Terraform.
-      const own = named && new Vendor({ config, tree: `${tree}-${at}`, scratch, offline: true, tools, engine: { name: named.engine } });
+      const own =
+        named &&
+        new Vendor({ config, tree: `${tree}-${at}`, scratch, offline: true, tools, engine: { name: named.engine } });
       problems.push(...(await checkOnAnyBroker(config, own || vendor, stack)));
     }
     problems.push(...(await problemsOf(() => config.refuse([...checkSets(config, validStacks)]))));

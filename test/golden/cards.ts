@@ -55,16 +55,21 @@ const runs = {
   }),
   approved: ofRun('queued', { ...update, gate: { ...gate, approvals: [lead] } }),
   'approved, with reasons': ofRun('queued', explained),
-  'deployed, with a failed check, a new provider and warnings': done('deploy web', { action: 'deploy' }, { stack: 'shop 1.2.0' }, {
-    newVersions: [{ name: 'hashicorp/aws', from: '5.100.0', to: '6.46.0' }],
-    warnings: {
-      groups: [
-        { isCheck: true, title: 'cert_is_fresh', detail: 'The certificate has under 30 days left.', places: 1 },
-        { title: 'Argument is deprecated', detail: 'Use aws_s3_bucket_acl.', where: 'aws_s3_bucket.logs', places: 3 },
-      ],
-      unlisted: 2,
+  'deployed, with a failed check, a new provider and warnings': done(
+    'deploy web',
+    { action: 'deploy' },
+    { stack: 'shop 1.2.0' },
+    {
+      newVersions: [{ name: 'hashicorp/aws', from: '5.100.0', to: '6.46.0' }],
+      warnings: {
+        groups: [
+          { isCheck: true, title: 'cert_is_fresh', detail: 'The certificate has under 30 days left.', places: 1 },
+          { title: 'Argument is deprecated', detail: 'Use aws_s3_bucket_acl.', where: 'aws_s3_bucket.logs', places: 3 },
+        ],
+        unlisted: 2,
+      },
     },
-  }),
+  ),
   previewed: ofRun('succeeded', { ...update, gate: undefined, preview: true }),
   created: ofRun('succeeded', { plan: the.creation, outcome: { machines, sshLine: 'ssh ubuntu@203.0.113.11' } }),
   'created, with public ports': ofRun('succeeded', {

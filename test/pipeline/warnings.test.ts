@@ -33,7 +33,10 @@ test('warnings are bounded, and masked before they are cut', () => {
 test('a provider is compared across registries, and one that is new or unchanged is not listed', () => {
   const lock = (host, versions) =>
     Object.entries(versions)
-      .map(([name, version]) => `provider "${host}/hashicorp/${name}" {\r\n  # pinned\r\n  version     = "${version}"\r\n}\r\n`)
+      .map(
+        ([name, version]) =>
+          `provider "${host}/hashicorp/${name}" {\r\n  # pinned\r\n  version     = "${version}"\r\n}\r\n`,
+      )
       .join('\n');
   const on = (version, providerLock) => ({ engine: { name: 'terraform', version }, providerLock });
   const before = on('1.10.0', lock('registry.terraform.io', { aws: '5.100.0', tls: '4.0.0' }));

@@ -78,7 +78,11 @@ function changeBlocks(run: Run, diff: string | undefined): Block[] {
   // Starting or stopping a machine is the one change that has no diff.
   const hadDiff = plan.operations || plan.items.some(({ attributes }) => attributes.join() !== 'power');
   const gone = 'Only this summary is kept. The full diff was removed under retention.plans or retention.loggedRuns.';
-  return [...planBlocks(plan, skipsSteps), ...warningBlocks(run), ...(diff ? codeBlocks(diff.trimEnd()) : textBlocks(hadDiff && gone))];
+  return [
+    ...planBlocks(plan, skipsSteps),
+    ...warningBlocks(run),
+    ...(diff ? codeBlocks(diff.trimEnd()) : textBlocks(hadDiff && gone)),
+  ];
 }
 
 export function diffCard(run: Run, diff: string | undefined): Card {

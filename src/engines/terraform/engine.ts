@@ -74,7 +74,10 @@ export async function findEngine(
   const env = { ...baseEnvironment(parentEnv, { ...config, home: config.folder }), ...QUIET_ENVIRONMENT };
   const key = label ? `terraform.engines.${label}.binary` : 'terraform.binary';
   const unsuitable = (problem: string) =>
-    new UserError(`${binary} ${problem}.`, `Point ${key} at ${[ENGINE_TITLES[name], wanted].filter(Boolean).join(' ')}.`);
+    new UserError(
+      `${binary} ${problem}.`,
+      `Point ${key} at ${[ENGINE_TITLES[name], wanted].filter(Boolean).join(' ')}.`,
+    );
 
   async function ask(...args: string[]): Promise<string> {
     let output = '';

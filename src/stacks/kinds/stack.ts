@@ -34,7 +34,10 @@ export const kind = defineKind({
     if (scope.files.includes(stack.file)) context.refuse(['stack'], 'makes a stack a component of itself.');
 
     if (stack.engine && stack.engine !== scope.build.engine)
-      context.refuse(['stack'], `needs the engine ${stack.engine}, so the outermost stack must have: engine: ${stack.engine}`);
+      context.refuse(
+        ['stack'],
+        `needs the engine ${stack.engine}, so the outermost stack must have: engine: ${stack.engine}`,
+      );
 
     const wires = declaredWires(context, stack.inputs);
     const inputs = mapValues(wires, ({ value }, name) => ({

@@ -56,7 +56,8 @@ beforeAll(() =>
 );
 
 test('a check that fails in a remote apply is on the card', async () => {
-  const check = 'check "fresh" {\n assert {\n condition = terraform_data.a.output > 30\n error_message = "Too old."\n }\n}';
+  const check =
+    'check "fresh" {\n assert {\n condition = terraform_data.a.output > 30\n error_message = "Too old."\n }\n}';
   await writeFiles(site.dir, {
     'stacks/checked/stack.yaml': 'nodes: { app: { terraform: ./app } }',
     'stacks/checked/app/main.tf': `resource "terraform_data" "a" { input = 3 }\n${check}`,

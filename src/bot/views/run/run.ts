@@ -11,9 +11,9 @@ import { confirmedOutsideContent, unstoredStateBlocks } from '../../../features/
 import { count, timeSpan } from '../../../lib/words.ts';
 import { planBlocks, planCounts } from '../../../pipeline/views/plan.ts';
 import { previewContent } from '../../../pipeline/views/run-view.ts';
+import { hasFailedChecks, warningBlocks } from '../../../pipeline/views/warnings.ts';
 import type { Artifacts } from '../../../runs/artifacts.ts';
 import { expiryOf, type Run } from '../../../runs/run.ts';
-import { hasFailedChecks, warningBlocks } from '../../../pipeline/views/warnings.ts';
 import { isActive, type RunStatus } from '../../../runs/status.ts';
 import { unservedText } from '../../../runs/worker-registry.ts';
 import { viewOf } from './kinds.ts';

@@ -38,7 +38,10 @@ export async function readModuleFiles(folder: string, shown: string, engine: Eng
   const names = all.filter((name) => !(engine === 'opentofu' ? isShadowed(name) : isTofu(name)));
   if (names.length === 0) {
     throw all.length > 0
-      ? new UserError(`${shown} has only .tofu files, which Terraform ignores.`, "Set terraform.engine to opentofu, or name an OpenTofu as the stack's engine.")
+      ? new UserError(
+          `${shown} has only .tofu files, which Terraform ignores.`,
+          "Set terraform.engine to opentofu, or name an OpenTofu as the stack's engine.",
+        )
       : new UserError(`${shown} has no Terraform files.`, 'Name the folder that holds the .tf files.');
   }
   const sizes = await Promise.all(names.map(async (name) => (await stat(join(folder, name))).size));

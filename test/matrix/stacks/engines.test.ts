@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { parse, stringify } from 'yaml';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { install } from '../../../support/installation.ts';
-import { approved, ECHO, writeInto } from './support.ts';
+import { parse, stringify } from 'yaml';
+import { approved, ECHO, writeInto } from '../../features/lifecycle/stacks/support.ts';
+import { install } from '../../support/installation.ts';
 
 let muster: Awaited<ReturnType<typeof install>>;
 const stackOn = (name, engine) =>
@@ -59,7 +59,11 @@ test('a run is left to the worker that has its engine', async () => {
 test('validate names an unknown engine, and doctor a program that is not what muster.yaml says', async () => {
   stackOn('far', 'tofo');
   expect((await muster.expectSaid('deploy far', 'refused')).text).toContain('no engine named "tofo"');
-  setEngines({ ...TOFU, old: { engine: 'terraform', version: '0.12' }, mixed: { engine: 'terraform', binary: 'tofu' } });
+  setEngines({
+    ...TOFU,
+    old: { engine: 'terraform', version: '0.12' },
+    mixed: { engine: 'terraform', binary: 'tofu' },
+  });
   const [validated, examined] = await Promise.all([
     muster.cli(['validate']),
     muster.cli(['doctor', '--role', 'worker']),
