@@ -34,7 +34,7 @@ export interface Engine {
 }
 
 export const ENGINE_TITLES: Record<EngineName, string> = { terraform: 'Terraform', opentofu: 'OpenTofu' };
-const BINARIES: Record<EngineName, string> = { terraform: 'terraform', opentofu: 'tofu' };
+export const ENGINE_PROGRAMS: Record<EngineName, string> = { terraform: 'terraform', opentofu: 'tofu' };
 
 /** Disables prompts and update checks in Terraform and OpenTofu. */
 export const QUIET_ENVIRONMENT = { CHECKPOINT_DISABLE: '1', TF_IN_AUTOMATION: '1', TF_INPUT: '0' };
@@ -69,7 +69,7 @@ export async function findEngine(
   cache: string | PluginCache,
   label?: string,
 ): Promise<Engine> {
-  const { engine: name, binary: given = BINARIES[name], version: wanted } = settingsOf(config, label);
+  const { engine: name, binary: given = ENGINE_PROGRAMS[name], version: wanted } = settingsOf(config, label);
   const binary = given.includes('/') ? resolvePath(config.folder, given) : given;
   const env = { ...baseEnvironment(parentEnv, { ...config, home: config.folder }), ...QUIET_ENVIRONMENT };
   const key = label ? `terraform.engines.${label}.binary` : 'terraform.binary';
