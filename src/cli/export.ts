@@ -1,5 +1,6 @@
 import { readdir } from 'node:fs/promises';
 import { writeFiles } from '../engines/folder.ts';
+import { ENGINE_PROGRAMS, engineText } from '../engines/terraform/engine.ts';
 import { mapValues } from '../lib/objects.ts';
 import { UserError } from '../lib/user-error.ts';
 import { stateFileOf, writeRevision } from '../stacks/layout.ts';
@@ -26,13 +27,15 @@ export async function exportDeployment(configFile: string, name: string, out: st
     const stale = deployment.unsettledBy ? ` Its state may lack what run ${deployment.unsettledBy} has made.` : '';
     const kept = backend ? `its ${backend} backend` : 'its state in the clear';
     console.log(`Wrote ${name} to ${root}, with ${kept}. Muster will not see what is applied there.${stale}`);
+    if (revision.engine && !revision.hcp) console.log(`It was last planned with ${engineText(revision.engine)}.`);
     const forInit = isStack(revision)
       ? backendArguments(
           revision,
           mapValues(revision.secrets, () => 'SECRET'),
         )
       : [];
-    if (forInit.length > 0) console.log(`Initialise it with: terraform init ${forInit.join(' ')}`);
-    if (workspaceOf(revision)) console.log(`After init, run: terraform workspace select ${workspaceOf(revision)}`);
+    const program = ENGINE_PROGRAMS[revision.engine?.name ?? 'terraform'];
+    if (forInit.length > 0) console.log(`Initialise it with: ${program} init ${forInit.join(' ')}`);
+    if (workspaceOf(revision)) console.log(`After init, run: ${program} workspace select ${workspaceOf(revision)}`);
   });
 }
