@@ -25,6 +25,7 @@ export function environmentOf(job: Job, revision: Revision): Record<string, stri
 export const terraformContext = (job: Job, folder: string, revision?: Revision): TerraformContext => ({
   engine: job.worker.engine,
   folder,
+  workdir: revision?.workdir,
   supervision: job.supervision,
   log: (text) => job.log(text),
   env: async () => ({

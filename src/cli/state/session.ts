@@ -93,7 +93,7 @@ async function openSession(services: Services, found: BuiltDeployment, folder: W
     if (revision.backend)
       await writeRevision(new ContentStore(services.store), join(folder.path, 'terraform'), revision, engine.name);
     await writeFiles(terraformFolder, files);
-    return new Terraform({ engine, folder: terraformFolder, env: () => env, log: () => {} });
+    return new Terraform({ engine, folder: terraformFolder, workdir: revision.workdir, env: () => env, log: () => {} });
   }
 
   if (revision.backend) {

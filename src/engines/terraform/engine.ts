@@ -1,6 +1,4 @@
 import { tmpdir } from 'node:os';
-import { LRUCache } from 'lru-cache';
-import pLimit, { type LimitFunction } from 'p-limit';
 import gte from 'semver/functions/gte.js';
 import { z } from 'zod';
 import type { Config } from '../../config/config.ts';
@@ -10,22 +8,15 @@ import { parseJson } from '../../lib/json.ts';
 import { UserError } from '../../lib/user-error.ts';
 import { baseEnvironment } from '../environment.ts';
 import { runTool } from '../process.ts';
-
-/** A worker's `TF_PLUGIN_CACHE_DIR`. */
-export interface PluginCache {
-  folder: string;
-  /** Terraform does not support two `init` commands at once on one cache. */
-  oneAtATime: LimitFunction;
-  /** Lock files that an `init` on this worker has left, so they have this platform's checksum of each provider. */
-  completeLocks: LRUCache<string, true>;
-}
+import { ProviderCache } from './provider-cache.ts';
 
 export interface Engine {
   name: EngineName;
   version: string;
   binary: string;
-  /** Where providers come from: a read-only mirror, or else their registries by way of a cache. */
-  providers: { mirror: string } | { cache: PluginCache };
+  /** A read-only folder that providers come from, in place of their registries. */
+  mirror?: string;
+  providerCache: ProviderCache;
   timeoutMs: number;
 }
 
@@ -55,7 +46,5 @@ export async function findEngine(config: Config, parentEnv: NodeJS.ProcessEnv, c
     throw new UserError(`${binary} did not say its version.`, `Point terraform.binary at ${ENGINE_TITLES[name]}.`);
   }
   const mirror = providerMirror && resolvePath(config.folder, providerMirror);
-  const completeLocks = new LRUCache<string, true>({ max: 500 });
-  const pluginCache = { folder: cache, oneAtATime: pLimit(1), completeLocks };
-  return { name, version, binary, providers: mirror ? { mirror } : { cache: pluginCache }, timeoutMs: timeout };
+  return { name, version, binary, mirror, providerCache: new ProviderCache(cache), timeoutMs: timeout };
 }
