@@ -4,6 +4,8 @@ import type { Config } from '../config/config.ts';
 import { randomId } from '../lib/words.ts';
 import { type WorkFolder, workerFolder } from './work-folder.ts';
 
+const UNUSED_PROVIDER_MS = 14 * 86_400_000;
+
 const keptRoot = (config: Config) => workerFolder(config, 'kept', config.redis.prefix);
 
 /** Another worker on the same disk may get there first. */
@@ -25,10 +27,11 @@ export async function disposeWorkFolder(config: Config, folder: WorkFolder): Pro
   await rename(folder.path, join(keptRoot(config), `${writer.replace(/[^\w-]+/g, '-')}-${fence}`)).catch(unlessGone);
 }
 
-/** Removes the kept work folders and the cached commits whose time is up. */
+/** Removes the kept work folders, cached providers and cached commits whose time is up. */
 export async function pruneWorkerFolders(config: Config, now: number): Promise<void> {
   const { workFolders = 0, gitCache } = config.retention;
   await removeOlder(keptRoot(config), now - workFolders);
+  await removeOlder(workerFolder(config, 'providers'), now - UNUSED_PROVIDER_MS);
   if (!gitCache) return;
   for (const remote of await pathsIn(workerFolder(config, 'git'))) await removeOlder(remote, now - gitCache);
 }

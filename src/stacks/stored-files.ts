@@ -10,7 +10,7 @@ import { storeTree, unpackTree } from './sources/tree.ts';
 
 const FETCHED_MODULES = '.terraform/modules';
 /** The rest of `.terraform` is kept, since configurations use it for what their plans make. */
-const MADE_BY_INIT = /(^|\/)(\.git|\.terraform\/(providers|modules|environment|terraform\.tfstate))$/;
+const MADE_BY_INIT = /(^|\/)(\.git|\.terraform\/(providers|modules|environment|plugin_path|terraform\.tfstate))$/;
 
 /** Unpacks stored files into `tree`, and returns the folder within it where Terraform is to run. */
 export async function unpackFiles(contents: ContentStore, tree: string, of: StoredFiles): Promise<string> {

@@ -15,7 +15,7 @@ const MOST_MB = 100;
 const MOST_BYTES = MOST_MB * 1024 * 1024;
 const MOST_FILES = 5000;
 const TERRAFORMS_OWN =
-  /(^|\/)(\.git|\.terraform\/(providers|environment|modules\/modules\.json)|\.terraform\.(d|lock\.hcl|tfstate\.lock\.info)|(terraform|errored|pushed)\.tfstate[^/]*|muster\.tfplan|crash\.log)$/;
+  /(^|\/)(\.git|\.terraform\/(providers|environment|plugin_path|modules\/modules\.json)|\.terraform\.(d|lock\.hcl|tfstate\.lock\.info)|(terraform|errored|pushed)\.tfstate[^/]*|muster\.tfplan|crash\.log)$/;
 
 /** The files of a work folder's `tree` and `home`, by their paths in the work folder. */
 type Snapshot = Map<string, MadeFile & { size: number }>;

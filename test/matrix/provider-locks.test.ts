@@ -21,6 +21,7 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { baseEnvironment } from '../../src/engines/environment.ts';
 import { writeFiles } from '../../src/engines/folder.ts';
 import { findEngine, QUIET_ENVIRONMENT } from '../../src/engines/terraform/engine.ts';
+import { readLock } from '../../src/engines/terraform/init.ts';
 import { LOCK_FILE, PLAN_FILE } from '../../src/engines/terraform/state-file.ts';
 import { Terraform } from '../../src/engines/terraform/terraform.ts';
 import { ensureTools } from '../../src/sandbox/tools.ts';
@@ -90,9 +91,11 @@ async function worker(name, { mirrored = false } = {}) {
     const required = { terraform: { required_providers: { digitalocean: { source: registry.source } } } };
     await writeFiles(folder, { 'versions.tf.json': JSON.stringify(required), 'main.tf': PROVIDER, ...files });
     await unpackFiles(inline, folder, packed);
+    const log = [];
     return {
       folder,
-      terraform: new Terraform({ engine, folder, env: () => env, log: () => {} }),
+      ranInit: () => log.some((line) => /^\$ \w+ init/.test(line)),
+      terraform: new Terraform({ engine, folder, env: () => env, log: (line) => log.push(line) }),
       lock: () => readFileSync(join(folder, LOCK_FILE), 'utf8'),
       program: () => realpathSync(join(folder, '.terraform/providers', registry.source, '6.0.0', OWN, PROGRAM)),
       byHand: (...args) => execa(engine.binary, args, { cwd: folder, env: { ...env, ...QUIET_ENVIRONMENT } }),
@@ -106,6 +109,7 @@ async function worker(name, { mirrored = false } = {}) {
   }
   return {
     cache,
+    env,
     publish,
     folderWith,
     init,
@@ -164,18 +168,31 @@ describe.each(['terraform', 'opentofu'])('%s', (name) => {
       expect(contentOf(await init(await lockMadeOn(name, OTHER)))).toBe(scriptFor(OWN));
     });
 
-    test('a stored lock file is served from the cache, and no init writes over a cached provider', async () => {
+    test('a provider is downloaded once, with a lock file or without, and no init writes over a cached provider', async () => {
       const [{ init }, macLock] = [await worker(name), await lockMadeOn(name, MAC)];
       const lock = (await init()).lock();
       const before = registry.downloads();
-      const runs = await Promise.all([lock, lock, lock].map((each) => init(each)));
-      expect(registry.downloads() - before).toBe(1);
+      const edited = (each, at) => init(each, { 'more.tf': `# ${at}` });
+      const runs = await Promise.all([lock, lock, undefined].map(edited));
+      expect(registry.downloads()).toBe(before);
       expect(new Set(runs.map((run) => run.program())).size).toBe(1);
 
       const changedAt = () => statSync(runs[0].program(), { bigint: true }).ctimeNs;
       const filledAt = changedAt();
       await Promise.all([undefined, macLock, lock].map((each) => init(each)));
       expect(changedAt()).toBe(filledAt);
+
+      const afterMac = registry.downloads();
+      await edited(macLock, 'again');
+      expect(registry.downloads()).toBe(afterMac);
+    });
+
+    test('a provider that another folder needed stays out of the lock file', async () => {
+      const { init } = await worker(name);
+      await init();
+      const run = await init(undefined, { 'versions.tf.json': '{}', 'main.tf': 'resource "terraform_data" "a" {}' });
+      expect((await readLock(run.folder)) ?? '').not.toContain('digitalocean');
+      expect((await run.terraform.plan()).changes).toHaveLength(1);
     });
 
     test('a plan from another architecture is declined before its apply', async () => {
@@ -221,6 +238,31 @@ describe.each(['terraform', 'opentofu'])('%s', (name) => {
       publish(OWN, { version: '6.1.0' });
       expect((await init(lock)).lock()).toBe(lock);
       expect((await init()).lock()).toContain('"6.1.0"');
+    });
+
+    test('init is skipped until something that it reads has changed', async () => {
+      const { init, publish, take, env } = await worker(name, { mirrored: true });
+      publish(OWN);
+      const files = { 'call.tf': 'module "app" { source = "./app" }', 'app/main.tf': '' };
+      const ranInit = async (more, lock?) => (await init(lock, { ...files, ...more })).ranInit();
+      const first = await init(undefined, files);
+      const second = await init(undefined, { ...files, 'terraform.tfvars': '', 'README.md': '' });
+      expect([first.ranInit(), await ranInit({}, first.lock())]).toEqual([true, false]);
+      await second.terraform.plan();
+      const applier = await take(second);
+      await expectApplied(applier);
+      expect([second.ranInit(), applier.ranInit(), second.lock()]).toEqual([false, false, first.lock()]);
+
+      expect(await ranInit({ 'app/main.tf': '# edited' })).toBe(true);
+      expect(await ranInit({ 'terraform.tfstate': readFileSync(join(applier.folder, 'terraform.tfstate')) })).toBe(
+        true,
+      );
+      const backend = { 'backend.tf': 'terraform {\n  backend "local" { path = "elsewhere" }\n}' };
+      expect([await ranInit(backend), await ranInit(backend)]).toEqual([true, true]);
+      for (const setting of [{ TF_WORKSPACE: 'prod' }, { TF_CLI_ARGS_init: '-reconfigure' }]) {
+        Object.assign(env, setting);
+        expect([await ranInit({}), await ranInit({})]).toEqual([true, false]);
+      }
     });
 
     test('a plan has the values that only the provider knows to be secret', async () => {

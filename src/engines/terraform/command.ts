@@ -10,6 +10,8 @@ const MOST_DIAGNOSIS = 20_000;
 export interface TerraformContext {
   engine: Engine;
   folder: string;
+  /** Where `folder` lies in the tree that has all of its modules, if not at the top. */
+  workdir?: string;
   /** Called for each command, so that short-lived credentials are fresh. */
   env(): Promise<Record<string, string>> | Record<string, string>;
   supervision?: Supervision;

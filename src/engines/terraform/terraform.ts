@@ -8,7 +8,7 @@ import { applyFlags } from './engine.ts';
 import type { ApplyStep } from './events.ts';
 import { parseExactly, stateText } from './exact-json.ts';
 import { TerraformFailure } from './failure.ts';
-import { initialise, readLock } from './init.ts';
+import { initialise, readLock, runInit } from './init.ts';
 import { type Plan, readPlan } from './plan.ts';
 import { LOCK_FILE, PLAN_FILE, readState } from './state-file.ts';
 
@@ -17,6 +17,7 @@ const PUSHED_FILE = 'pushed.tfstate';
 const NO_CHECKSUMS_MARK = `${PLAN_FILE}.without-checksums`;
 
 const STATE_NOT_SAVED = /^Error: (Failed to (save|write|persist) state|Error writing state file)/m;
+const ASKS_FOR_INIT = /\b(terraform|tofu)\s+init\b/;
 const STATE_DUMP = '"@message":"Emergency state dump"';
 
 export interface PlanGoal {
@@ -29,12 +30,14 @@ export interface PlanGoal {
 export class Terraform {
   /** The state that `apply` printed because it could write it neither to the backend nor to a file. */
   printedState?: string;
+  /** The environment of an `init` that was skipped. */
+  #skippedInit?: Record<string, string>;
 
   constructor(protected readonly context: TerraformContext) {}
 
   /** `own` is the environment for fetching private modules. */
   async init(own: Record<string, string> = {}): Promise<void> {
-    await initialise(this.context, own);
+    this.#skippedInit = (await initialise(this.context, own)) ? undefined : own;
   }
 
   /**
@@ -151,8 +154,16 @@ export class Terraform {
 
   /** A command that could not save its state must not be retried, since the next plan would lack what it made. */
   #run(args: string[], options: CommandOptions): Promise<string> {
-    return runCommand(this.context, args, options).catch((error: unknown) => {
-      if (!(error instanceof TerraformFailure) || !STATE_NOT_SAVED.test(error.diagnosis)) throw error;
+    return runCommand(this.context, args, options).catch(async (error: unknown) => {
+      if (!(error instanceof TerraformFailure)) throw error;
+      const own = this.#skippedInit;
+      // Terraform asks for `init` before it changes anything, but a provisioner's output could say the same.
+      if (own && !args.includes(PLAN_FILE) && ASKS_FOR_INIT.test(error.diagnosis)) {
+        this.#skippedInit = undefined;
+        await runInit(this.context, own);
+        return this.#run(args, options);
+      }
+      if (!STATE_NOT_SAVED.test(error.diagnosis)) throw error;
       throw new TerraformFailure(`${error.problem} It could not save its state.`, error.diagnosis, true);
     });
   }
