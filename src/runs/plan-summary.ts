@@ -83,7 +83,7 @@ export function isDestructive({ items, templates = [] }: Pick<PlanSummary, 'item
   return items.some(isLoss) || templates.some(({ losses }) => losses.length > 0);
 }
 
-export const changesIn = ({ counts }: PlanSummary): number =>
+export const changesIn = ({ counts }: Pick<PlanSummary, 'counts'>): number =>
   Object.values(counts).reduce((sum, each) => sum + each, 0);
 
 const SIGNS: Record<PlanAction, string> = { delete: '-', replace: '-/+', forget: '.', update: '~', create: '+' };

@@ -142,6 +142,8 @@ export const run = z.object({
   progress: z.object({ done: z.number(), total: z.number() }).optional(),
   playing: shown(playProgress).optional(),
   plan: shown(planSummary).optional(),
+  /** What Terraform listed as it planned. A card shows this until there is a `plan`, and nothing is decided on it. */
+  listedChanges: shown(planSummary.pick({ counts: true, items: true })).optional(),
   /** The git commits of the revision that it planned, the stack's own repository first. */
   commits: z.array(sourceCommit).optional(),
   /** The repairs that a heal proposes, and later their results. */

@@ -37,6 +37,13 @@ const commits = [{ commit: '9fceb02d0ae598e95dc970b74767f19372d61af8', subject: 
 
 const runs = {
   queued: ofRun('queued', { waitsFor: 'r-000001' }),
+  'planning, with the changes listed': ofRun('running', {
+    phase: 'planning',
+    listedChanges: {
+      ...the.creation,
+      items: [{ action: 'create', resource: 'web-1', attributes: [], stopsMachine: false }],
+    },
+  }),
   applying: ofRun('running', { ...begun, progress: { done: 1, total: 4 }, plan: the.creation }),
   configuring: ofRun('running', {
     phase: 'configuring',

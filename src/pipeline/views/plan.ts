@@ -20,7 +20,10 @@ const DONE = {
   run: 'run',
 };
 
-function tally({ counts, operationCounts }: PlanSummary, words: (action: keyof typeof DONE) => string): string {
+function tally(
+  { counts, operationCounts }: Pick<PlanSummary, 'counts' | 'operationCounts'>,
+  words: (action: keyof typeof DONE) => string,
+): string {
   const { action: actions, ...inState } = operationCounts ?? { action: 0, import: 0, move: 0 };
   const all = { ...counts, ...inState };
   const parts = [...planAction.options, 'import' as const, 'move' as const].flatMap((each) =>
@@ -62,6 +65,13 @@ function workBlocks({ onMachines = [] }: PlanSummary): Block[] {
 
 export const publicPortBlocks = (plan?: PlanSummary): Block[] =>
   textBlocks(plan?.publicPorts && [{ strong: 'Open to everyone:' }, ` ${plan.publicPorts.join(', ')}`]);
+
+export function listedChangeBlocks(listed?: Pick<PlanSummary, 'counts' | 'items'>): Block[] {
+  if (!listed) return [];
+  const text = `Found so far: ${tally(listed, (action) => `to ${action}`)}. The full plan follows.`;
+  const unlisted = changesIn(listed) - listed.items.length;
+  return [...textBlocks(text), { type: 'list', items: listed.items.map(itemText), unlisted }];
+}
 
 export function planBlocks(plan: PlanSummary | undefined, skipsSteps = false): Block[] {
   if (!plan) return [];

@@ -9,7 +9,7 @@ import { playData, playingBlocks } from '../../../features/play/views/plays.ts';
 import { proposalBlocks } from '../../../features/play/views/proposal.ts';
 import { confirmedOutsideContent, unstoredStateBlocks } from '../../../features/recovery/views.ts';
 import { count, timeSpan } from '../../../lib/words.ts';
-import { planBlocks, planCounts } from '../../../pipeline/views/plan.ts';
+import { listedChangeBlocks, planBlocks, planCounts } from '../../../pipeline/views/plan.ts';
 import { previewContent } from '../../../pipeline/views/run-view.ts';
 import type { Artifacts } from '../../../runs/artifacts.ts';
 import { expiryOf, type Run } from '../../../runs/run.ts';
@@ -62,6 +62,7 @@ function runningContent(run: Run): CardContent {
       ...playingBlocks(run.playing),
       ...remedyBlocks(run.remedies),
       ...textBlocks(plan && `Plan: ${planCounts(plan)}.`),
+      ...listedChangeBlocks(run.listedChanges),
       ...textBlocks(stop && stoppingText(stop, phase)),
     ],
     buttons: stop ? [] : [cancelButton(run)],
