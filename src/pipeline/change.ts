@@ -2,6 +2,7 @@ import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { secretOf, tokensIn } from '../deployments/machines/tokens.ts';
 import { readIfThere } from '../engines/folder.ts';
+import type { ListedChange } from '../engines/terraform/listed-changes.ts';
 import type { Plan } from '../engines/terraform/plan.ts';
 import { LOCK_FILE, PLAN_FILE } from '../engines/terraform/state-file.ts';
 import type { Job, JobResult } from '../jobs/job.ts';
@@ -34,6 +35,7 @@ import { requireSameAccounts } from './accounts/check.ts';
 import { type AfterApply, proposedApply } from './apply.ts';
 import { requireAllowed } from './begin.ts';
 import { machineCountsOf, refuseNameClash } from './limits.ts';
+import { showListedChanges } from './listed-changes.ts';
 import { withAfterApply } from './machine-work.ts';
 import { costOfPlan } from './plan-cost.ts';
 import { plannedRegions } from './planned-regions.ts';
@@ -72,7 +74,7 @@ async function plan(job: Job, goalOf: (job: Job) => Promise<Goal>, after: AfterA
   const { run, masker, services, folder } = job;
   const deployment = run.preview && isFirst(run.request) ? undefined : await settledDeployment(job);
   const generation = deployment?.generation ?? 0;
-  job.show({ phase: 'planning' });
+  job.show({ phase: 'planning', listedChanges: undefined });
   const { revision: wanted, placements, power, ...goal } = await goalOf(job);
   // Also apply the policy of any broker that this change removes.
   job.show({ brokers: [...new Set([...(run.brokers ?? []), ...otherBrokers(wanted, run.broker)])] });
@@ -87,7 +89,8 @@ async function plan(job: Job, goalOf: (job: Job) => Promise<Goal>, after: AfterA
   const { userData, tokens } = await freshUserData(job, wanted);
   const { terraform, edited, moves, doubts } = await preparePlan(job, wanted, userData, goal.editState);
   const replace = [...(goal.replace ?? []), ...(await stuckAddresses(job, wanted))];
-  const planned = await planWithRetries(job, edited?.planner ?? terraform, wanted.errors, replace);
+  const onListed = (changes: ListedChange[]) => showListedChanges(job, wanted, changes);
+  const planned = await planWithRetries(job, edited?.planner ?? terraform, wanted.errors, { replace, onListed });
   // With a native backend, earlier join tokens first appear in the plan.
   masker.add([...planned.secrets, ...tokensIn(planDiff(planned.changes))]);
   await saveTokenHashes(job, wanted, planned.changes, tokens);
@@ -142,7 +145,7 @@ export async function showPlan(
   proposal: Proposal,
   { changes, operations }: Pick<Plan, 'changes' | 'operations'>,
 ) {
-  job.show({ plan: summaryOf(proposal) });
+  job.show({ plan: summaryOf(proposal), listedChanges: undefined });
   if (changes.length + operations.length === 0) return;
   const diff = planDiff(changes, operations);
   await job.commit((tx) => job.services.artifacts.diffs.put(tx, job.run.id, diff));

@@ -4,6 +4,7 @@ import { adviceOn, isTransientFailure } from '../clouds/known-errors.ts';
 import { type ApplyStep, INVOKE } from '../engines/terraform/events.ts';
 import { TerraformFailure } from '../engines/terraform/failure.ts';
 import type { Plan } from '../engines/terraform/plan.ts';
+import type { PlanGoal } from '../engines/terraform/terraform.ts';
 import { withEffect } from '../jobs/effects.ts';
 import type { BegunJob, Job } from '../jobs/job.ts';
 import { UserError } from '../lib/user-error.ts';
@@ -44,14 +45,14 @@ async function withRetries<T>(
   }
 }
 
-async function planOnce(job: Job, terraform: Planner, replace?: string[]): Promise<Plan> {
+async function planOnce(job: Job, terraform: Planner, goal?: PlanGoal): Promise<Plan> {
   const { destroys, skipsRefresh } = traitsOf(job.run);
-  const plan = await terraform.plan({ destroy: Boolean(destroys), replace, refresh: !skipsRefresh });
+  const plan = await terraform.plan({ ...goal, destroy: Boolean(destroys), refresh: !skipsRefresh });
   return { ...plan, changes: plan.changes.filter(({ address }) => !isCachedOutputs(address)) };
 }
 
-export const planWithRetries = (job: Job, terraform: Planner, errors: KnownErrors, replace?: string[]): Promise<Plan> =>
-  withRetries(job, errors, () => planOnce(job, terraform, replace));
+export const planWithRetries = (job: Job, terraform: Planner, errors: KnownErrors, goal?: PlanGoal): Promise<Plan> =>
+  withRetries(job, errors, () => planOnce(job, terraform, goal));
 
 /** A plan whose files are in the job's folder. */
 export interface ReadyPlan {
@@ -65,7 +66,7 @@ export interface ReadyPlan {
 /** Makes a new plan after the run has begun. Throws unless the proposal covers that plan. */
 async function planAgain(job: BegunJob, plan: ReadyPlan, replace: string[], failure?: TerraformFailure): Promise<void> {
   const { proposal, revision, terraform } = plan;
-  const { changes, operations, secrets } = await planOnce(job, terraform, replace);
+  const { changes, operations, secrets } = await planOnce(job, terraform, { replace });
   job.masker.add(secrets);
   // In another account a plan finds nothing to delete, and applying it would empty the state.
   await requireProposedAccounts(job, job.proposal.accounts ?? [], isStack(revision));
@@ -109,7 +110,7 @@ export function applyWithRetries(job: BegunJob, plan: ReadyPlan, onStep: (step: 
         if (step.stage === 'done' && step.action === 'create') unreplaced.delete(step.address);
         if (step.stage === 'errored' && step.action === 'create') unmade.push(step.address);
         onStep(step);
-      });
+      }, Object.keys(proposal.changes).length);
     } catch (error) {
       if (error instanceof TerraformFailure && !error.abrupt)
         await importHalfMade(job, terraform, revision, { failure: error, unmade });

@@ -4,7 +4,7 @@ import { beforeAll, expect, test } from 'vitest';
 import { openCheck } from '../../src/features/drift/scheduled-checks.ts';
 import { faultInstallation } from '../faults/installation.ts';
 import { writeInto } from '../features/lifecycle/stacks/support.ts';
-import { rawValues, stopAll } from '../safety/support.ts';
+import { rawValues, stopAll, wrapEngine } from '../safety/support.ts';
 import { eventually } from '../support/installation.ts';
 import { providerMirror } from '../support/providers.ts';
 
@@ -19,9 +19,9 @@ beforeAll(async () => {
 
 let current: unknown;
 /** Leaves one worker running, whose `worker.folder` is on this disk. */
-async function moveTo(disk: string) {
+async function moveTo(disk: string, binary?: string) {
   if (current) await stopAll(current);
-  current = await site.worker({ disk, terraform: { providerMirror: mirror } });
+  current = await site.worker({ disk, terraform: { providerMirror: mirror, binary } });
 }
 const writeStack = (name, files) =>
   writeInto(join(site.dir, 'stacks', name), {
@@ -112,4 +112,30 @@ test("a scheduled check gives the stable path up to a person's run, and is due a
   writeFileSync(link, 'in the way');
   const { text } = await site.expectSaid('deploy slow', 'failed').finally(() => rmSync(link));
   expect(text).toContain(`cannot make the link ${link}`);
+});
+
+test('a card lists the changes while the plan is being read, and a large plan is applied with more at once', async () => {
+  const [hold, calls] = [join(site.dir, 'hold-show'), join(site.dir, 'calls')];
+  writeStack('wide', {
+    'm/main.tf': `
+      variable "n" {}
+      resource "terraform_data" "many" { count = 11 }
+      resource "local_sensitive_file" "token" {
+        for_each = toset(["secret-by-schema"])
+        filename = "token"
+        content  = each.key
+      }`,
+  });
+  writeFileSync(hold, '');
+  const wait = `while [ "$1" = show ] && [ -e ${hold} ]; do sleep 0.05; done`;
+  await moveTo('a', wrapEngine(site, 'terraform', `echo "$@" >>${calls}; ${wait}`));
+  const run = await site.begin('deploy wide stack=wide');
+  await site.untilCard(run, 'Found so far: 12 to create');
+  const { text } = await site.card(run);
+  expect(text).toMatch(/create module\.m\.local_sensitive_file\.token\[…\].*many\[10\]/s);
+  expect(text).not.toContain('secret-by-schema');
+
+  rmSync(hold);
+  expect((await site.outcome(run)).status).toBe('succeeded');
+  expect(readFileSync(calls, 'utf8')).toContain('apply -json -parallelism=12 ');
 });

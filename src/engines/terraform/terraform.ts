@@ -9,12 +9,17 @@ import type { ApplyStep } from './events.ts';
 import { parseExactly, stateText } from './exact-json.ts';
 import { TerraformFailure } from './failure.ts';
 import { initialise, readLock, runInit } from './init.ts';
+import { type ListedChange, ListedChanges } from './listed-changes.ts';
 import { type Plan, readPlan } from './plan.ts';
 import { LOCK_FILE, PLAN_FILE, readState } from './state-file.ts';
 
 const PUSHED_FILE = 'pushed.tfstate';
 /** In stored format 3, this file marks a saved plan that was made with no checksums in its lock file. */
 const NO_CHECKSUMS_MARK = `${PLAN_FILE}.without-checksums`;
+
+const DEFAULT_PARALLELISM = 10;
+/** An apply mostly waits for the cloud, but clouds limit the rate of calls. */
+const MOST_PARALLELISM = 50;
 
 const STATE_NOT_SAVED = /^Error: (Failed to (save|write|persist) state|Error writing state file)/m;
 const ASKS_FOR_INIT = /\b(terraform|tofu)\s+init\b/;
@@ -24,6 +29,8 @@ export interface PlanGoal {
   destroy?: boolean;
   replace?: string[];
   refresh?: boolean;
+  /** Called once the plan has succeeded, while the saved plan is being read. */
+  onListed?(changes: ListedChange[]): void;
 }
 
 /** Terraform or OpenTofu in one folder. A command that fails throws `TerraformFailure`. */
@@ -73,15 +80,21 @@ export class Terraform {
    * Plans without locking a native backend: a killed plan would leave the lock held, and a stale plan is refused
    * anyway.
    */
-  async plan({ destroy = false, replace = [], refresh = true }: PlanGoal = {}): Promise<Plan> {
+  async plan({ destroy = false, replace = [], refresh = true, onListed }: PlanGoal = {}): Promise<Plan> {
     const goal = destroy ? ['-destroy'] : replace.map((address) => `-replace=${address}`);
     if (!refresh) goal.push('-refresh=false');
-    return readPlan(await this.#planAndShow(['-lock=false', ...goal]));
+    const listed = new ListedChanges(destroy);
+    await this.#savePlan(['-lock=false', ...goal], (line) => listed.read(line));
+    onListed?.(listed.all());
+    return readPlan(await this.#show());
   }
 
-  /** Applies the saved plan. */
-  async apply(onStep: (step: ApplyStep) => void): Promise<void> {
-    const args = ['apply', '-json', ...applyFlags(this.context.engine), PLAN_FILE];
+  /** Applies the saved plan, which has this many changes. */
+  async apply(onStep: (step: ApplyStep) => void, changes = 0): Promise<void> {
+    const { TF_CLI_ARGS, TF_CLI_ARGS_apply } = await this.context.env();
+    const isRaised = changes > DEFAULT_PARALLELISM && !`${TF_CLI_ARGS} ${TF_CLI_ARGS_apply}`.includes('-parallelism');
+    const parallelism = isRaised ? [`-parallelism=${Math.min(changes, MOST_PARALLELISM)}`] : [];
+    const args = ['apply', '-json', ...applyFlags(this.context.engine), ...parallelism, PLAN_FILE];
     const onLine = (line: string) => {
       if (line.includes(STATE_DUMP)) this.printedState = stateInDump(line) ?? this.printedState;
     };
@@ -90,7 +103,8 @@ export class Terraform {
 
   /** The outputs of a folder that holds only data sources. */
   async lookUp(): Promise<Record<string, unknown>> {
-    const shown = JSON.parse(await this.#planAndShow([]));
+    await this.#savePlan([]);
+    const shown = JSON.parse(await this.#show());
     const changes = z.record(z.string(), z.object({ after: z.unknown() })).parse(shown.output_changes ?? {});
     return Object.fromEntries(Object.entries(changes).map(([name, { after }]) => [name, after]));
   }
@@ -143,10 +157,8 @@ export class Terraform {
     return true;
   }
 
-  /** Saves a plan, and returns it as JSON. */
-  async #planAndShow(flags: string[]): Promise<string> {
-    await this.#run(['plan', '-json', `-out=${PLAN_FILE}`, ...flags], { guarded: true });
-    return this.#show();
+  async #savePlan(flags: string[], onLine?: (line: string) => void): Promise<void> {
+    await this.#run(['plan', '-json', `-out=${PLAN_FILE}`, ...flags], { guarded: true, onLine });
   }
 
   #show(): Promise<string> {
