@@ -1,21 +1,36 @@
-// `create count=10 preview=true`, from the command to the finished plan card with its diff, beside init, plan and show
-// in a fresh folder. A worker's first preview, for which it has nothing to use again, is measured too.
+// `create count=10 preview=true`, from the command to the first card in the channel that lists its changes, and to the
+// finished card with its diff, beside init, plan and show in a fresh folder.
+// A worker's first preview, for which it has nothing to use again, is measured too.
 import assert from 'node:assert/strict';
+import { repeat } from '../../src/lib/repeat.ts';
 import { ratio } from '../figure.ts';
 import { foldersLike } from '../support/by-hand.ts';
 import { inSandbox } from '../support/sandbox.ts';
 import { sideBySide, timed } from '../support/timing.ts';
+
+const LOOK_PAUSE_MS = 50;
 
 export function measure(plan) {
   const broker = plan.small ? 'local' : 'aws';
   return inSandbox({ roles: ['bot', 'worker'] }, async (muster) => {
     await muster.expectSaid(`create model count=1 broker=${broker}`, 'succeeded');
     const freshFolder = await foldersLike(muster, 'model', broker);
-    const preview = (name) =>
-      timed(async () => {
-        const answer = await muster.expectSaid(`create ${name} count=10 broker=${broker} preview=true`, 'succeeded');
-        assert(answer.text.includes(`${name}-10`) && answer.attachment, answer.text);
-      });
+
+    async function preview(name) {
+      const start = performance.now();
+      const { run } = await muster.say(`create ${name} count=10 broker=${broker} preview=true`, { wait: false });
+      let toChanges: number | undefined;
+      const look = async () => {
+        const { text = '' } = (await muster.messages()).find((each) => each.text.includes(run)) ?? {};
+        if (text.includes(`create ${name}-10`)) toChanges ??= performance.now() - start;
+      };
+      const stopLooking = repeat(LOOK_PAUSE_MS, look, assert.fail);
+      const answer = await muster.outcome(run);
+      const toDiff = performance.now() - start;
+      await stopLooking().then(look);
+      assert(answer.status === 'succeeded' && answer.attachment && toChanges, answer.text);
+      return { toChanges, toDiff };
+    }
 
     const times = await sideBySide(plan, {
       Muster: (round) => preview(`web${round}`),
@@ -36,10 +51,12 @@ export function measure(plan) {
       },
     });
 
-    const to = ['Script', times.Script];
+    const against = (what, side, part, goal = undefined) =>
+      ratio({ what, of: ['Muster', times[side].map((each) => each[part])], to: ['Script', times.Script], goal });
     return [
-      ratio({ what: 'preview=true, against Script', of: ['Muster', times.Muster], to, goal: { atMost: 0.6 } }),
-      ratio({ what: "The same, as a worker's first run", of: ['Muster', times['new worker']], to }),
+      against('preview=true, to the card with its changes, against Script', 'Muster', 'toChanges', { atMost: 0.55 }),
+      against('The same, to the finished card with its diff', 'Muster', 'toDiff'),
+      against("To the card with its changes, as a worker's first run", 'new worker', 'toChanges'),
     ];
   });
 }

@@ -3,6 +3,7 @@
 // reading, listing and comparing, from the command to its card. The other side is a bare `terraform plan` of the one real
 // cluster, in a folder that is already initialised and against an account that holds nothing else: five are timed, and
 // their median is scaled up. A proxy counts the calls and times moto's part. Last, drift is planted and must be found.
+// The goal is for moto as published. The other figures are from the sandbox's moto, which looks tags up by id.
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { EC2 } from '@aws-sdk/client-ec2';
@@ -19,21 +20,23 @@ import { sideBySide, timed } from '../support/timing.ts';
 const PAGE = 1000;
 
 export async function measure({ rounds, small, report }) {
-  const [few, many] = [await crowdedAccount('few', small ? 2 : 100), await crowdedAccount('many', small ? 5 : 1000)];
+  const size = small ? 5 : 1000;
+  const [few, many] = [await crowdedAccount('few', small ? 2 : 100), await crowdedAccount('many', size)];
+  const published = await crowdedAccount('published', size, { isMended: false });
   const configure = ({ brokers }) => {
-    for (const { broker, endpoint } of [few, many])
+    for (const { broker, endpoint } of [few, many, published])
       brokers[broker] = { ...brokers.aws, env: { ...brokers.aws.env, AWS_ENDPOINT_URL: endpoint } };
   };
   return inSandbox({ configure, roles: ['bot'] }, async (muster) => {
     try {
-      return await compare(muster, { few, many }, { rounds, small, report });
+      return await compare(muster, { few, many, published }, { rounds, small, report });
     } finally {
-      await Promise.all([few.stop(), many.stop()]);
+      await Promise.all([few.stop(), many.stop(), published.stop()]);
     }
   });
 }
 
-async function compare(muster, { few, many }, { rounds, small, report }) {
+async function compare(muster, { few, many, published }, { rounds, small, report }) {
   const healthPort = await freePort();
   await muster.serve('worker', { MUSTER_HEALTH_PORT: String(healthPort) });
   report('making one real cluster');
@@ -41,17 +44,27 @@ async function compare(muster, { few, many }, { rounds, small, report }) {
   await muster.expectSaid(`create specimen count=3 broker=${small ? 'local' : 'aws'}`, 'succeeded');
   const model = await muster.services.deployments.get('specimen');
   report(`copying it ${many.size} times`);
-  const [records, plan] = await Promise.all([many.fill(muster, model), planner(muster), few.fill(muster, model)]);
+  const [records, plan] = await Promise.all([
+    many.fill(muster, model),
+    planner(muster),
+    few.fill(muster, model),
+    published.fill(muster, model),
+  ]);
 
   const ofFew = await cleanCheck(muster, few);
   // The first call waits for moto to load.
   await cleanCheck(muster, many);
   await longestStall(healthPort);
   let plansLeft = small ? 1 : 5;
-  const { check: checks, plan: byRound } = await sideBySide(
+  const {
+    check: checks,
+    published: onPublished,
+    plan: byRound,
+  } = await sideBySide(
     { rounds, report },
     {
       check: () => cleanCheck(muster, many),
+      published: () => cleanCheck(muster, published),
       async plan(round) {
         const times = [];
         for (let turns = Math.ceil(plansLeft / (rounds - round + 1)); turns > 0; turns--, plansLeft--)
@@ -65,18 +78,27 @@ async function compare(muster, { few, many }, { rounds, small, report }) {
   const planted = await findsPlantedDrift(muster, many, records);
 
   const plans = byRound.flat();
-  const [whole, moto, calls] = ['whole', 'moto', 'calls'].map((part) => checks.map((each) => each[part]));
+  const calls = checks.map((each) => each.calls);
   const own = checks.map((each) => each.whole - each.moto);
   const clusters = (account) => `${account.size.toLocaleString('en-US')} clusters`;
-  return [
-    figure({
-      what: `Quick drift check of ${clusters(many)} of 3: times faster than a plan for each`,
+  const timesFaster = (what, samples, goal = undefined) => {
+    const [whole, moto] = ['whole', 'moto'].map((part) => samples.map((each) => each[part]));
+    return figure({
+      what,
       value: (median(plans) * many.size) / median(whole),
       unit: '×',
-      goal: { atLeast: 200 },
+      goal,
       basis: `check ${duration(median(whole))}, of which moto ${duration(median(moto))}; ${plans.length} plans timed at ${duration(median(plans))} each, and scaled up`,
       samples: { check: whole, moto, plan: plans },
-    }),
+    });
+  };
+  return [
+    timesFaster(
+      `Quick drift check of ${clusters(many)} of 3, on moto as published: times faster than a plan for each`,
+      onPublished,
+      { atLeast: 1000 },
+    ),
+    timesFaster("The same, on the sandbox's moto", checks),
     figure({
       what: "That check without moto's own time",
       value: median(own) / 1000,

@@ -5,9 +5,10 @@ import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { execa } from 'execa';
 import { pino } from 'pino';
+import { LOOPBACK_ONLY_ENVIRONMENT } from '../../src/engines/environment.ts';
 import { packagePath } from '../../src/lib/package-root.ts';
 import { AWS_ACCOUNT, NO_REAL_AWS, startMoto } from '../../src/sandbox/moto.ts';
-import type { SupervisedProcess } from '../../src/sandbox/service.ts';
+import { type SupervisedProcess, startSupervised } from '../../src/sandbox/service.ts';
 import { pythonOfMoto } from '../../src/sandbox/tools/programs.ts';
 import { freePort, listen } from '../../test/support/slack/loopback.ts';
 import { cloneOf, namesOf, writeAll } from './clones.ts';
@@ -37,8 +38,9 @@ async function meter(port) {
 /**
  * An AWS account for a broker of this name, in a moto of its own, so that no sshd is started for its instances and the
  * plans that it is compared with are not slowed by them. `calls` has the milliseconds that moto took over each call.
+ * Unless it `isMended`, that moto is as published, and its time for a listing grows with the square of the account.
  */
-export async function crowdedAccount(broker, size) {
+export async function crowdedAccount(broker, size, { isMended = true } = {}) {
   const port = await freePort();
   const { calls, endpoint, close } = await meter(port);
   let moto: SupervisedProcess | undefined;
@@ -49,13 +51,23 @@ export async function crowdedAccount(broker, size) {
     const copies = namesOf(size, broker).map((name) => cloneOf(model, model, name));
     const clusters = copies.map(({ name, id, machines }) => ({ name, id, machines: machines.map(({ tags }) => tags) }));
     mkdirSync(folder);
+    const env = { PATH: path, PYTHONPATH: packagePath('templates/sandbox/moto'), ...NO_REAL_AWS };
     const { stdout } = await execa(pythonOfMoto(path), ['-B', packagePath('bench/support/moto-crowd.py')], {
       cwd: folder,
-      env: { PATH: path, PYTHONPATH: packagePath('templates/sandbox/moto'), ...NO_REAL_AWS },
+      env,
       extendEnv: false,
       input: JSON.stringify({ region, size: SIZE, clusters }),
     });
-    moto = startMoto({ folder, port, path, log: pino({ level: 'silent' }), onInstances() {} });
+    const log = pino({ level: 'silent' });
+    const published = {
+      title: 'moto',
+      file: pythonOfMoto(path),
+      args: ['-B', packagePath('bench/support/moto-published.py'), String(port)],
+      env: { ...env, ...LOOPBACK_ONLY_ENVIRONMENT },
+      cwd: folder,
+      readyWhen: /^listening$/,
+    };
+    moto = isMended ? startMoto({ folder, port, path, log, onInstances() {} }) : startSupervised(published, log);
     const records = JSON.parse(stdout).map((built, at) => recordOf(copies[at], broker, built));
     await Promise.all([moto.ready, writeAll(services, records, (tx, each) => services.deployments.put(tx, each))]);
     return records;
