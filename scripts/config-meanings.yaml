@@ -137,6 +137,8 @@ profiles.NAME.steps[].local: Runs a command on the worker, for each machine
 profiles.NAME.steps[].local.command: Run by `sh`
 profiles.NAME.steps[].playbook: Runs a [playbook](playbooks.md). A bare text is its `path`
 profiles.NAME.steps[].playbook.path: Its file, in `repo` or else in the configuration folder
+profiles.NAME.steps[].playbook.project: The folder in which Ansible runs. Without it, the nearest with an `ansible.cfg`
+profiles.NAME.steps[].playbook.inventory: Inventory files or folders, in place of the one in `ansible.cfg`
 profiles.NAME.steps[].playbook.repo: A git repository
 profiles.NAME.steps[].playbook.version: A tag, a branch or a commit of `repo`
 profiles.NAME.steps[].playbook.auth: How a private `repo` is reached

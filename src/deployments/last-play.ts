@@ -11,10 +11,10 @@ export const lastPlay = z.object({
 });
 export type LastPlay = z.infer<typeof lastPlay>;
 
-/** Why a play must run, if it must. */
-export function whyDue(last: LastPlay | undefined, digest: string, instances: string[]): string | undefined {
+/** Why a play must run, if it must. Any of `digests` means that nothing has changed. */
+export function whyDue(last: LastPlay | undefined, digests: string[], instances: string[]): string | undefined {
   if (!last) return 'it is new';
   if (!last.succeeded) return 'its last run did not succeed';
-  if (last.digest !== digest) return 'its files, commit or inputs have changed';
+  if (!digests.includes(last.digest)) return 'its files, commit or inputs have changed';
   return instances.some((id) => !last.instances.includes(id)) ? 'its hosts have gained a machine' : undefined;
 }

@@ -41,9 +41,12 @@ export function baseEnvironment(
   options: { home: string; loopbackOnly: boolean },
 ): Record<string, string> {
   const inherited = INHERITED.flatMap((name) => (parent[name] ? [[name, parent[name]] as const] : []));
+  const userBase = parent.PYTHONUSERBASE || (parent.HOME && `${parent.HOME}/.local`);
   return {
     ...Object.fromEntries(inherited),
     HOME: options.home,
+    // Python finds what `pip install --user` installed, such as Ansible, below HOME.
+    ...(userBase && { PYTHONUSERBASE: userBase }),
     LANG: 'C.UTF-8',
     ...(options.loopbackOnly ? LOOPBACK_ONLY_ENVIRONMENT : withDirectMetadata(parent)),
   };

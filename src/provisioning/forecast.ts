@@ -11,7 +11,7 @@ import { inputsOf, type SharedValues, valuesOf } from '../stacks/shared-values.t
 import { machinesOf, onceKey, type StepList } from '../stacks/steps/step-list.ts';
 import { configuredNodes, createStepsOf, eligibleFor } from './configure.ts';
 import { machinesToJoin } from './join/join.ts';
-import { digestOfPlay, playWork } from './playbooks/node.ts';
+import { digestsOfPlay, playWork } from './playbooks/node.ts';
 import { canBePlayed } from './playbooks/playbook.ts';
 import { remedyFor } from './remedies.ts';
 import { runsOnceOnWorker, stepWork } from './steps/run-steps.ts';
@@ -60,7 +60,7 @@ async function dueSteps(job: Job, stepList: StepList, { machines, stepsDone, sha
 
 async function duePlay(job: Job, play: Play, { machines, plays, shared }: Expected) {
   const hosts = machines.filter((each) => play.hosts.includes(each.node ?? '') && canBePlayed(each));
-  const digest = shared ? await digestOfPlay(job, play, valuesOf(inputsOf(shared, play.node))) : '';
+  const digests = shared ? await digestsOfPlay(job, play, valuesOf(inputsOf(shared, play.node))) : [];
   const instances = hosts.map(({ instanceId }) => instanceId);
-  return whyDue(plays?.[play.node], digest, instances) ? [playWork(play, hosts)] : [];
+  return whyDue(plays?.[play.node], digests, instances) ? [playWork(play, hosts)] : [];
 }

@@ -14,7 +14,17 @@ interface Edge {
 function wiredKeys({ inputs, blocks, broker, region, data }: StackNode) {
   const { cluster, existing, steps, ansible } = data;
   const resource_group = expandShorthand(data.resource_group, 'resource_group');
-  return { inputs, blocks, broker, region, cluster: expandShorthand(cluster), existing, steps, ansible, resource_group };
+  return {
+    inputs,
+    blocks,
+    broker,
+    region,
+    cluster: expandShorthand(cluster),
+    existing,
+    steps,
+    ansible,
+    resource_group,
+  };
 }
 
 /** Sorts nodes by their dependencies, and reports unknown names and cycles. */

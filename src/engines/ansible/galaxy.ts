@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { UserError } from '../../lib/user-error.ts';
 import { runTool } from '../process.ts';
 import type { Supervision } from '../supervision.ts';
-import { ansibleEnvironment, libraryEnvironment } from './environment.ts';
+import { ansibleEnvironment } from './environment.ts';
 import { StderrTail } from './stderr-tail.ts';
 
 const TIMEOUT_MS = 600_000;
@@ -16,6 +16,8 @@ export interface GalaxyInstallOptions {
   file: string;
   /** The folder in which `roles` and `collections` are installed. */
   into: string;
+  /** The project's ansible.cfg, which may name Galaxy servers. */
+  config?: string;
   env: Record<string, string>;
   supervision?: Supervision;
   log(line: string): void;
@@ -23,7 +25,7 @@ export interface GalaxyInstallOptions {
 
 /** Installs the roles and collections that a requirements file names. */
 export async function installFromGalaxy(options: GalaxyInstallOptions): Promise<void> {
-  const { cwd, file, into, env, supervision, log } = options;
+  const { cwd, file, into, config, env, supervision, log } = options;
   const scratch = await mkdtemp(join(tmpdir(), 'muster-galaxy-'));
   const stderrTail = new StderrTail();
   try {
@@ -34,8 +36,9 @@ export async function installFromGalaxy(options: GalaxyInstallOptions): Promise<
       cwd,
       env: {
         ...env,
-        ...ansibleEnvironment(scratch),
-        ...libraryEnvironment([into]),
+        ...ansibleEnvironment(scratch, config),
+        ANSIBLE_ROLES_PATH: join(into, 'roles'),
+        ANSIBLE_COLLECTIONS_PATH: join(into, 'collections'),
         // Install a collection even if this worker has it system-wide, since the next worker may not.
         ANSIBLE_COLLECTIONS_SCAN_SYS_PATH: 'false',
       },

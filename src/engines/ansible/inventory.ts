@@ -19,14 +19,6 @@ export function markAnsibleUnsafe(value: unknown, needsIt: (text: string) => boo
   return Object.fromEntries(plain.map(([key, item]) => [key, markAnsibleUnsafe(item, needsIt)]));
 }
 
-/** The format of an inventory file. */
-export const staticInventory = ({ hosts, groups }: Inventory) => ({
-  all: {
-    hosts: markAnsibleUnsafe(hosts),
-    children: mapValues(groups, (names) => ({ hosts: Object.fromEntries(names.map((name) => [name, null])) })),
-  },
-});
-
 /** The format of an inventory script. Other programs read it too, so only what looks like a template is marked. */
 export const dynamicInventory = ({ hosts, groups }: Inventory) => ({
   all: { children: Object.keys(groups) },

@@ -1,4 +1,3 @@
-import { libraryEnvironment } from './environment.ts';
 import { playbookEventHandler } from './event-handler.ts';
 import { faultOfMachines, NO_MACHINES, type PlayFault, playFaultOf } from './play-fault.ts';
 import { type PlaybookRun, runPlaybook } from './playbook.ts';
@@ -10,8 +9,6 @@ export interface PlayOptions extends Omit<PlaybookRun, 'limit' | 'shareConnectio
   machines: string[];
   /** The machines that are known to be unreachable: the reason, by machine name. */
   unreachable?: Map<string, string>;
-  /** Folders whose `roles` and `collections` it may use. */
-  libraries?: string[];
   mask(text: string): string;
   onTask(task: string): void;
 }
@@ -24,7 +21,7 @@ export interface PlayResult {
 
 /** Runs a team's playbook, and says what it did on each machine. */
 export async function runPlay(options: PlayOptions): Promise<PlayResult> {
-  const { machines, unreachable = new Map<string, string>(), libraries = [], mask, log } = options;
+  const { machines, unreachable = new Map<string, string>(), mask, log } = options;
   if (machines.every((name) => unreachable.has(name))) {
     const rows = machines.map((name) => ({
       ...emptyMachineCounts(name),
@@ -42,7 +39,6 @@ export async function runPlay(options: PlayOptions): Promise<PlayResult> {
     // Without localhost in the limit, Ansible would skip the plays that run on the worker.
     limit: [...machines, 'localhost'],
     shareConnections: true,
-    env: { ...options.env, ...(libraries.length > 0 && libraryEnvironment(libraries)) },
     onEvent: playbookEventHandler(counter, options, unreachable),
     log(line) {
       log(line);

@@ -3,13 +3,17 @@ import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { writeFiles } from '../folder.ts';
 import { runTool, type ToolExit } from '../process.ts';
+import { shellWord } from '../shell/script.ts';
 import type { Supervision } from '../supervision.ts';
 import { ansibleEnvironment } from './environment.ts';
 import { type PlaybookEvent, parseEvent } from './events.ts';
-import { type Inventory, markAnsibleUnsafe, staticInventory, type Variables } from './inventory.ts';
+import { type Inventory, markAnsibleUnsafe, type Variables } from './inventory.ts';
+import { inventorySources, type Project, projectEnvironment, vaultEnvironment } from './project.ts';
 
 export interface PlaybookRun {
   playbook: string;
+  /** Absent for a playbook of Muster's own. */
+  project?: Project;
   /** Each machine's variables, by its name in `sshConfig`. No text in them is ever templated. */
   hosts: Inventory['hosts'];
   groups?: Inventory['groups'];
@@ -44,20 +48,31 @@ const LONGEST_SOCKET_HOME = 30;
 /** Runs ansible-playbook. Ansible exits 0 when no host matched, so only the events say what was done. */
 export async function runPlaybook(run: PlaybookRun): Promise<ToolExit> {
   const dir = resolve(run.dir);
-  await writeFiles(dir, {
-    'inventory.json': JSON.stringify(staticInventory({ hosts: run.hosts, groups: run.groups ?? {} })),
-    'variables.json': run.variables && JSON.stringify(markAnsibleUnsafe(run.variables)),
-    'vault-password': run.vaultPassword,
-  });
+  const { hosts, groups = {}, project = { folder: dir, settings: {}, libraries: [dir] } } = run;
   const socketHome = tmpdir().length > LONGEST_SOCKET_HOME ? '/tmp' : tmpdir();
   const sockets = run.shareConnections ? await mkdtemp(join(socketHome, 'muster-')) : undefined;
 
   try {
+    await writeFiles(dir, {
+      // For templates/ansible/inventory_plugins/muster_machines.py.
+      'machines.muster': JSON.stringify({ hosts: markAnsibleUnsafe(hosts), groups }),
+      'variables.json': JSON.stringify(
+        markAnsibleUnsafe({ ...run.variables, ...sshVariables(run.sshConfig, sockets) }),
+      ),
+      'vault-password': run.vaultPassword,
+    });
     return await runTool({
       file: 'ansible-playbook',
-      args: argumentsOf(run, dir),
-      cwd: dir,
-      env: { ...run.env, ...ansibleEnvironment(dir), ...sshEnvironment(run.sshConfig, sockets) },
+      args: argumentsOf(run, project, dir),
+      cwd: project.folder,
+      env: {
+        ...run.env,
+        ...ansibleEnvironment(dir, project.config),
+        ...projectEnvironment(project),
+        ...(run.vaultPassword && vaultEnvironment(project, join(dir, 'vault-password'))),
+        // templates/ansible/callback_plugins/muster_watchdog.py closes these connections when Ansible ends.
+        ...(sockets && { MUSTER_SOCKETS: sockets }),
+      },
       supervision: run.supervision,
       guarded: true,
       timeoutMs: run.timeoutMs,
@@ -73,29 +88,39 @@ export async function runPlaybook(run: PlaybookRun): Promise<ToolExit> {
   }
 }
 
-function argumentsOf(
-  { playbook, hosts, variables, limit, tags, check, become, vaultPassword }: PlaybookRun,
-  dir: string,
-) {
+function argumentsOf({ playbook, hosts, limit, tags, check, become, log }: PlaybookRun, project: Project, dir: string) {
+  const inventories = [...inventorySources(project, log), join(dir, 'machines.muster')];
   const options = {
-    inventory: join(dir, 'inventory.json'),
-    forks: Math.min((limit ?? Object.keys(hosts)).length, MAX_ANSIBLE_FORKS) || 1,
-    'extra-vars': variables && `@${join(dir, 'variables.json')}`,
-    'vault-password-file': vaultPassword && join(dir, 'vault-password'),
+    forks: !project.settings.DEFAULT_FORKS && (Math.min((limit ?? Object.keys(hosts)).length, MAX_ANSIBLE_FORKS) || 1),
+    'extra-vars': `@${join(dir, 'variables.json')}`,
     limit: limit?.join(','),
     tags: tags?.join(','),
   };
-  const given = Object.entries(options).flatMap(([name, value]) => (value ? [`--${name}=${value}`] : []));
-  return [...given, ...(check ? ['--check'] : []), ...(become ? ['--become'] : []), playbook];
+  return [
+    ...inventories.map((path) => `--inventory=${path}`),
+    ...Object.entries(options).flatMap(([name, value]) => (value ? [`--${name}=${value}`] : [])),
+    ...(check ? ['--check'] : []),
+    ...(become ? ['--become'] : []),
+    playbook,
+  ];
 }
 
-/** templates/ansible/callback_plugins/muster_watchdog.py closes the connections in `sockets` when Ansible ends. */
-function sshEnvironment(sshConfig: string, sockets: string | undefined): Record<string, string> {
-  const options = `-F '${sshConfig.replaceAll("'", `'"'"'`)}'`;
-  if (!sockets) return { ANSIBLE_SSH_ARGS: options };
+/**
+ * Leaves `sshConfig` as the only source of ssh's options, since it pins the host keys and refuses any other host. These
+ * are extra variables, which win over all that a project can set.
+ */
+function sshVariables(sshConfig: string, sockets: string | undefined): Variables {
+  const options = `-F ${shellWord(sshConfig)}`;
   return {
-    ANSIBLE_SSH_ARGS: `${options} -o ControlMaster=auto -o ControlPersist=60s`,
-    ANSIBLE_SSH_CONTROL_PATH_DIR: sockets,
-    MUSTER_SOCKETS: sockets,
+    ansible_ssh_args: sockets ? `${options} -o ControlMaster=auto -o ControlPersist=60s` : options,
+    ansible_ssh_common_args: options,
+    ansible_ssh_extra_args: '',
+    ansible_scp_extra_args: '',
+    ansible_sftp_extra_args: '',
+    ansible_ssh_executable: 'ssh',
+    ansible_scp_executable: 'scp',
+    ansible_sftp_executable: 'sftp',
+    ansible_ssh_host_key_checking: true,
+    ansible_control_path_dir: sockets,
   };
 }

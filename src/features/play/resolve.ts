@@ -1,4 +1,5 @@
-import { join, normalize } from 'node:path';
+import { join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import type { PlaybookSource } from '../../config/sections/playbooks/source.ts';
 import type { Deployment } from '../../deployments/deployment.ts';
 import { inventoryOf } from '../../deployments/inventory.ts';
@@ -10,7 +11,7 @@ import { UserError } from '../../lib/user-error.ts';
 import { canBePlayed } from '../../provisioning/playbooks/playbook.ts';
 import type { PlayRequest, ResolvedPlay } from '../../runs/play-request.ts';
 import { fillVariables } from '../../stacks/playbooks/listed.ts';
-import { pinPlaybook } from '../../stacks/playbooks/pin.ts';
+import { pathsInRepository, pinPlaybook } from '../../stacks/playbooks/pin.ts';
 import type { StoredPlaybook } from '../../stacks/playbooks/play.ts';
 import type { Revision } from '../../stacks/revision.ts';
 import { storeTree } from '../../stacks/sources/tree.ts';
@@ -62,7 +63,8 @@ async function filesOf(job: Job, { request, source, deployment }: PlayContext): 
     const move = `To move to ${source.version}, which muster.yaml names, add: version=${source.version}`;
     await addNotes(job, [`${deployment.name} keeps ${request.playbook} at ${version}. ${move}`]);
   }
-  if (kept.file === normalize(source.path ?? ''))
+  const { file, project = kept.project, inventory } = pathsInRepository(source);
+  if (isDeepStrictEqual([file, project, inventory], [kept.file, kept.project, kept.inventory]))
     return {
       archive: await inChunksIfLarge(contentsFor(job), stored.archive),
       playbook: { ...kept, vault: source.vault },

@@ -31,18 +31,21 @@ export async function runPlaybookIfDue(job: BegunJob, revision: StackRevision, p
   );
   const instances = machines.filter(canBePlayed).map(({ instanceId }) => instanceId);
   const variables = valuesOf(inputsOf(await sharedValues(job, revision), node));
-  const digest = await digestOfPlay(job, play, variables);
-
-  const reason = whyDue(deployment.plays?.[node], digest, instances);
-  job.log(reason ? `The playbook ${node} runs, as ${reason}.` : `The playbook ${node} is up to date.`);
-  if (!reason) return;
-  requireProposed(job, playWork(play, machines.filter(canBePlayed)));
-
-  const git = playbook.git && { version: playbook.git.version, commit: playbook.git.commit };
+  const digests = await digestsOfPlay(job, play, variables);
+  const [digest] = digests;
   const record = (played: LastPlay) =>
     job.commit(async (tx) =>
       job.updateDeployment(tx, { plays: { ...(await job.deployment(tx)).plays, [node]: played } }),
     );
+
+  const last = deployment.plays?.[node];
+  const reason = whyDue(last, digests, instances);
+  job.log(reason ? `The playbook ${node} runs, as ${reason}.` : `The playbook ${node} is up to date.`);
+  // A former digest covers fewer files, so it is replaced as soon as it has matched.
+  if (!reason) return last && last.digest !== digest ? record({ ...last, digest }) : undefined;
+  requireProposed(job, playWork(play, machines.filter(canBePlayed)));
+
+  const git = playbook.git && { version: playbook.git.version, commit: playbook.git.commit };
   // Record a failure first, so that the play counts as failed if the worker dies.
   await record({ digest, git, instances: [], succeeded: false });
   const tree = await vendoredTree(job, revision);
@@ -60,12 +63,21 @@ export async function vendoredTree(job: BegunJob, { archive }: Revision): Promis
   return tree;
 }
 
-/** Returns a digest of the playbook and its inputs. Inputs may be secret, so it is an HMAC keyed with the SSH key. */
-export async function digestOfPlay(job: Job, { playbook }: Play, variables: Variables): Promise<string> {
+/**
+ * Returns a digest of the playbook and its inputs, and then any that formats 1 to 3 recorded for the same ones. Inputs
+ * may be secret, so each is an HMAC keyed with the SSH key.
+ */
+export async function digestsOfPlay(
+  job: Job,
+  { playbook }: Play,
+  variables: Variables,
+): Promise<[string, ...string[]]> {
   const keys = await job.retryWhileDown(() => job.services.deployments.keys.get(job.run.deploymentId));
-  const source = 'awx' in playbook ? [playbook] : [playbook.file, playbook.digest, playbook.git?.commit];
-  const ingredients = [...source, variables];
-  return createHmac('sha256', keys?.privateKey ?? '')
-    .update(JSON.stringify(ingredients))
-    .digest('hex');
+  const hash = (...source: unknown[]) =>
+    createHmac('sha256', keys?.privateKey ?? '')
+      .update(JSON.stringify([...source, variables]))
+      .digest('hex');
+  if ('awx' in playbook) return [hash(playbook)];
+  const { file, digest, git, former } = playbook;
+  return [hash(file, digest, git?.commit), ...(former ? [hash(...former, git?.commit)] : [])];
 }

@@ -1,10 +1,11 @@
 import { mkdtemp, rm } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { inventoryOf } from '../../deployments/inventory.ts';
 import { isUnjoined, type Machine } from '../../deployments/machines/machines.ts';
 import type { Variables } from '../../engines/ansible/inventory.ts';
 import { withinLimit } from '../../engines/ansible/limit.ts';
 import { runPlay } from '../../engines/ansible/play.ts';
+import { vaultPasswordsOf } from '../../engines/ansible/project.ts';
 import { hasFailed } from '../../engines/ansible/task-counts.ts';
 import { sshConfigPath } from '../../engines/ssh/connection.ts';
 import { startEffect } from '../../jobs/effects.ts';
@@ -13,6 +14,7 @@ import { toolEnvironment } from '../../jobs/tools.ts';
 import { UserError } from '../../lib/user-error.ts';
 import type { PlayProgress, PlayReport } from '../../runs/play-report.ts';
 import { type PinnedPlaybook, VAULT_SETTING } from '../../stacks/playbooks/play.ts';
+import { openProject } from '../../stacks/playbooks/project.ts';
 import type { Revision } from '../../stacks/revision.ts';
 import type { StepConnection } from '../../stacks/steps/step-list.ts';
 import { playInAwx } from './awx.ts';
@@ -99,27 +101,26 @@ async function perform(job: BegunJob, revision: Revision, options: PlaybookOptio
   };
   if ('awx' in playbook) return { name, check, passedOver, ...(await playInAwx(job, playbook, common)) };
 
+  const tools = { env: toolEnvironment(job), supervision: job.supervision };
+  const project = await openProject(playbook, tree, tools);
   const vaultPassword = playbook.vault && job.services.config().readSecret(playbook.vault, VAULT_SETTING);
-  job.masker.add(vaultPassword ? [vaultPassword] : []);
+  job.masker.add([vaultPassword ?? '', ...vaultPasswordsOf(project)]);
   const unreachable = await awaitHosts(job, ready, (waitingFor) => show({ waitingFor }), options.waitMs);
   // Do not pin the key of a host that refused the login. It may be the previous owner of the machine's IP address.
   const trusted = hosts.filter(({ machine }) => !unreachable.has(machine.name));
   await pinHostKeys(job, trusted, dir);
 
-  const file = join(tree, playbook.folder, playbook.file);
-  const installed = playbook.requirements ? [join(tree, playbook.requirements)] : [];
   const result = await runPlay({
     ...inventory,
     ...common,
-    playbook: file,
-    libraries: [...installed, dirname(file), join(tree, playbook.folder)],
+    ...tools,
+    playbook: join(tree, playbook.folder, playbook.file),
+    project,
     unreachable,
     become: options.connection?.become,
     vaultPassword,
     sshConfig: sshConfigPath(dir),
     dir,
-    env: toolEnvironment(job),
-    supervision: job.supervision,
     // Show paths relative to the playbook's folder, since the worker's paths mean nothing to users.
     mask: (text) => job.masker.mask(text).replaceAll(`${join(tree, playbook.folder)}/`, ''),
     log: (line) => job.log(line),

@@ -1,6 +1,7 @@
 import { createReadStream } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import { join, relative } from 'node:path';
+import { entryAt } from '../sources/paths.ts';
 import type { PinnedPlaybook } from './play.ts';
 
 /** Matches any `check_mode` except a literal true or yes, since a template or an alias may evaluate to `false`. */
@@ -20,7 +21,8 @@ async function turnsItOff(file: string): Promise<boolean> {
 /** The first of a playbook's files, its roles' included, in which a task may run for real during a check. */
 export async function actsInCheckMode(playbook: PinnedPlaybook, tree: string): Promise<string | undefined> {
   if ('awx' in playbook) return undefined;
-  for (const folder of [playbook.folder, playbook.requirements ?? []].flat().map((each) => join(tree, each))) {
+  const paths = [playbook.folder, playbook.outside ?? [], playbook.requirements ?? []].flat();
+  for (const folder of paths.map((each) => join(tree, each)).filter((each) => entryAt(each)?.isDirectory())) {
     for (const entry of await readdir(folder, { recursive: true, withFileTypes: true })) {
       const path = join(entry.parentPath, entry.name);
       if (!entry.isFile() || NOT_TASKS.test(path)) continue;

@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { join, relative } from 'node:path';
 import { installFromGalaxy } from '../../engines/ansible/galaxy.ts';
+import type { Project } from '../../engines/ansible/project.ts';
 import { shortDigest } from '../../lib/digest.ts';
 import type { Vendor } from '../sources/vendor.ts';
-import type { VendoredPlaybook } from './play.ts';
 
 /** The usual paths of requirements files. `roles` and `collections` are where AWX looks. */
 const FILES = ['', 'roles', 'collections'].flatMap((folder) =>
@@ -11,17 +11,13 @@ const FILES = ['', 'roles', 'collections'].flatMap((folder) =>
 );
 
 /**
- * Installs the requirements files found beside the playbook and at the top of its folder. Returns the path in the tree
- * that they were installed to.
+ * Installs the requirements files found beside the playbook, in its project and at the top of its repository. Returns
+ * the path in the tree that they were installed to.
  */
-export async function installRequirements(
-  { folder, file }: Pick<VendoredPlaybook, 'folder' | 'file'>,
-  vendor: Vendor,
-): Promise<string | undefined> {
+export async function installRequirements({ libraries, config }: Project, vendor: Vendor): Promise<string | undefined> {
   const { tree, tools } = vendor;
-  const homes = new Set([join(folder, dirname(file)), join(folder)]);
-  const lists = [...homes]
-    .flatMap((home) => FILES.map((name) => ({ home, name })))
+  const lists = libraries
+    .flatMap((folder) => FILES.map((name) => ({ home: relative(tree, folder), name })))
     .filter(({ home, name }) => existsSync(join(tree, home, name)));
   if (lists.length === 0) return undefined;
 
@@ -29,7 +25,7 @@ export async function installRequirements(
   // A role on the playbook's own git host is fetched with the playbook's credentials.
   const env = { ...tools.env, ...(await vendor.environment()) };
   for (const { home, name } of lists) {
-    await installFromGalaxy({ ...tools, env, cwd: join(tree, home), file: name, into: join(tree, path) });
+    await installFromGalaxy({ ...tools, env, config, cwd: join(tree, home), file: name, into: join(tree, path) });
   }
   return path;
 }

@@ -1,6 +1,7 @@
 import type { Path } from '../../config/problems.ts';
 import type { Connection, Step } from '../../config/sections/steps.ts';
 import type { CompilerNodeContext } from '../compile/node-context.ts';
+import { withChosenInventory } from '../playbooks/inventory.ts';
 import { referencesIn } from '../references.ts';
 import { pinSteps } from './pin.ts';
 import { type PinnedStep, referenceKey } from './step-list.ts';
@@ -18,5 +19,9 @@ export async function pinNodeSteps(
 
   const refuse = (path: Path, message: string) => scope.problems.push({ path: [...place, ...path], message });
   const home = steps.length > 0 ? await vendor.copyIntoTree(folder) : '';
-  return pinSteps({ steps, connection, origin: `node ${context.path}`, folder, home, refuse }, vendor);
+  const chosen = steps.map(({ playbook, ...step }, index) => ({
+    ...step,
+    playbook: playbook && withChosenInventory(playbook, context, [...at, index, 'playbook']),
+  }));
+  return pinSteps({ steps: chosen, connection, origin: `node ${context.path}`, folder, home, refuse }, vendor);
 }

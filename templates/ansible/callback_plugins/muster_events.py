@@ -60,22 +60,38 @@ class CallbackModule(CallbackBase):
         emit(event="unfinished", hosts=sorted(hosts))
 
     def v2_runner_on_ok(self, result):
-        emit_result("changed" if result.is_changed() else "ok", result)
+        self.report("changed" if result.is_changed() else "ok", result)
 
     def v2_runner_on_failed(self, result, ignore_errors=False):
-        emit_result("ignored" if ignore_errors else "failed", result)
+        self.report("ignored" if ignore_errors else "failed", result)
         if not ignore_errors:
             self.note_failure(result)
 
     def v2_runner_on_unreachable(self, result):
-        emit_result("unreachable", result)
+        self.report("unreachable", result)
         self.note_failure(result)
 
     def v2_runner_on_skipped(self, result):
-        emit_result("skipped", result)
+        self.report("skipped", result)
 
     def v2_runner_retry(self, result):
-        emit_result("retrying", result)
+        self.report("retrying", result)
+
+    def report(self, status, result):
+        host, task, returned = parts_of(result)
+        # This prints the task's warnings and deprecations, as Ansible's own callback does.
+        self._handle_warnings(returned)
+        # `invocation` repeats the task's arguments, which may be secret.
+        data = {key: value for key, value in returned.items() if key != "invocation" and not key.startswith("_")}
+        emit(
+            event="result",
+            status=status,
+            host=host.get_name(),
+            task=task.get_name(),
+            action=task.action.rsplit(".", 1)[-1],
+            local=task.delegate_to in LOCALHOST or str(task.connection).rsplit(".", 1)[-1] == "local",
+            data=data,
+        )
 
     def note_failure(self, result):
         host, task, _returned = parts_of(result)
@@ -95,21 +111,7 @@ def parts_of(result):
     return (getattr(result, name if hasattr(result, name) else f"_{name}") for name in ("host", "task", "result"))
 
 
-def emit_result(status, result):
-    host, task, returned = parts_of(result)
-    # `invocation` repeats the task's arguments, which may be secret.
-    data = {key: value for key, value in returned.items() if key != "invocation" and not key.startswith("_")}
-    emit(
-        event="result",
-        status=status,
-        host=host.get_name(),
-        task=task.get_name(),
-        action=task.action.rsplit(".", 1)[-1],
-        local=task.delegate_to in LOCALHOST or str(task.connection).rsplit(".", 1)[-1] == "local",
-        data=data,
-    )
-
-
 def emit(**event):
-    sys.stdout.write(json.dumps(event, default=str) + "\n")
+    # A callback of the project's may have left a line unfinished.
+    sys.stdout.write(f"\n{json.dumps(event, default=str)}\n")
     sys.stdout.flush()

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { secretRef } from '../../secret.ts';
-import { text } from '../../values.ts';
+import { names, text } from '../../values.ts';
 import { sourceAuth } from '../source-auth.ts';
 
 /** Where a playbook is, with every key written out. */
@@ -8,6 +8,10 @@ const playbookLocation = z
   .strictObject({
     /** The playbook's file: in the repository if there is one, and otherwise beside the file that names it. */
     path: text.optional(),
+    /** The folder in which Ansible runs. Without it, the nearest one at or above the playbook with an ansible.cfg. */
+    project: text.optional(),
+    /** As `--inventory`, in place of the one in ansible.cfg. Both keys' paths start where `path` does. */
+    inventory: names.refine((paths) => paths.length > 0, 'must name a file or a folder').optional(),
     repo: text.optional(),
     /** A tag, a branch or a commit. */
     version: text.optional(),
@@ -23,7 +27,7 @@ const playbookLocation = z
     listed: text.optional(),
   })
   .superRefine(({ listed, ...place }, context) => {
-    const { path, repo, version, auth, vault, awx, template, organization } = place;
+    const { path, project, inventory, repo, version, auth, vault, awx, template, organization } = place;
     const refuse = (key: string, message: string) =>
       context.addIssue({ code: 'custom', path: [key], input: repo ?? '', message });
     const refuseAny = (keys: object, message: string) => {
@@ -32,7 +36,10 @@ const playbookLocation = z
     if (listed) return refuseAny(place, 'is for the listed playbook to say. Remove it, or listed');
     if (awx) {
       if (!template) refuse('awx', 'needs a template beside it: the name of a job template');
-      return refuseAny({ path, repo, version, auth, vault }, 'is for the job template to say. Remove it, or awx');
+      return refuseAny(
+        { path, project, inventory, repo, version, auth, vault },
+        'is for the job template to say. Remove it, or awx',
+      );
     }
     refuseAny({ template, organization }, 'is for a job template. Add awx, or remove it');
     if (!path && !template) refuse('path', "is missing. Name the playbook's file, or awx and template");
