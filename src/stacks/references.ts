@@ -21,14 +21,21 @@ export const factsOf = ({ name, id, publicKey }: Record<'name' | 'id' | 'publicK
   public_key: publicKey,
 });
 
-const WELL_FORMED = /^[a-z]+(\.[\w-]+|\[\d+\])+$/i;
+/** `.key`, `[0]`, or any key in quotes. A template's output may have spaces in its name. */
+const STEP = /\.((?<=^nodes\.[\w-]+\.)[\w-]+(?: \w[\w-]*)+|[\w-]+)|\[(\d+)\]|\["([^"]+)"\]|\['([^']+)'\]/g;
 
 /** Parses a reference. A malformed reference gets an empty scope. */
 function referenceOf(inner: string): Reference {
   const written = inner.trim();
-  if (!WELL_FORMED.test(written)) return { written, scope: '', name: '', steps: [] };
-  const [scope = '', name = '', ...steps] = written.split(/[.[\]]+/).filter(Boolean);
-  return { written, scope, name, steps: steps.map((step) => (/^\d+$/.test(step) ? Number(step) : step)) };
+  const scope = /^[a-z]+/i.exec(written)?.[0] ?? '';
+  const found = [...written.matchAll(STEP)];
+  if (!scope || found.length === 0 || scope + found.map(([step]) => step).join('') !== written)
+    return { written, scope: '', name: '', steps: [] };
+  const [name, ...steps] = found.map(([, key, index, ...inQuotes]) => {
+    const bare = key ?? index ?? '';
+    return /^\d+$/.test(bare) ? Number(bare) : bare || inQuotes.join('');
+  });
+  return { written, scope, name: String(name), steps };
 }
 
 /** Splits a string into literal text and references. `$${{` stands for a literal `${{`. */
