@@ -98,6 +98,11 @@ Outputs:
     );
   });
 
+  test('does not leave the provider its own limit of 30 minutes', async () => {
+    const { hcl } = await made('aws', named('./queue.yaml'));
+    expect(hcl).toMatch(/timeouts \{\s+create = "24h"\s+update = "24h"\s+delete = "24h"/);
+  });
+
   test('takes any name for an output where a loop makes them', async () => {
     const looped = 'Resources: {}\nOutputs:\n  Fn::ForEach::Urls: [Id, [A], { "Url${Id}": { Value: x } }]\n';
     const stack = `${node(['cloudformation: ./t.yaml'])}outputs:\n  url: \${{ nodes.queue.UrlA }}\n`;
@@ -118,6 +123,24 @@ test('an arm node sends plain JSON, with its types as Azure spells them', async 
     variables: { script: 'echo ${HOME} %{ if }\necho // done' },
     outputs: { kept: { type: 'Int', value: "[parameters('days')]" } },
   });
+});
+
+test("an arm template's keys are read in any letter case, and an output with a space in its name can be wired", async () => {
+  const template = JSON.stringify({
+    $schema: 'x',
+    contentversion: '1.0.0.0',
+    Resources: [],
+    Parameters: { site: { Type: 'string', defaultvalue: 'shop', allowedvalues: ['shop', 'blog'] } },
+    Outputs: { 'Site URL': { type: 'string', value: 'x' } },
+  });
+  const stack = (inputs) => `${node(['arm: ./t.json', `inputs: { ${inputs} }`])}outputs:
+  a: \${{ nodes.queue.Site URL }}
+  b: \${{ nodes.queue["Site URL"] }}\n`;
+  const { revision } = await compiled('azure', stack(''), { 't.json': template });
+  const hcl = Object.values(revision.files).join('\n');
+  expect(hcl).toContain('{ "site" = { "value" = "shop" } }');
+  expect(hcl.match(/"site url", null/g).length).toBeGreaterThanOrEqual(2);
+  await expect(compiled('azure', stack('site: wiki'), { 't.json': template })).rejects.toThrow('cannot be "wiki"');
 });
 
 const aws = (inputs) => ['aws', node(['cloudformation: ./queue.yaml', `inputs: { ${inputs} }`])];

@@ -24,6 +24,11 @@ const KEY = 'cloudformation';
 const LARGEST_BODY = 51_200;
 const S3_ADDRESS = /^s3:\/\/([^/]+)\/(.+)$/;
 const S3_URL = /^https:\/\/([^/]+\.)?s3([.-][^/]+)?\.amazonaws\.com(\.cn)?\//;
+/** The provider would give up after 30 minutes. With these, `terraform.timeout` is the limit. */
+const TIMEOUTS = block(
+  'timeouts',
+  fromKeys(['create', 'update', 'delete'], () => quoted('24h')),
+);
 
 const schema = z.strictObject({
   ...commonKeys,
@@ -101,16 +106,20 @@ export const kind = defineKind({
     const given = parametersOf(node, context, template);
     const parameters = mapTerm(given);
     const address = `aws_cloudformation_stack.${context.name}`;
-    const stack = block(`resource "aws_cloudformation_stack" "${context.name}"`, {
-      provider: context.providers(['aws']).aws,
-      name: cloudName(context),
-      template_body: body,
-      template_url: url,
-      parameters,
-      capabilities: literal(node.capabilities ?? needs),
-      tags: context.deployment.tags,
-      depends_on: context.dependsOn,
-    });
+    const stack = block(
+      `resource "aws_cloudformation_stack" "${context.name}"`,
+      {
+        provider: context.providers(['aws']).aws,
+        name: cloudName(context),
+        template_body: body,
+        template_url: url,
+        parameters,
+        capabilities: literal(node.capabilities ?? needs),
+        tags: context.deployment.tags,
+        depends_on: context.dependsOn,
+      },
+      TIMEOUTS,
+    );
 
     const mayHide = Object.keys(given).some((name) => {
       const parameter = template?.Parameters?.[name];

@@ -1,5 +1,19 @@
 import { z } from 'zod';
 import type { ValueType } from '../../config/sections/input-spec.ts';
+import { isContainer } from '../../lib/json.ts';
+
+/** An object whose keys are read in any letter case, as Azure reads them, and then spelled as Azure returns them. */
+function inAnyCase<Shape extends z.ZodRawShape>(shape: Shape) {
+  const respelled = ([key, value]: [string, unknown]) => [spelledAs(Object.keys(shape), key), value];
+  return z.preprocess(
+    (given) =>
+      isContainer(given) && !Array.isArray(given) ? Object.fromEntries(Object.entries(given).map(respelled)) : given,
+    z.looseObject(shape),
+  );
+}
+
+const spelledAs = (names: string[], given: string): string =>
+  names.find((name) => name.toLowerCase() === given.toLowerCase()) ?? given;
 
 /** ARM types, in the letter case that Azure returns. Azure accepts any letter case. */
 const TYPES: Record<string, ValueType> = {
@@ -14,11 +28,11 @@ const TYPES: Record<string, ValueType> = {
 
 const type = z
   .string()
-  .transform((given) => Object.keys(TYPES).find((name) => name.toLowerCase() === given.toLowerCase()) ?? given)
+  .transform((given) => spelledAs(Object.keys(TYPES), given))
   .pipe(z.enum(Object.keys(TYPES)));
 
 /** A parameter or an output. `type` is absent if it refers to a user-defined type (`$ref`). */
-const typed = z.looseObject({
+const typed = inAnyCase({
   type: type.optional(),
   defaultValue: z.unknown().optional(),
   nullable: z.boolean().optional(),
@@ -26,7 +40,7 @@ const typed = z.looseObject({
 });
 export type ArmDeclaration = z.infer<typeof typed>;
 
-export const armOutline = z.looseObject({
+export const armOutline = inAnyCase({
   $schema: z
     .string()
     .refine(
