@@ -1,3 +1,4 @@
+import { createHmac } from 'node:crypto';
 import { renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
@@ -125,6 +126,56 @@ describe('a playbook beside its stack', () => {
     write({ 'stacks/shop/templates/page.j2': 'edited' });
     await deploy('shop stack=shop');
     expect(read('shop-web-1', '/srv/page')).toBe('edited');
+  });
+});
+
+describe('a project with an ansible.cfg', () => {
+  const CONFIG = '[defaults]\ninventory = inventories/staging\n';
+  const stackWith = (ansible) => ({
+    'stacks/envs/stack.yml': {
+      inputs: { env: { type: 'string', default: 'staging' } },
+      nodes: { web: { cluster: { count: 1 } }, site: { ansible, hosts: 'web' } },
+    },
+  });
+  const inProject = (files) =>
+    write(Object.fromEntries(Object.entries(files).map(([k, v]) => [`stacks/envs/${k}`, v])));
+
+  test.each([
+    ['inventory = a\n', "cannot read the project's ansible.cfg"],
+    [`${CONFIG}vault_password_file = ~/.vault_pass\n`, 'names the vault password file .vault_pass, which is not in'],
+    [`${CONFIG}allow_unsafe_lookups = True\n`, 'sets allow_unsafe_lookups'],
+  ])('with %j, nothing is created', async (config, words) => {
+    write(stackWith('./playbooks/site.yml'));
+    inProject({
+      'ansible.cfg': config,
+      'playbooks/site.yml': '- hosts: all\n  gather_facts: false\n  tasks: [raw: "echo {{ db }} >> /srv/db"]\n',
+      'inventories/staging/group_vars/all.yml': { db: 'staging' },
+      'inventories/prod/group_vars/all.yml': { db: 'prod' },
+    });
+    expect((await deploy('envs stack=envs', 'refused')).text).toContain(words);
+  });
+
+  test('does not run again for a digest of format 3, but does for the next edit outside its folder', async () => {
+    inProject({ 'ansible.cfg': CONFIG });
+    await deploy('envs stack=envs');
+    const { deployments, store } = muster.services;
+    const deployment = await deployments.get('envs');
+    const { privateKey } = await deployments.keys.get(deployment.id);
+    const recorded = ['site.yml', '8426fcdf16e9c4df59f7b532dc74e3af44ee9a3f42b8ed23ed0a902871063043', null, {}];
+    deployment.plays.site.digest = createHmac('sha256', privateKey).update(JSON.stringify(recorded)).digest('hex');
+    await store.transact((tx) => deployments.put(tx, deployment));
+    expect((await deploy('envs stack=envs')).data.plays).toBeUndefined();
+
+    inProject({ 'inventories/staging/group_vars/all.yml': { db: 'edited' } });
+    await deploy('envs stack=envs');
+    expect(read('envs-web-1', '/srv/db')).toBe('staging\nedited\n');
+  });
+
+  test('an input chooses the inventory by its name, and by no other path', async () => {
+    write(stackWith({ path: './playbooks/site.yml', inventory: `./inventories/${input('env')}` }));
+    expect((await deploy('envs env=../playbooks', 'refused')).text).toContain("takes one file's or folder's name");
+    await deploy('envs env=prod');
+    expect(read('envs-web-1', '/srv/db')).toMatch(/\nprod\n$/);
   });
 });
 

@@ -5,6 +5,7 @@ import { stringify } from 'yaml';
 import { runPlay } from '../../../src/engines/ansible/play.ts';
 import { writeSshConfig } from '../../../src/engines/ssh/connection.ts';
 import { Masker } from '../../../src/secrets/masker.ts';
+import { openProject } from '../../../src/stacks/playbooks/project.ts';
 import { processesUsing } from '../../engines/ssh/machines.ts';
 
 export const SECRET = 'correct-horse-battery';
@@ -32,15 +33,16 @@ export const leftBy = (dir) =>
     }
   });
 
-/** Starts a playbook on lab machines. `done` gives its result, once no ssh of its own is left. */
-export function startPlay(lab, machines, playbook, options = {}) {
-  const dir = lay(lab.folder(), { 'site.yml': playbook });
+/** Starts a playbook on lab machines, in a project with these other `files`. `done` gives its result, once no ssh of its own is left. */
+export function startPlay(lab, machines, playbook, { files, ...options } = {}) {
+  const dir = lay(lab.folder(), { 'site.yml': playbook, ...files });
   const targets = machines.map(({ target }) => target);
   const masker = new Masker();
   masker.add([SECRET]);
   const [lines, tasks] = [[], []];
   const done = writeSshConfig(dir, targets, lab.access).then(async (sshConfig) => {
     const result = await runPlay({
+      project: files && (await openProject({ folder: '.', file: 'site.yml', project: '.' }, dir, lab)),
       playbook: join(dir, 'site.yml'),
       hosts: Object.fromEntries(targets.map(({ name }) => [name, {}])),
       machines: targets.map(({ name }) => name),
