@@ -25,9 +25,10 @@ import {
 } from '../runs/proposal.ts';
 import { isFirst } from '../runs/run.ts';
 import { isStack, otherBrokers, publicPortsOf } from '../stacks/parts.ts';
-import type { Revision } from '../stacks/revision.ts';
+import { engineVersion, type Revision } from '../stacks/revision.ts';
 import { filesAfterInit, storePlanFolder } from '../stacks/stored-files.ts';
 import { prepareModule, terraformFor } from '../state/executor.ts';
+import { restoreHomeFiles } from '../state/made-files.ts';
 import { preparePlan, type StateEdit, versionOf } from '../state/planning-state.ts';
 import { requireSameAccounts } from './accounts/check.ts';
 import { type AfterApply, proposedApply } from './apply.ts';
@@ -41,6 +42,7 @@ import { planWithRetries } from './retries.ts';
 import { type Propose, type Proposed, proposalFor, settledDeployment, superseded } from './run-kind.ts';
 import { forecastTemplates } from './templates/forecast.ts';
 import { stuckAddresses } from './templates/stuck-stacks.ts';
+import { compareVersions, useEngineOf } from './versions.ts';
 
 /** What a run wants Terraform to plan. */
 export interface Goal {
@@ -73,6 +75,7 @@ async function plan(job: Job, goalOf: (job: Job) => Promise<Goal>, after: AfterA
   const generation = deployment?.generation ?? 0;
   job.show({ phase: 'planning' });
   const { revision: wanted, placements, power, ...goal } = await goalOf(job);
+  await useEngineOf(job, wanted);
   // Also apply the policy of any broker that this change removes.
   job.show({ brokers: [...new Set([...(run.brokers ?? []), ...otherBrokers(wanted, run.broker)])] });
 
@@ -84,17 +87,16 @@ async function plan(job: Job, goalOf: (job: Job) => Promise<Goal>, after: AfterA
   await requireSameAccounts(job, wanted);
 
   const { userData, tokens } = await freshUserData(job, wanted);
-  const { terraform, edited } = await preparePlan(job, wanted, userData, goal.editState);
+  const { terraform, edited, moves, doubts } = await preparePlan(job, wanted, userData, goal.editState);
   const replace = [...(goal.replace ?? []), ...(await stuckAddresses(job, wanted))];
   const planned = await planWithRetries(job, edited?.planner ?? terraform, wanted.errors, replace);
   // With a native backend, earlier join tokens first appear in the plan.
   masker.add([...planned.secrets, ...tokensIn(planDiff(planned.changes))]);
   await saveTokenHashes(job, wanted, planned.changes, tokens);
 
-  const { name, version } = job.worker.engine;
   const revision = {
     ...wanted,
-    engine: { name, version },
+    engine: engineVersion.parse(job.worker.engine),
     providerLock: await readIfThere(join(folder.module, LOCK_FILE)),
     ...(await filesAfterInit(contentsFor(job), folder.module, wanted)),
   };
@@ -108,7 +110,7 @@ async function plan(job: Job, goalOf: (job: Job) => Promise<Goal>, after: AfterA
     savedPlan: await digestOfPlan(job, edited?.state),
     changes,
     items,
-    operations: planned.operations,
+    operations: [...moves, ...planned.operations],
     templates,
     replacesState: edited?.replaces,
     power,
@@ -117,10 +119,15 @@ async function plan(job: Job, goalOf: (job: Job) => Promise<Goal>, after: AfterA
     regions: isStack(revision) ? plannedRegions(revision, planned) : [],
     cost: await costOfPlan(job, revision, planned.changes),
     publicPorts: destroysAll ? undefined : publicPortsOf(revision),
-    doubts: [...(planned.holds ?? []), ...(goal.doubts?.(items) ?? [])],
+    doubts: [
+      ...doubts,
+      ...(planned.holds ?? []),
+      ...(goal.doubts?.(items) ?? []),
+      ...(await compareVersions(job, revision)),
+    ],
   });
   const proposal = await withAfterApply(job, ofPlan, revision, planned, deployment);
-  await showPlan(job, proposal, { changes: shown, operations: planned.operations });
+  await showPlan(job, proposal, { changes: shown, operations: [...moves, ...planned.operations] });
 
   const editedState = edited?.state;
   return {
@@ -158,6 +165,7 @@ async function restorePlan(job: Job, proposal: Proposal, after: AfterApply): Pro
   const { revision, secrets, editedState } = saved;
   job.show({ phase: 'applying' });
   job.masker.add([...secrets, ...secretsIn(editedState ?? (await currentState(job)))]);
+  await restoreHomeFiles(job);
   const terraform = terraformFor(job, revision);
   const problem = await terraform.initForSavedPlan();
   if (problem) return superseded(problem, `Ask again with: ${run.command}`);

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { grant } from '../config/sections/access.ts';
-import { account } from '../config/sections/account.ts';
+import { account, actor } from '../config/sections/account.ts';
 import { place } from '../deployments/deployment.ts';
 import { unchecked } from '../deployments/drift/drift.ts';
 import { finding } from '../deployments/drift/findings.ts';
@@ -18,6 +18,7 @@ import { playProposal, playRequest } from './play-request.ts';
 import { recovered } from './recovered.ts';
 import { runStatus } from './status.ts';
 import { unstoredState } from './unstored-state.ts';
+import { warnings } from './warnings.ts';
 
 export const RUN_ID = /^r-[0-9a-z]{6}$/;
 
@@ -60,7 +61,7 @@ export type Action = Request['action'];
 export type RequestOf<A extends Action> = Request & { action: A };
 
 /** An approval, with what gave its voter the role, so that the role can be checked again. */
-const vote = account.extend({ groups: z.array(z.string()).optional(), channel: z.string().optional() });
+const vote = actor.extend({ groups: z.array(z.string()).optional(), channel: z.string().optional() });
 export type Vote = z.infer<typeof vote>;
 
 /** What a run reports when it ends. */
@@ -92,7 +93,7 @@ const outcome = z
     unready: z.enum(['incomplete', 'not configured']),
     recovered,
     needsRecovery: z.boolean(),
-    endedBy: verbatim(account),
+    endedBy: verbatim(actor),
   })
   .partial();
 export type Outcome = z.infer<typeof outcome>;
@@ -112,6 +113,8 @@ export const run = z.object({
   command: z.string(),
   /** Absent when Muster started the run automatically. */
   requester: account.optional(),
+  /** The requester's `reason=`. */
+  reason: shown(z.string()).optional(),
   place,
   replyTo: z.string().optional(),
   /** Whether the run has a card. A scheduled check has none, and only posts alerts. */
@@ -134,12 +137,15 @@ export const run = z.object({
   /** The fencing token of the lease under which a worker holds the run. */
   fence: z.number().optional(),
   workersLost: z.number(),
-  stop: z.object({ by: account, force: z.boolean() }).optional(),
+  stop: z.object({ by: actor, force: z.boolean() }).optional(),
 
   phase: z.enum(['planning', 'applying', 'joining', 'configuring', 'retiring', 'checking', 'recovering']).optional(),
   progress: z.object({ done: z.number(), total: z.number() }).optional(),
   playing: shown(playProgress).optional(),
   plan: shown(planSummary).optional(),
+  warnings: shown(warnings).optional(),
+  /** The providers, and the engine, whose versions differ from those that the deployment last ran with. */
+  newVersions: z.array(z.object({ name: z.string(), from: z.string(), to: z.string() })).optional(),
   /** The git commits of the revision that it planned, the stack's own repository first. */
   commits: z.array(sourceCommit).optional(),
   /** The repairs that a heal proposes, and later their results. */
@@ -181,6 +187,7 @@ export type NewRun = Pick<
   | 'skipsSteps'
   | 'command'
   | 'requester'
+  | 'reason'
   | 'place'
   | 'replyTo'
 >;

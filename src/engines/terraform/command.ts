@@ -2,7 +2,7 @@ import { timeSpan } from '../../lib/words.ts';
 import { runTool, type ToolExit } from '../process.ts';
 import type { Supervision } from '../supervision.ts';
 import { ENGINE_TITLES, type Engine, QUIET_ENVIRONMENT } from './engine.ts';
-import { type ApplyStep, readEvent } from './events.ts';
+import { type ApplyStep, readEvent, type TerraformWarning } from './events.ts';
 import { INCOMPLETE_STATE_ERRORS, TerraformFailure } from './failure.ts';
 
 const MOST_DIAGNOSIS = 20_000;
@@ -11,9 +11,10 @@ export interface TerraformContext {
   engine: Engine;
   folder: string;
   /** Called for each command, so that short-lived credentials are fresh. */
-  env(): Record<string, string>;
+  env(): Promise<Record<string, string>> | Record<string, string>;
   supervision?: Supervision;
   log(text: string): void;
+  warnings?: { add(warning: TerraformWarning): void; forgetChecks(): void };
 }
 
 export interface CommandOptions {
@@ -38,11 +39,12 @@ export async function runCommand(
   let stateMayBeIncomplete = false;
 
   log(`$ ${engine.name} ${args[0]}`);
+  if (args[0] === 'apply') context.warnings?.forgetChecks();
   const exit = await runTool({
     file: engine.binary,
     args,
     cwd: folder,
-    env: { ...context.env(), ...QUIET_ENVIRONMENT, ...options.env },
+    env: { ...(await context.env()), ...QUIET_ENVIRONMENT, ...options.env },
     supervision,
     guarded: options.guarded,
     timeoutMs: engine.timeoutMs,
@@ -52,6 +54,7 @@ export async function runCommand(
       const event = readEvent(line);
       log(event.text);
       stateMayBeIncomplete ||= INCOMPLETE_STATE_ERRORS.test(event.text);
+      if (event.warning) context.warnings?.add(event.warning);
       if (event.step) options.onStep?.(event.step);
       if ((event.isError || stream === 'stderr') && diagnosis.length < MOST_DIAGNOSIS) diagnosis += `${event.text}\n`;
     },

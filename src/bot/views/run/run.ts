@@ -1,4 +1,4 @@
-import { type CardContent, textBlocks } from '../../../cards/blocks.ts';
+import { type CardContent, fieldsOf, textBlocks } from '../../../cards/blocks.ts';
 import type { Block, Card, Span } from '../../../cards/card.ts';
 import { totalOf } from '../../../deployments/cost.ts';
 import { brokersOf } from '../../../deployments/deployment.ts';
@@ -11,9 +11,10 @@ import { confirmedOutsideContent, unstoredStateBlocks } from '../../../features/
 import { count, timeSpan } from '../../../lib/words.ts';
 import { planBlocks, planCounts } from '../../../pipeline/views/plan.ts';
 import { previewContent } from '../../../pipeline/views/run-view.ts';
+import { hasFailedChecks, warningBlocks } from '../../../pipeline/views/warnings.ts';
 import type { Artifacts } from '../../../runs/artifacts.ts';
 import { expiryOf, type Run } from '../../../runs/run.ts';
-import type { RunStatus } from '../../../runs/status.ts';
+import { isActive, type RunStatus } from '../../../runs/status.ts';
 import { unservedText } from '../../../runs/worker-registry.ts';
 import { viewOf } from './kinds.ts';
 import { lateJoinContent } from './late-join.ts';
@@ -33,7 +34,8 @@ const PHASES = {
 const cancelButton = ({ id }: Run) => ({ label: 'Cancel', command: `cancel ${id}` });
 
 function queuedContent(run: Run): CardContent {
-  const worker = run.gate ? `a worker with ${run.gate.engine.name} ${run.gate.engine.version}` : 'a free worker';
+  const { name, version, label } = run.gate?.engine ?? {};
+  const worker = name ? `a worker with ${name} ${version}${label ? ` as the engine ${label}` : ''}` : 'a free worker';
   const wait = run.waitsFor ? `run ${run.waitsFor} on ${run.deployment} to end` : worker;
   const title = `${run.gate ? 'Approved' : 'Queued'}: ${run.command}`;
   const blocks = [
@@ -123,14 +125,27 @@ function footerOf(run: Run, now: number): Span[] {
   return [{ code: run.id }, ...parts.flatMap((part) => (part ? ` · ${part}` : []))];
 }
 
+/** What the requester, the approvers and whoever stopped the run gave as `reason=`. */
+export function reasonBlocks({ reason, gate, stop, outcome }: Run): Block[] {
+  const others = [...(gate?.approvals ?? []), outcome.endedBy ?? stop?.by];
+  const fields = [
+    ...fieldsOf({ Reason: reason }),
+    ...others.flatMap((each) => fieldsOf({ [`${each?.name}'s reason`]: each?.reason })),
+  ];
+  return fields.length > 0 ? [{ type: 'fields', fields }] : [];
+}
+
 export function runCard(run: Run, now: number): Card {
   const cardContent = confirmedOutsideContent(run) ?? CONTENT_BY_STATUS[run.status](run);
   return {
     ...cardContent,
+    tone: cardContent.tone === 'success' && hasFailedChecks(run) ? 'warning' : cardContent.tone,
     blocks: [
       ...expiryBlocks(run),
       ...unstoredStateBlocks(run),
+      ...reasonBlocks(run),
       ...cardContent.blocks,
+      ...(isActive(run.status) ? [] : warningBlocks(run)),
       ...run.notes.flatMap(textBlocks),
     ],
     footer: footerOf(run, now),
@@ -145,13 +160,15 @@ export async function fullRunCard(run: Run, now: number, { diffs }: Artifacts): 
 }
 
 /** Returns the structured data that scripts receive with the card. */
-export function runData({ outcome, plan, remedies }: Run): Record<string, unknown> {
+export function runData({ outcome, plan, warnings, newVersions, remedies }: Run): Record<string, unknown> {
   const { machines, findings, outputs, plays } = outcome;
   return {
     ...(machines && { machines: machineData(machines) }),
     ...(outputs && { outputs }),
     ...(plays && { plays: playData(plays) }),
     ...(findings && { findings }),
+    ...(warnings && { warnings: warnings.groups }),
+    ...(newVersions?.length && { newVersions }),
     ...(remedies && { remedies }),
     ...(plan && { plan: { digest: plan.digest, ...plan.counts } }),
     ...(plan?.cost && { monthlyCost: { before: totalOf(plan.cost.before), after: totalOf(plan.cost.after) } }),
