@@ -6,7 +6,7 @@ import type { Stack } from './stack.ts';
 import { readStack } from './stack-file.ts';
 import { compareVersions, FIRST_VERSION, isPrerelease, isSameVersion, versionText } from './versions.ts';
 
-export const FILE_NAMES = ['stack.yaml', 'stack.yml'];
+const FILE_NAMES = ['stack.yaml', 'stack.yml'];
 
 export interface CatalogStack extends Stack {
   name: string;

@@ -187,15 +187,15 @@ gathering = explicit\nforks = 1\nstdout_callback = minimal\n
     source: { path: 'playbooks/site.yml', project: '.', inventory: ['common/hosts', 'prod/hosts'] },
     plain: ['.', '-i', 'common/hosts', '-i', 'prod/hosts', 'playbooks/site.yml'],
     files: {
-      'common/hosts': HOSTS,
+      'common/hosts': '[dbservers]\nshop-db-1\n\n[webservers]\nshop-web-1\n',
       'common/group_vars/all.yml': { level: 'debug', owner: 'ops' },
       'prod/hosts': '[canary]\nshop-web-1\n',
       'prod/group_vars/all.yml': { level: 'warn' },
       'playbooks/group_vars/canary.yml': { level: 'info' },
-      'tasks/logging.yml': [write('logging', "level ~ ' ' ~ owner")],
+      'tasks/logging.yml': [write('logging', "level ~ ' ' ~ owner"), write('first', 'ansible_play_hosts_all[0]')],
       'playbooks/site.yml': [on('all', { serial: 1, tasks: [{ import_tasks: '../tasks/logging.yml' }] })],
     },
-    expected: { 'shop-web-1/logging': 'info ops', 'shop-db-1/logging': 'warn ops' },
+    expected: { 'shop-web-1/logging': 'info ops', 'shop-db-1/logging': 'warn ops', 'shop-web-1/first': 'shop-db-1' },
   }),
 };
 

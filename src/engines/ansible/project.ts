@@ -55,10 +55,11 @@ export function projectEnvironment({ settings, installed, libraries }: Project):
  */
 export function inventorySources({ settings, inventories }: Project, warn: (text: string) => void): string[] {
   return (inventories ?? listIn(settings, 'DEFAULT_HOST_LIST')).map((path) => {
-    const exists = existsSync(path);
-    if (exists && (statSync(path).isFile() || readdirSync(path).some((name) => !NO_SOURCE.test(name)))) return path;
-    if (!exists) warn(`[WARNING]: ansible.cfg names the inventory ${path}, which does not exist.`);
-    return join(exists ? path : dirname(path), 'variables-only.muster');
+    const entry = existsSync(path) ? statSync(path) : undefined;
+    const isFolder = entry?.isDirectory();
+    if (isFolder ? readdirSync(path).some((name) => !NO_SOURCE.test(name)) : entry?.isFile()) return path;
+    if (!entry) warn(`[WARNING]: ansible.cfg names the inventory ${path}, which does not exist.`);
+    return join(isFolder ? path : dirname(path), 'variables-only.muster');
   });
 }
 
@@ -76,5 +77,5 @@ export function vaultEnvironment({ settings, folder }: Project, passwordFile: st
 /** Returns the contents of the project's own vault password files. An executable one is a script, not a password. */
 export const vaultPasswordsOf = ({ settings, folder }: Project): string[] =>
   vaultIdsIn(settings, folder)
-    .filter(({ file }) => existsSync(file) && !(statSync(file).mode & 0o111))
+    .filter(({ file }) => existsSync(file) && statSync(file).isFile() && !(statSync(file).mode & 0o111))
     .map(({ file }) => readFileSync(file, 'utf8').trim());

@@ -5,7 +5,6 @@ import type { PlaybookSource } from '../../config/sections/playbooks/source.ts';
 import { shortDigest } from '../../lib/digest.ts';
 import { suggest } from '../../lib/nearest.ts';
 import { UserError } from '../../lib/user-error.ts';
-import { FILE_NAMES as STACK_FILES } from '../catalog.ts';
 import { entryAt, isWithin } from '../sources/paths.ts';
 import type { Vendor } from '../sources/vendor.ts';
 import { pinJobTemplate } from './awx.ts';
@@ -14,6 +13,8 @@ import { listedPlaybook } from './listed.ts';
 import { type PinnedPlaybook, VAULT_SETTING, type VendoredPlaybook } from './play.ts';
 import { checkSettings, copyOutsidePaths, findProject, openProject } from './project.ts';
 import { installRequirements } from './requirements.ts';
+
+const STACK_FILES = ['stack.yaml', 'stack.yml'];
 
 type FileSource = PlaybookSource & { path: string };
 type VendoredFiles = Pick<VendoredPlaybook, 'folder' | 'file' | 'project' | 'inventory' | 'git'> & {

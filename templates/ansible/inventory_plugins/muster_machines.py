@@ -29,7 +29,7 @@ class InventoryModule(BaseInventoryPlugin):
                 host.set_variable("ansible_connection", "muster_refused")
         if others:
             names = ", ".join(host.name for host in others[:10]) + (" and more" if len(others) > 10 else "")
-            self.display.warning(f"These hosts of the inventory are not machines of this deployment, and are left out: {names}")
+            self.display.warning(f"These inventory hosts are not the deployment's machines, and are left out: {names}")
 
     def make_implicit(self, listed):
         """A listed localhost would match `hosts: all`, and the machines' tasks would then run on the worker."""
@@ -43,7 +43,8 @@ class InventoryModule(BaseInventoryPlugin):
         own = next(iter(self.inventory.processed_sources), None)
         for name, variables in machines.items():
             is_listed = name in self.inventory.hosts
-            self.inventory.add_host(name, "all")
+            # Adding a listed machine to `all` would change its place in the project's order.
+            self.inventory.add_host(name, None if is_listed else "all")
             host = self.inventory.get_host(name)
             if own and not is_listed:
                 host.set_variable("inventory_file", own)

@@ -33,7 +33,8 @@ class VarsModule(BaseVarsPlugin):
             return {"ansible_connection": "muster_refused"} if is_refused else {}
 
         # These are set only where the project sets them, since they would also win over a play's `connection` and vars.
-        replacements = {"ansible_connection": "ssh", **{old: login[new] for old, new in ALIASES.items() if new in login}}
+        replacements = {old: login[new] for old, new in ALIASES.items() if new in login}
+        replacements["ansible_connection"] = "ssh"
         owners = [*host.get_groups(), host]
         in_files = vars_loader.get("ansible.builtin.host_group_vars").get_vars(loader, path, owners)
         in_project = set(in_files).union(*(owner.vars for owner in owners))
