@@ -137,6 +137,8 @@ profiles.NAME.steps[].local: Runs a command on the worker, for each machine
 profiles.NAME.steps[].local.command: Run by `sh`
 profiles.NAME.steps[].playbook: Runs a [playbook](playbooks.md). A bare text is its `path`
 profiles.NAME.steps[].playbook.path: Its file, in `repo` or else in the configuration folder
+profiles.NAME.steps[].playbook.project: The folder in which Ansible runs. Without it, the nearest with an `ansible.cfg`
+profiles.NAME.steps[].playbook.inventory: Inventory files or folders, in place of the one in `ansible.cfg`
 profiles.NAME.steps[].playbook.repo: A git repository
 profiles.NAME.steps[].playbook.version: A tag, a branch or a commit of `repo`
 profiles.NAME.steps[].playbook.auth: How a private `repo` is reached
@@ -247,8 +249,12 @@ alerts.ignore[].resource: A pattern for the machine or resource
 alerts.ignore[].attribute: A pattern for what differs, such as `tags.backup`
 
 terraform: The engine on the workers
-terraform.engine: Which one runs
+terraform.engine: Which one runs, for clusters and for stacks that name no `engine`
 terraform.binary: Its program. Without it, `terraform` or `tofu` on PATH
+terraform.engines: Other programs, by a name that a stack's [`engine`](running.md#engines) can give
+terraform.engines.NAME.engine: Which one it is
+terraform.engines.NAME.binary: Its program. Without it, `terraform` or `tofu` on PATH
+terraform.engines.NAME.version: The version or range that the program must have. A worker with another version does not use it
 terraform.providerMirror: A folder to take all providers from, best unpacked. Without it, workers download them from their registries
 terraform.timeout: The limit for one Terraform command
 

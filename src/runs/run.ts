@@ -18,6 +18,7 @@ import { playProposal, playRequest } from './play-request.ts';
 import { recovered } from './recovered.ts';
 import { runStatus } from './status.ts';
 import { unstoredState } from './unstored-state.ts';
+import { warnings } from './warnings.ts';
 
 export const RUN_ID = /^r-[0-9a-z]{6}$/;
 
@@ -144,6 +145,9 @@ export const run = z.object({
   plan: shown(planSummary).optional(),
   /** What Terraform listed as it planned. A card shows this until there is a `plan`, and nothing is decided on it. */
   listedChanges: shown(planSummary.pick({ counts: true, items: true })).optional(),
+  warnings: shown(warnings).optional(),
+  /** The providers, and the engine, whose versions differ from those that the deployment last ran with. */
+  newVersions: z.array(z.object({ name: z.string(), from: z.string(), to: z.string() })).optional(),
   /** The git commits of the revision that it planned, the stack's own repository first. */
   commits: z.array(sourceCommit).optional(),
   /** The repairs that a heal proposes, and later their results. */
