@@ -1,3 +1,5 @@
+import { mkdir } from 'node:fs/promises';
+import { join } from 'node:path';
 import { runCommand, type TerraformContext } from '../engines/terraform/command.ts';
 import type { Plan } from '../engines/terraform/plan.ts';
 import { type PlanGoal, Terraform } from '../engines/terraform/terraform.ts';
@@ -46,6 +48,12 @@ export class WorkspaceTerraform extends Terraform {
 
   override async pullState(): Promise<string | undefined> {
     return (await this.exists()) ? super.pullState() : undefined;
+  }
+
+  /** With a local backend, these write their backup to the default `workspace_dir`, whichever one is set. */
+  override async editState(verb: 'rm' | 'mv', ...addresses: string[]): Promise<void> {
+    await mkdir(join(this.context.folder, 'terraform.tfstate.d', this.workspace), { recursive: true, mode: 0o700 });
+    await super.editState(verb, ...addresses);
   }
 
   override async pushState(content: string): Promise<void> {

@@ -94,6 +94,8 @@ test('a workspace that does not exist is made only after approval', async () => 
   const resources = () => JSON.parse(readFileSync(join(states, 'dev/terraform.tfstate'), 'utf8')).resources;
   expect(resources()).toMatchObject([{ instances: [{ attributes: { triggers_replace: { value: 'dev' } } }] }]);
   expect(existsSync(join(states, 'prod/terraform.tfstate'))).toBe(false);
+  await muster.cli(['state', 'mv', 'dev', 'terraform_data.db', 'terraform_data.old'], { reject: true });
+  expect(resources()).toMatchObject([{ name: 'old' }]);
   await approved(muster, 'destroy dev');
   expect(resources()).toEqual([]);
 });
