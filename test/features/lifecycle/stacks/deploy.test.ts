@@ -242,7 +242,7 @@ output "hidden" {
     'stacks/legacy/envs/prod/terraform.tfvars': 'suffix = "!"\nname = "overruled"\n',
     'stacks/legacy/modules/echo/main.tf': ECHO,
   });
-  await muster.expectSaid('deploy old stack=legacy name=hello', 'succeeded');
+  await approved(muster, 'deploy old stack=legacy name=hello');
   expect(await outputs('old')).toEqual({ said: 'it said hello!', hidden: '(sensitive)' });
   expect((await muster.say('status old')).data.resources).toMatchObject([
     { address: 'module.echo.terraform_data.kept' },
