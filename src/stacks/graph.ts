@@ -12,7 +12,7 @@ interface Edge {
 
 /** The keys of a node that can hold references. A template that is written inline is left as it is. */
 function wiredKeys({ inputs, blocks, broker, region, data }: StackNode) {
-  const { cluster, existing, steps, workspace, varFiles, backendConfig } = data;
+  const { cluster, existing, steps, ansible, workspace, varFiles, backendConfig } = data;
   const ofRoot = { workspace, varFiles, backendConfig };
   const resource_group = expandShorthand(data.resource_group, 'resource_group');
   return {
@@ -23,6 +23,7 @@ function wiredKeys({ inputs, blocks, broker, region, data }: StackNode) {
     cluster: expandShorthand(cluster),
     existing,
     steps,
+    ansible,
     resource_group,
     ...ofRoot,
   };
