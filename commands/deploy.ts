@@ -21,6 +21,7 @@ export const command = defineCommand({
     name: { ...newName, description: 'A new name, or the deployment to change', suggests: 'deployment' },
     stack: optional(word('The stack, for a new deployment', 'stack')),
     version: optional(word('Its version. A new deployment takes the newest, and any other keeps its own', 'version')),
+    ref: optional(word('A branch, tag or commit of its git source, which it then keeps')),
     broker: optional(word('The cloud account, for a new deployment', 'broker')),
     values: optional(word('A set of values from the configuration', 'values')),
     inputs: pairs("The stack's inputs, as name=value name=value. Those not given keep their last value"),
@@ -28,9 +29,9 @@ export const command = defineCommand({
     preview,
   },
   form: deployFormSpec,
-  async run({ name, stack, version, broker: named, values, inputs = {}, ttl, preview }, context) {
+  async run({ name, stack, version, ref, broker: named, values, inputs = {}, ttl, preview }, context) {
     const { config, services } = context;
-    const change = { name: stack, version, values, inputs };
+    const change = { name: stack, version, ref, values, inputs };
     if (await services.deployments.get(name)) {
       const { broker, lifetime } = await context.deployment(name);
       if (named && named !== broker)

@@ -62,6 +62,9 @@ policy.selfApproval: Whether the requester may be one of them
 policy.approveEveryChange: Creates and updates of resources wait for approval too
 policy.approvePlaybooks: Names or patterns of the listed playbooks whose `play` waits for approval
 policy.approvalExpiry: How long a plan waits for approval, and then as long again for a worker
+policy.previewRefs: The branches and tags that may be [planned](shipping.md#the-ref-policy), besides a stack's own ref. Without it, all may
+policy.applyRefs: Those of them that may be applied. Without it, all may
+policy.trustedRefs: Those of them that need no approval for being another ref than the stack's own
 policy.regions: The regions that are allowed. `*` is a wildcard
 policy.sizes: The sizes that are allowed. `*` is a wildcard
 policy.maxMachinesPerCluster: The largest cluster. Shrinking is always allowed

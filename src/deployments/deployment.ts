@@ -6,6 +6,7 @@ import { clusterSpec } from '../stacks/cluster/cluster.ts';
 import { item } from '../stacks/mappers/item.ts';
 import { prefixOf } from '../stacks/parts.ts';
 import { stackRequest } from '../stacks/request.ts';
+import { gitSource } from '../stacks/sources/commits.ts';
 import { recordedAccounts } from './accounts.ts';
 import { drift } from './drift/drift.ts';
 import { lastPlay } from './last-play.ts';
@@ -52,6 +53,7 @@ export const deployment = z.object({
   /** For a stack, this holds only the total machine count of its clusters. */
   spec: clusterSpec,
   stack: stackRequest.optional(),
+  sources: z.array(gitSource).optional(),
   clusters: z.array(clusterRecord).optional(),
   size: z.string().optional(),
   region: z.string().optional(),

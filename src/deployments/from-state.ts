@@ -39,7 +39,8 @@ export function withRevision(before: Deployment, revision: Revision): Deployment
     return { node, name, id, broker, count: spec.count, watch };
   });
   const spec = { count: clusters.reduce((sum, { count }) => sum + count, 0), profiles: [], settings: {} };
-  return { ...of, spec, clusters, stack: revision.stack, brokers: otherBrokers(revision, of.broker) };
+  const { stack, sources } = revision;
+  return { ...of, spec, clusters, stack, sources, brokers: otherBrokers(revision, of.broker) };
 }
 
 /** The deployment with its machines and resources as a state has them. `mapped` is what mappers made of that state. */

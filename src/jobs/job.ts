@@ -99,7 +99,9 @@ export class Job {
     this.runLog.write(this.masker.maskLine(line));
   }
 
-  show(changes: Pick<Partial<Run>, 'phase' | 'progress' | 'playing' | 'plan' | 'brokers' | 'remedies'>): void {
+  show(
+    changes: Pick<Partial<Run>, 'phase' | 'progress' | 'playing' | 'plan' | 'brokers' | 'remedies' | 'commits'>,
+  ): void {
     if (changes.phase && changes.phase !== this.#phase?.name) {
       this.endPhase();
       this.#phase = { name: changes.phase, since: performance.now() };

@@ -1,3 +1,4 @@
+import type { RefOptions } from '../stacks/sources/options.ts';
 import { Vendor } from '../stacks/sources/vendor.ts';
 import { ContentStore } from '../store/content/content.ts';
 import type { Job } from './job.ts';
@@ -9,7 +10,7 @@ export const contentsFor = ({ services, run, worker, interrupt }: Job): ContentS
   new ContentStore(services.store, { runId: run.id, closing: worker.closing, interrupt: interrupt.signal });
 
 /** Fetches modules, templates and playbooks into `tree`, a new folder within the job's. */
-export function vendorFor(job: Job, tree: string): Vendor {
+export function vendorFor(job: Job, tree: string, refs?: RefOptions): Vendor {
   const config = job.services.config();
   return new Vendor({
     config,
@@ -17,6 +18,7 @@ export function vendorFor(job: Job, tree: string): Vendor {
     scratch: `${tree}-scratch`,
     cache: workerFolder(config, 'git'),
     offline: false,
+    refs,
     engine: job.worker.engine,
     tools: {
       env: toolEnvironment(job),

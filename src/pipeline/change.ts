@@ -26,6 +26,7 @@ import {
 import { isFirst } from '../runs/run.ts';
 import { isStack, otherBrokers, publicPortsOf } from '../stacks/parts.ts';
 import type { Revision } from '../stacks/revision.ts';
+import { sourceCommit } from '../stacks/sources/commits.ts';
 import { filesAfterInit, storePlanFolder } from '../stacks/stored-files.ts';
 import { prepareModule, terraformFor } from '../state/executor.ts';
 import { preparePlan, type StateEdit, versionOf } from '../state/planning-state.ts';
@@ -47,6 +48,7 @@ export interface Goal {
   revision: Revision;
   /** The regions and sizes that it asks for anew. */
   placements?: Placement[];
+  otherRefs?: Proposal['otherRefs'];
   /** The addresses to plan a replacement of. */
   replace?: string[];
   /** The machines to start or stop after the apply. */
@@ -72,13 +74,14 @@ async function plan(job: Job, goalOf: (job: Job) => Promise<Goal>, after: AfterA
   const deployment = run.preview && isFirst(run.request) ? undefined : await settledDeployment(job);
   const generation = deployment?.generation ?? 0;
   job.show({ phase: 'planning' });
-  const { revision: wanted, placements, power, ...goal } = await goalOf(job);
+  const { revision: wanted, placements, power, otherRefs, ...goal } = await goalOf(job);
   // Also apply the policy of any broker that this change removes.
   job.show({ brokers: [...new Set([...(run.brokers ?? []), ...otherBrokers(wanted, run.broker)])] });
+  if (isStack(wanted)) job.show({ commits: wanted.sources?.map((each) => sourceCommit.parse(each)) });
 
   // A plan can take minutes, so refuse at once what is already known to break a rule.
   const destroysAll = traitsOf(run).destroys;
-  const known = { destroysAll, placements, machineCounts: machineCountsOf(job, wanted, deployment) };
+  const known = { destroysAll, placements, otherRefs, machineCounts: machineCountsOf(job, wanted, deployment) };
   await requireAllowed(job, proposalFor(job, generation, known));
   await refuseNameClash(job, wanted);
   await requireSameAccounts(job, wanted);

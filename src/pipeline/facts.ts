@@ -15,6 +15,7 @@ export async function decideNow(services: Services, run: Run, proposal: Proposal
 
   return decide(proposal, config(), {
     deployment: run.preview ? undefined : await deployments.get(name, tx),
+    isPreview: run.preview,
     machinesElsewhere,
     endsLifetime: expiryOf(run) !== undefined,
     votes: gate && { reasons: gate.reasons, needed: gate.needed, given: standingVotes(config(), run).length },

@@ -9,11 +9,13 @@ import { allItemsOf, type Proposal } from '../runs/proposal.ts';
 import { templateApprovalReasons } from '../runs/template-verdict.ts';
 import { checkMachineCount, checkPlacement, checkRegions } from './limits.ts';
 import { endsUnattended, type Policy, type PolicyConfig, policyOf, refuseIfProtected, refuseIfUsed } from './policy.ts';
+import { checkRef, refReason } from './refs.ts';
 
 /** What a decision needs to know that can change while a proposal waits. */
 export interface Facts {
   /** Absent for a preview, which may show what protection forbids. */
   deployment?: Pick<Deployment, 'name' | 'protectedBy' | 'usedBy' | 'lifetime'>;
+  isPreview?: boolean;
   /** How many machines the other deployments have, by broker. */
   machinesElsewhere: Record<string, number>;
   /** Whether Muster asked for this destroy because the deployment's lifetime has ended. */
@@ -49,6 +51,7 @@ export function decide(proposal: Proposal, config: PolicyConfig, facts: Facts): 
   const needed = Math.max(policy.approvals, votes?.needed ?? 0);
   const reasons = votes?.reasons ?? [
     ...(endsLifetime && endsUnattended(policy, deployment?.lifetime) ? [] : approvalReasons(proposal, policy, facts)),
+    ...refReasons(proposal, config),
     ...proposal.doubts,
   ];
   if (reasons.length === 0 || (votes && votes.given >= needed)) return { verdict: 'go' };
@@ -56,7 +59,8 @@ export function decide(proposal: Proposal, config: PolicyConfig, facts: Facts): 
   return { verdict: 'wait', reasons, needed, expiresInMs: endsLifetime ? DAY_MS : policy.approvalExpiry };
 }
 
-function checkRules(proposal: Proposal, config: PolicyConfig, { deployment, machinesElsewhere }: Facts): void {
+function checkRules(proposal: Proposal, config: PolicyConfig, facts: Facts): void {
+  const { deployment, machinesElsewhere, isPreview = false } = facts;
   const { templates, forgets, destroySteps, skipsSteps } = proposal;
   if (deployment && proposal.destroysAll) refuseIfUsed(deployment);
   const loses =
@@ -74,6 +78,13 @@ function checkRules(proposal: Proposal, config: PolicyConfig, { deployment, mach
   for (const placement of proposal.placements)
     checkPlacement(policyOf(config, placement.broker), placement, placement.settings);
   checkRegions(config, proposal.regions);
+  for (const broker of proposal.brokers)
+    for (const ref of proposal.otherRefs ?? []) checkRef(policyOf(config, broker), ref, isPreview);
+}
+
+function refReasons({ brokers, otherRefs = [] }: Proposal, config: PolicyConfig): string[] {
+  const policies = brokers.map((broker) => policyOf(config, broker));
+  return [...new Set(otherRefs.flatMap((ref) => refReason(policies, ref) ?? []))];
 }
 
 const EVERY_CHANGE = 'policy.approveEveryChange is on';

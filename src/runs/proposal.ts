@@ -6,6 +6,7 @@ import { operation } from '../engines/terraform/operations.ts';
 import { type Change, type PlanAction, planAction } from '../engines/terraform/plan.ts';
 import { shortDigest } from '../lib/digest.ts';
 import { engineVersion, type Revision } from '../stacks/revision.ts';
+import { otherRef } from '../stacks/sources/commits.ts';
 import { machineWork } from './machine-work.ts';
 import { MOST_ITEMS, type PlanItem, type PlanSummary, planItem, summariseItems } from './plan-summary.ts';
 import { recovered } from './recovered.ts';
@@ -75,6 +76,8 @@ export const proposal = z.object({
   engine: engineVersion,
   /** The digest of the revision that it would store, which holds the templates, steps and playbooks. */
   revision: z.string().optional(),
+  /** The commits that it takes in place of those at the stack's own refs. */
+  otherRefs: z.array(otherRef).optional(),
 
   /** The digest of the saved plan, or of the edited state that the plan was made from. */
   savedPlan: z.string().optional(),

@@ -3,6 +3,7 @@ import { type SecretRef, secretRef } from '../config/secret.ts';
 import { suggest } from '../lib/nearest.ts';
 import { UserError } from '../lib/user-error.ts';
 import { type CatalogStack, findStack } from './catalog.ts';
+import { chooseRef } from './git-refs.ts';
 import { chatSyntaxFor, isRequired, matchInputs, missingInput, missingSecret, parseInputValue } from './inputs.ts';
 import type { StackRequest, StackRequestChange } from './request.ts';
 
@@ -29,7 +30,11 @@ export function resolveStackRequest(
   const setName = change.values ?? earlier?.values;
   const set = setOf(config, name, setName);
 
-  const { typed: typedNow, problems } = matchInputs(stack.inputs, change.inputs, `${name} has no input`);
+  const { ref, inputs } = refOrInput(stack, change);
+  const chosen = change.refs ?? earlier?.refs;
+  const refs = ref === undefined ? chosen : chooseRef(stack, ref, chosen);
+
+  const { typed: typedNow, problems } = matchInputs(stack.inputs, inputs, `${name} has no input`);
   // When the command names a set, the set's values replace inputs that were typed in earlier deploys.
   const kept = Object.entries(earlier?.inputs ?? {}).filter(([key]) => !(change.values && key in set));
   const typed = new Map([...kept, ...typedNow]);
@@ -56,7 +61,15 @@ export function resolveStackRequest(
   if (problems.length > 0) throw new UserError(problems.join('\n'), `See its inputs with: catalog ${name}`);
 
   const request = { name, version: stack.version, values: setName, inputs: Object.fromEntries(typed) };
-  return { request, stack, values, secrets };
+  return { request: refs?.length ? { ...request, refs } : request, stack, values, secrets };
+}
+
+/** `ref=` goes to a stack's input of that name, unless that input is given apart, as `inputs="ref=…"`. */
+function refOrInput(stack: CatalogStack, { ref, inputs }: StackRequestChange) {
+  const hasRef = (names: object) => Object.keys(names).some((name) => name.toLowerCase() === 'ref');
+  return ref !== undefined && hasRef(stack.inputs) && !hasRef(inputs)
+    ? { inputs: { ...inputs, ref } }
+    : { ref, inputs };
 }
 
 function setOf(config: Config, stack: string, name: string | undefined): Record<string, unknown> {

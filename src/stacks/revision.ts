@@ -14,6 +14,7 @@ import { clusterSpec } from './cluster/cluster.ts';
 import { CLUSTER_MODULE } from './cluster/render.ts';
 import { play } from './playbooks/play.ts';
 import { stackRequest } from './request.ts';
+import { gitSource, otherRef } from './sources/commits.ts';
 import { stepListSchema, storedBastion } from './steps/step-list.ts';
 
 const strings = z.record(z.string(), z.string());
@@ -156,6 +157,9 @@ const stackRevision = z.object({
   ...identity,
   ...folder,
   stack: stackRequest,
+  /** The stack's own repository comes first. Absent from formats 1 to 3. */
+  sources: z.array(gitSource).optional(),
+  otherRefs: z.array(otherRef).optional(),
   /** The inputs' values, except the secret ones. */
   values,
   /** By `inputs.NAME` or `secrets.NAME`. */

@@ -44,7 +44,8 @@ export const deployFormSpec: FormSpecBuilder = async (answers, context) => {
   const inputs = Object.entries(stack.inputs)
     .filter(([, { secret }]) => !secret)
     .map(([key, spec]): Question => {
-      const question = inputQuestion(key, spec);
+      // `ref=` as it was typed answers an input of that name.
+      const question = { ...inputQuestion(key, spec), ...(isRef(key) && answers.ref && { name: 'ref' }) };
       const inSet = entryOf(set, key) !== undefined;
       const last = inSet && answers.values ? undefined : entryOf(earlier?.inputs ?? {}, key);
       if (last !== undefined) return { ...question, required: false, placeholder: `Now: ${last}` };
@@ -66,11 +67,14 @@ export const deployFormSpec: FormSpecBuilder = async (answers, context) => {
         ttl: {},
         stack: which,
         version: { choices: versions, placeholder: byDefault(defaultVersion) },
+        ...(answers.ref && !Object.keys(stack.inputs).some(isRef) && { ref: {} }),
         preview: {},
       }),
     ],
   };
 };
+
+const isRef = (input: string): boolean => input.toLowerCase() === 'ref';
 
 function inputQuestion(key: string, spec: InputSpec): Question {
   const { type, label, description, choices } = spec;

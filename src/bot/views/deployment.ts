@@ -9,6 +9,7 @@ import { shortfallOf } from '../../deployments/unapplied.ts';
 import { shortAddress } from '../../engines/terraform/plan.ts';
 import { driftButtons, findingBlocks } from '../../features/drift/views/findings.ts';
 import { healButtons } from '../../features/heal/views.ts';
+import { sourceBlocks } from '../../features/lifecycle/views/commits.ts';
 import { machineBlocks } from '../../features/machines/views/machines.ts';
 import { pinBlocks, playedBlocks } from '../../features/play/views/plays.ts';
 import { count } from '../../lib/words.ts';
@@ -128,6 +129,7 @@ export function deploymentCard(deployment: Deployment, runs: Run[], scan?: Scope
 
   const blocks: Block[] = [
     { type: 'fields', fields },
+    ...sourceBlocks(deployment),
     ...listBlocks(open),
     ...shortfallBlocks(deployment),
     ...textBlocks(

@@ -1,13 +1,12 @@
-import { existsSync } from 'node:fs';
-import { mkdir, mkdtemp, readdir, rename, rm, utimes } from 'node:fs/promises';
-import { join } from 'node:path';
+import { mkdir, readdir, utimes } from 'node:fs/promises';
+import { basename, join } from 'node:path';
 import { suggest } from '../../lib/nearest.ts';
 import { UserError } from '../../lib/user-error.ts';
 import { naturally } from '../../lib/words.ts';
 import { writeFiles } from '../folder.ts';
-import { type GitCall, git } from './git.ts';
-
-const COMMIT = /^[\da-f]{7,40}$/i;
+import { createRepository, type GitCall, git } from './git.ts';
+import { History, historyFolder } from './history.ts';
+import { isCommitId } from './remote.ts';
 
 /**
  * A cache of one remote's commits, each in its own bare repository. A repository is created by an atomic rename and
@@ -35,23 +34,41 @@ export class CommitCache {
     const known = await this.known(version);
     if (known) return known;
 
-    const draft = await mkdtemp(join(this.folder, '.draft-'));
-    try {
-      await git(this.call, draft, 'init', '--quiet', '--bare', '--template=');
-      const commit = await this.fetchInto(draft, version);
-      // With these, `git archive` gives the files that a clone would have.
-      await writeFiles(draft, { 'info/attributes': '* -export-ignore -export-subst\n' });
-      await rename(draft, this.repositoryOf(commit)).catch((error) => {
-        if (!existsSync(this.repositoryOf(commit))) throw error;
-      });
-      return commit;
-    } finally {
-      await rm(draft, { recursive: true, force: true });
+    const isWholeId = version.length >= 40 && isCommitId(version);
+    const inHistory = isWholeId && (await new History(this.folder, this.call).find(version));
+    if (inHistory) return this.add(inHistory, (draft) => this.fetchFrom(historyFolder(this.folder), draft, inHistory));
+
+    const listed = await git(
+      this.call,
+      this.folder,
+      'ls-remote',
+      '--',
+      this.url,
+      'refs/tags/*',
+      'refs/heads/*',
+      version,
+    );
+    const refs = new Map(listed.map((line) => [line.slice(line.indexOf('\t') + 1), line.slice(0, line.indexOf('\t'))]));
+    const ref = [`refs/tags/${version}`, `refs/heads/${version}`, version].find((name) => !isWholeId && refs.has(name));
+    if (ref) {
+      const id = refs.get(`${ref}^{}`) ?? refs.get(ref) ?? '';
+      return (await this.known(id)) ?? this.add(id, (draft) => this.fetchFrom(this.url, draft, ref));
     }
+
+    const missing = noSuchVersion(this.url, version, [...refs.keys()]);
+    if (!isCommitId(version)) throw missing;
+    // No git host serves a commit by its short id, and some do not serve one by its full id either.
+    return this.add(listed[0] ?? '', (draft) =>
+      this.fetchFrom(this.url, draft, version).catch(async () => {
+        const all = ['refs/heads/*:refs/heads/*', 'refs/tags/*:refs/tags/*'];
+        await git(this.call, draft, 'fetch', '--quiet', '--no-tags', '--', this.url, ...all);
+        return this.commitOf(draft, version).catch(() => Promise.reject(missing));
+      }),
+    );
   }
 
   private async known(version: string): Promise<string | undefined> {
-    if (!COMMIT.test(version)) return undefined;
+    if (!isCommitId(version)) return undefined;
     const matches = (await readdir(this.folder)).filter((commit) => commit.startsWith(version.toLowerCase()));
     const [commit] = matches;
     if (!commit || matches.length > 1) return undefined;
@@ -62,32 +79,28 @@ export class CommitCache {
     );
   }
 
-  private async fetchInto(draft: string, version: string): Promise<string> {
-    const run = (...args: string[]) => git(this.call, draft, ...args);
-    const fetch = (depth: string[], ...refs: string[]) =>
-      run('fetch', '--quiet', '--no-tags', ...depth, '--', this.url, ...refs);
-    const commitOf = async (name: string) => (await run('rev-parse', '--verify', `${name}^{commit}`)).join('');
-
-    const listed = await run('ls-remote', '--', this.url, 'refs/tags/*', 'refs/heads/*', version);
-    const refs = new Map(listed.map((line) => [line.slice(line.indexOf('\t') + 1), line.slice(0, line.indexOf('\t'))]));
-    const ref = [`refs/tags/${version}`, `refs/heads/${version}`, version].find((name) => refs.has(name));
-    if (ref) {
-      const known = await this.known(refs.get(`${ref}^{}`) ?? refs.get(ref) ?? '');
-      if (known) return known;
-      await fetch(['--depth=1'], ref);
-      return commitOf('FETCH_HEAD');
-    }
-
-    const missing = () => this.noSuchVersion(version, [...refs.keys()]);
-    if (!COMMIT.test(version)) throw missing();
-    // No git host serves a commit by its short id, and some do not serve one by its full id either.
-    await fetch(['--depth=1'], version).catch(() => fetch([], 'refs/heads/*:refs/heads/*', 'refs/tags/*:refs/tags/*'));
-    return commitOf(version).catch(() => Promise.reject(missing()));
+  /** `fetch` brings a commit into a new repository, and returns it. `sampleId` is any id of the remote's. */
+  private async add(sampleId: string, fetch: (draft: string) => Promise<string>): Promise<string> {
+    const path = await createRepository(this.call, this.folder, sampleId, async (draft) => {
+      // With these, `git archive` gives the files that a clone would have.
+      await writeFiles(draft, { 'info/attributes': '* -export-ignore -export-subst\n' });
+      return this.repositoryOf(await fetch(draft));
+    });
+    return basename(path);
   }
 
-  private noSuchVersion(version: string, refs: string[]): UserError {
-    const names = refs.flatMap((ref) => /^refs\/(?:tags|heads)\/([^^]+)$/.exec(ref)?.[1] ?? []);
-    const newestFirst = names.sort(naturally).reverse();
-    return new UserError(`${this.url} has no tag, branch or commit "${version}".`, suggest(version, newestFirst));
+  private async fetchFrom(from: string, draft: string, ref: string): Promise<string> {
+    await git(this.call, draft, 'fetch', '--quiet', '--no-tags', '--depth=1', '--', from, ref);
+    return this.commitOf(draft, 'FETCH_HEAD');
   }
+
+  private async commitOf(repository: string, name: string): Promise<string> {
+    return (await git(this.call, repository, 'rev-parse', '--verify', `${name}^{commit}`)).join('');
+  }
+}
+
+export function noSuchVersion(url: string, version: string, refs: string[]): UserError {
+  const names = refs.flatMap((ref) => /^refs\/(?:tags|heads)\/([^^]+)$/.exec(ref)?.[1] ?? []);
+  const newestFirst = names.sort(naturally).reverse();
+  return new UserError(`${url} has no tag, branch or commit "${version}".`, suggest(version, newestFirst));
 }

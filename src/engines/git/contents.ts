@@ -1,3 +1,4 @@
+import { oneLine } from '../../lib/words.ts';
 import { type GitCall, git } from './git.ts';
 
 export interface Submodule {
@@ -32,6 +33,15 @@ export async function listCommit(
     return url && pin ? [{ path, url, commit: pin }] : [];
   });
   return { sizes: entries.map(({ size }) => size), submodules };
+}
+
+const LONGEST_TEXT = 200;
+
+export async function describeCommit(call: GitCall, repository: string, commit: string) {
+  const lines = await git(call, repository, 'log', '-1', '--format=author %an%nsubject %s', commit);
+  const field = (name: string) => lines.find((line) => line.startsWith(`${name} `))?.slice(name.length) ?? '';
+  const shortened = (text: string) => [...oneLine(text)].slice(0, LONGEST_TEXT).join('');
+  return { commit, subject: shortened(field('subject')), author: shortened(field('author')) };
 }
 
 /** Writes a commit's files as a tar file. No hook or filter of the repository runs. */

@@ -1,4 +1,6 @@
-import { join } from 'node:path';
+import { existsSync, realpathSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import { writeFiles } from '../folder.ts';
 import { asKeyFile, COMMON_OPTIONS, checkedFolder, quoteSshPath, sshHostBlock } from '../ssh/connection.ts';
 import type { Remote } from './remote.ts';
@@ -36,7 +38,7 @@ export async function gitEnvironment(
 ): Promise<Record<string, string>> {
   const env: Record<string, string> = {
     GIT_CONFIG_NOSYSTEM: '1',
-    GIT_CONFIG_GLOBAL: '/dev/null',
+    GIT_CONFIG_GLOBAL: await writeGitConfig(logins, options.folder),
     GIT_TERMINAL_PROMPT: '0',
     GIT_ALLOW_PROTOCOL: 'https:http:ssh:file',
     GIT_SSH_VARIANT: 'ssh',
@@ -62,6 +64,20 @@ export async function gitEnvironment(
     Object.assign(env, { [`GIT_CONFIG_KEY_${index}`]: key, [`GIT_CONFIG_VALUE_${index}`]: value });
   }
   return { ...env, GIT_CONFIG_COUNT: String(settings.length) };
+}
+
+/**
+ * Git refuses a local repository that another user owns, unless its global configuration lists that repository.
+ * Settings in the environment do not reach the process that reads it.
+ */
+async function writeGitConfig(logins: GitLogin[], folder: string): Promise<string> {
+  const paths = logins.flatMap(({ remote }) => (remote.transport === 'file' ? resolve(fileURLToPath(remote.url)) : []));
+  const folders = paths.flatMap((path) => [path, `${path}/.git`, `${path}.git`]).filter(existsSync);
+  const safe = folders.flatMap((path) => [path, realpathSync(path)]);
+  await writeFiles(folder, {
+    gitconfig: `[safe]\n${safe.map((path) => `directory = ${JSON.stringify(path)}\n`).join('')}`,
+  });
+  return join(folder, 'gitconfig');
 }
 
 async function writeSshConfig(logins: GitLogin[], options: GitEnvironmentOptions): Promise<string> {

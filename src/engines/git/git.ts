@@ -1,3 +1,6 @@
+import { existsSync } from 'node:fs';
+import { mkdtemp, rename, rm } from 'node:fs/promises';
+import { join } from 'node:path';
 import { UserError } from '../../lib/user-error.ts';
 import { runTool } from '../process.ts';
 import type { Supervision } from '../supervision.ts';
@@ -40,6 +43,30 @@ export async function git({ login, env, supervision }: GitCall, cwd: string, ...
   if (timedOut) throw explain(login, 'timed out');
   const stderr = output.stderr.slice(-10).join('\n');
   throw explain(login, login.token ? stderr.replaceAll(login.token, '***') : stderr);
+}
+
+/**
+ * Makes a bare repository under `parent`, with the hash function of the remote that printed `listedRef`. `fill` returns
+ * the repository's path. It gets there by an atomic rename, so any number of runs and workers may try at once.
+ */
+export async function createRepository(
+  call: GitCall,
+  parent: string,
+  listedRef: string,
+  fill: (draft: string) => Promise<string>,
+): Promise<string> {
+  const format = /^[\da-f]{64}/.test(listedRef) ? ['--object-format=sha256'] : [];
+  const draft = await mkdtemp(join(parent, '.draft-'));
+  try {
+    await git(call, draft, 'init', '--quiet', '--bare', '--template=', ...format);
+    const path = await fill(draft);
+    await rename(draft, path).catch((error) => {
+      if (!existsSync(path)) throw error;
+    });
+    return path;
+  } finally {
+    await rm(draft, { recursive: true, force: true });
+  }
 }
 
 /** Turns git's stderr into an error for the user. Git has the same exit status for every failure. */

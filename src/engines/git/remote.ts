@@ -59,6 +59,17 @@ export function submoduleRemote(parent: Remote, address: string): Remote {
   );
 }
 
+/** What is the same in every address of one repository, over HTTPS or SSH and with or without `.git`. */
+export function repositoryId(url: string): string {
+  const place = url.replace(/^(ssh:\/\/[^/:]+):\d+/, '$1').replace(/^(\w+:\/\/)?([\w.-]+@)?/, '');
+  return (url.includes('://') ? place : place.replace(/:\/?/, '/')).replace(/(\.git)?\/*$/, '');
+}
+
+export const isSameRepository = (a: string, b: string): boolean => repositoryId(a) === repositoryId(b);
+
+/** Whether this could be the id, or the start of the id, of a SHA-1 or SHA-256 commit. */
+export const isCommitId = (version: string): boolean => /^[\da-f]{7,64}$/i.test(version);
+
 export function checkVersion(version: string): void {
   if (/^[^\s\p{Cc}~^:?*[\\+-][^\s\p{Cc}~^:?*[\\]*$/u.test(version) && !/\.\.|@\{/.test(version)) return;
   throw new UserError(

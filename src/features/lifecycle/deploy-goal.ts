@@ -3,20 +3,25 @@ import { brokersOf } from '../../deployments/deployment.ts';
 import { outputsIn } from '../../deployments/outputs.ts';
 import { requireServed } from '../../jobs/brokers.ts';
 import type { Job } from '../../jobs/job.ts';
+import { addNotes } from '../../jobs/notes.ts';
 import { currentRevision } from '../../jobs/tools.ts';
 import { contentsFor, vendorFor } from '../../jobs/vendor.ts';
 import { nearest } from '../../lib/nearest.ts';
 import { Refusal, UserError } from '../../lib/user-error.ts';
+import { requireAllowed } from '../../pipeline/begin.ts';
 import type { Goal } from '../../pipeline/change.ts';
 import { placementOf } from '../../pipeline/limits.ts';
+import { proposalFor } from '../../pipeline/run-kind.ts';
 import { checkTimeLeft } from '../../policy/lifetimes.ts';
 import { policyOf } from '../../policy/policy.ts';
 import { includesRole, roleIn } from '../../policy/rights.ts';
 import type { RequestOf } from '../../runs/run.ts';
 import { compileStack } from '../../stacks/compile/stack.ts';
+import { gitNodesOf } from '../../stacks/git-refs.ts';
 import { isStack, otherBrokers } from '../../stacks/parts.ts';
 import { resolveStackRequest } from '../../stacks/resolve-request.ts';
 import type { ClusterPart, SharedValue } from '../../stacks/revision.ts';
+import { shortCommit } from '../../stacks/sources/commits.ts';
 import { storeTree } from '../../stacks/sources/tree.ts';
 import { newIdentity } from './cluster-goals.ts';
 
@@ -31,15 +36,15 @@ export async function deployGoal(job: Job, request: Deploy): Promise<Goal> {
     : await newIdentity(job);
   const config = job.services.config();
   const { broker } = job.run;
-  const vendor = vendorFor(job, join(job.folder.path, 'vendor'));
+  const resolved = await asRefusal(async () => resolveStackRequest(config, request.change, previous?.stack));
+  const vendor = vendorFor(job, join(job.folder.path, 'vendor'), {
+    choices: resolved.request.refs,
+    deployed: previous?.sources,
+    admit: (ref) => requireAllowed(job, proposalFor(job, 0, { otherRefs: [ref] })),
+  });
   const outputsOf = (name: string) => outputsOfOther(job, request, name);
   const given = { config, vendor, broker, deployment, previous, outputsOf };
-  const revision = await compileStack(resolveStackRequest(config, request.change, previous?.stack), given).catch(
-    (error: unknown) => {
-      // An error in a stack ends the run as refused, whether the bot or a worker finds the error.
-      throw error instanceof UserError ? new Refusal(error.problem, error.nextStep, error.diagnosis) : error;
-    },
-  );
+  const revision = await asRefusal(() => compileStack(resolved, given));
 
   const existing = previous && (await job.deployment());
   for (const other of otherBrokers(revision, broker)) {
@@ -53,14 +58,34 @@ export async function deployGoal(job: Job, request: Deploy): Promise<Goal> {
       (was) => was.id === id && was.spec.count >= spec.count && was.settings.size === settings.size,
     );
   job.sourceEnvironment = await vendor.environment();
+  const { sources, otherRefs, rewritten } = vendor.git;
+  const own = gitNodesOf(resolved.stack)[0]?.repository;
+  const doubts = rewritten.map(
+    ({ ref, commit }) => `${ref} was force-pushed, and no longer has ${shortCommit(commit)}, which is deployed`,
+  );
+  if (job.run.preview)
+    await addNotes(
+      job,
+      doubts.map((doubt) => `An apply will wait because ${doubt}.`),
+    );
   return {
+    otherRefs,
+    doubts: () => doubts,
     revision: {
       ...revision,
+      sources: sources.toSorted((a, b) => Number(b.repository === own) - Number(a.repository === own)),
+      otherRefs,
       archive: await storeTree(contentsFor(job), vendor.tree, 'The stack, with all of its sources,'),
     },
     placements: revision.clusters.filter((each) => !isAsItWas(each)).map((each) => placementOf(job, each)),
   };
 }
+
+/** An error in a stack ends the run as refused, whether the bot or a worker finds the error. */
+const asRefusal = <T>(work: () => Promise<T>): Promise<T> =>
+  work().catch((error: unknown) => {
+    throw error instanceof UserError ? new Refusal(error.problem, error.nextStep, error.diagnosis) : error;
+  });
 
 function mayOperate({ run }: Job, { grants }: Deploy, deployment: string, broker?: string): boolean {
   return includesRole(roleIn(grants, { channel: run.place.channel, deployment, broker }), 'operator');

@@ -20,6 +20,8 @@ export interface RunView {
   carryOn?(run: Run): string;
   /** The run stores nothing until it has succeeded, so there is nothing to carry on with. */
   allOrNothing?: true;
+  /** The run chooses the commits of the deployment's git sources, so its card names them. */
+  showsCommits?: true;
 }
 
 /** Returns the card content for a finished preview, with a button that runs the command for real. */

@@ -80,7 +80,7 @@ async function checkOut(
   if (/^(\/|\.\.(\/|$))/.test(file)) {
     throw new UserError(`The playbook's path, ${path}, leads out of its repository.`, 'Give it from the top folder.');
   }
-  const checkout = await vendor.checkout({ repo, version, auth }, from);
+  const checkout = await vendor.checkout({ repo, version, auth, path: file }, from);
   if (!checkout) return undefined;
   requirePlaybookFile(
     join(vendor.tree, checkout.path, file),

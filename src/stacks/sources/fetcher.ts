@@ -3,13 +3,15 @@ import { mkdir, mkdtemp, readdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import type { SourceAuth } from '../../config/sections/source-auth.ts';
-import type { GitCredentials, GitLogin } from '../../engines/git/environment.ts';
+import type { GitCredentials } from '../../engines/git/environment.ts';
 import { UserError } from '../../lib/user-error.ts';
 import { type PinnedSourceAddress, parseAddress, shownUrl } from './address.ts';
 import { extractArchive } from './archives.ts';
 import { checkOut } from './checkout.ts';
+import type { GitSource } from './commits.ts';
 import type { Copier, SourceRoot } from './copier.ts';
 import type { FetchContext } from './credentials.ts';
+import type { GitSources } from './git-sources.ts';
 import { MOST_TEXT_BYTES } from './limits.ts';
 import { folderName } from './paths.ts';
 import { findRelease, type RegistryModule } from './registry.ts';
@@ -24,6 +26,7 @@ interface FetchedSource {
   subfolder?: string;
   /** The commit, or the registry's version. */
   version?: string;
+  git?: GitSource;
 }
 
 /** An archive, a repository or a registry's release, which files can be copied from. */
@@ -37,6 +40,7 @@ export class Fetcher {
   constructor(
     private readonly context: FetchContext,
     private readonly copier: Copier,
+    private readonly gitSources: GitSources,
     /** The host of a registry address that names none. */
     private readonly defaultRegistry: string,
   ) {}
@@ -64,7 +68,12 @@ export class Fetcher {
         if (remote.transport === 'file' && from.isRemote) {
           throw new UserError(`${from.title} names a repository on the worker's own disk.`, 'Use one on a git host.');
         }
-        return remotely(remote.url, version, (given) => this.git({ ...given, remote }, version));
+        // The stack's own ref names the folder, so paths stay the same when another ref is chosen.
+        return remotely(remote.url, version, async (given) => {
+          const folder = await this.newFolder();
+          const git = await this.gitSources.checkOut({ ...given, remote }, { ownRef: version, auth }, folder);
+          return { folder, version: git.commit, git };
+        });
       }
       case 'registry': {
         const { host = this.defaultRegistry, name, version: constraint } = address;
@@ -112,11 +121,6 @@ export class Fetcher {
     }
   }
 
-  private async git(login: GitLogin, version: string): Promise<FetchedSource> {
-    const folder = await this.newFolder();
-    return { folder, version: await checkOut(this.context, login, version, folder) };
-  }
-
   private async registry(module: RegistryModule, credentials: GitCredentials): Promise<FetchedSource> {
     const { version, source } = await findRelease(this.context, module, credentials);
     this.context.credentials.rememberRegistry(module.host, credentials);
@@ -132,7 +136,9 @@ export class Fetcher {
     }
     if (address.kind === 'git' && address.remote.transport !== 'file') {
       const { remote, ref = 'HEAD' } = address;
-      return { ...(await this.git({ ...at(remote.origin), remote }, ref)), subfolder, version };
+      const folder = await this.newFolder();
+      await checkOut(this.context, { ...at(remote.origin), remote }, ref, folder);
+      return { folder, subfolder, version };
     }
     throw new UserError(
       `${module.host} says that ${module.name} is at ${shownUrl(source)}, which is no download and no git host.`,

@@ -1,6 +1,6 @@
 import { mkdirSync } from 'node:fs';
 import { stat } from 'node:fs/promises';
-import { join, resolve } from 'node:path';
+import { join, posix, resolve } from 'node:path';
 import { envFileIn } from '../../config/files/env-file.ts';
 import { readTextFile } from '../../config/files/text-file.ts';
 import type { EngineName } from '../../config/schema.ts';
@@ -13,6 +13,7 @@ import { type PinnedSourceAddress, parseAddress, parseUrl, pinSourceAddress } fr
 import { Copier } from './copier.ts';
 import { SourceCredentials } from './credentials.ts';
 import { Fetcher, folderIn } from './fetcher.ts';
+import { GitSources } from './git-sources.ts';
 import { MOST_TEXT_BYTES, tooLarge } from './limits.ts';
 import { type ModuleContract, readContract } from './modules/contract.ts';
 import { readModuleFiles } from './modules/module-files.ts';
@@ -44,6 +45,7 @@ export class Vendor {
   readonly offline: boolean;
   readonly tools: VendorTools;
   readonly config: VendorOptions['config'];
+  readonly git: GitSources;
   private readonly engine: EngineName;
   private readonly copier: Copier;
   private readonly credentials: SourceCredentials;
@@ -67,7 +69,8 @@ export class Vendor {
     this.copier = new Copier(tree, { folder, home: this.configHome }, hidden);
     this.credentials = new SourceCredentials(config, tools, cache);
     const context = { credentials: this.credentials, tools, scratch, cache };
-    this.fetcher = new Fetcher(context, this.copier, PUBLIC_REGISTRIES[this.engine]);
+    this.git = new GitSources(context, options.refs);
+    this.fetcher = new Fetcher(context, this.copier, this.git, PUBLIC_REGISTRIES[this.engine]);
   }
 
   /** Copies a file or a folder, by its absolute path. */
@@ -102,6 +105,7 @@ export class Vendor {
     const found = await this.find(address, module.auth, from);
     if (!found) return undefined;
     const { folder, root, version } = found;
+    found.git?.terraform.push(posix.normalize(address.subfolder));
     await this.copier.check(folder, root);
     // As in Terraform, a module may read any file of the package that it came in.
     if (address.kind !== 'folder') await this.copier.copyIntoTree(root.folder, root);
@@ -135,11 +139,12 @@ export class Vendor {
   }
 
   async checkout(
-    { repo, version, auth }: { repo: string; version: string; auth?: SourceAuth },
+    { repo, version, auth, path = '.' }: { repo: string; version: string; auth?: SourceAuth; path?: string },
     from: string,
   ): Promise<{ path: string; commit: string } | undefined> {
     const address = pinSourceAddress({ kind: 'git', remote: parseRemote(repo, from), subfolder: '' }, version);
     const found = await this.find(address, auth, from);
+    found?.git?.playbooks.push(path);
     return found?.version ? { path: await this.copier.copyIntoTree(found.folder), commit: found.version } : undefined;
   }
 
@@ -154,7 +159,7 @@ export class Vendor {
     if (address.kind === 'folder') return { folder: address.path, root: this.copier.rootOf(from) };
     if (address.kind !== 'archive' && this.offline) return undefined;
     const root = await this.fetcher.package(address, auth, this.copier.rootOf(from));
-    return { folder: folderIn(root, address.subfolder), root, version: root.version };
+    return { folder: folderIn(root, address.subfolder), root, version: root.version, git: root.git };
   }
 
   private async checkAuth(auth: SourceAuth | undefined, from: string): Promise<void> {

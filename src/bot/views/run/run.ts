@@ -3,6 +3,7 @@ import type { Block, Card, Span } from '../../../cards/card.ts';
 import { totalOf } from '../../../deployments/cost.ts';
 import { brokersOf } from '../../../deployments/deployment.ts';
 import { remedyBlocks } from '../../../features/heal/views.ts';
+import { commitBlocks } from '../../../features/lifecycle/views/commits.ts';
 import { expiryBlocks } from '../../../features/lifetime/views.ts';
 import { machineData } from '../../../features/machines/views/machines.ts';
 import { playData, playingBlocks } from '../../../features/play/views/plays.ts';
@@ -130,6 +131,7 @@ export function runCard(run: Run, now: number): Card {
     blocks: [
       ...expiryBlocks(run),
       ...unstoredStateBlocks(run),
+      ...(viewOf(run.request).showsCommits ? commitBlocks(run.commits) : []),
       ...cardContent.blocks,
       ...run.notes.flatMap(textBlocks),
     ],
@@ -145,7 +147,7 @@ export async function fullRunCard(run: Run, now: number, { diffs }: Artifacts): 
 }
 
 /** Returns the structured data that scripts receive with the card. */
-export function runData({ outcome, plan, remedies }: Run): Record<string, unknown> {
+export function runData({ outcome, plan, remedies, commits }: Run): Record<string, unknown> {
   const { machines, findings, outputs, plays } = outcome;
   return {
     ...(machines && { machines: machineData(machines) }),
@@ -153,6 +155,7 @@ export function runData({ outcome, plan, remedies }: Run): Record<string, unknow
     ...(plays && { plays: playData(plays) }),
     ...(findings && { findings }),
     ...(remedies && { remedies }),
+    ...(commits?.length && { commits }),
     ...(plan && { plan: { digest: plan.digest, ...plan.counts } }),
     ...(plan?.cost && { monthlyCost: { before: totalOf(plan.cost.before), after: totalOf(plan.cost.after) } }),
   };

@@ -18,6 +18,8 @@ const appliedText = (command: string, plan: PlanSummary): Text =>
 
 export const changeView: RunView = { succeeded: readyContent };
 
+export const deployView: RunView = { ...changeView, showsCommits: true };
+
 /** The name is taken once an apply has begun, so a partly finished create is continued with `update`. */
 export const createView: RunView = { ...changeView, carryOn: ({ deployment }) => `update ${deployment}` };
 
