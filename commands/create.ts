@@ -11,12 +11,12 @@ import {
 } from '../src/bot/args.ts';
 import { defineCommand } from '../src/bot/command.ts';
 import { createFormSpec } from '../src/bot/forms/create.ts';
+import { newDeployment } from '../src/bot/new-deployment.ts';
 import { checkCount, openRun, receipt } from '../src/bot/submit.ts';
 import { brokerNamed, defaultBrokerOf } from '../src/clouds/brokers.ts';
 import { channelDefaults } from '../src/config/sections/channels.ts';
 import { UserError } from '../src/lib/user-error.ts';
 import { randomId } from '../src/lib/words.ts';
-import { firstLifetime } from '../src/policy/lifetimes.ts';
 import { checkPlacement } from '../src/policy/limits.ts';
 import { policyOf } from '../src/policy/policy.ts';
 import { resolveCluster } from '../src/stacks/cluster/cluster.ts';
@@ -49,10 +49,10 @@ export const command = defineCommand({
     const cluster = resolveCluster(config, broker, spec);
     const policy = policyOf(config, broker);
     checkPlacement(policy, cluster.cloud, cluster.settings);
-    const lifetime = firstLifetime(policy, services.now(), context.account, ttl?.ms);
+    const request = { action: 'create', spec, ttlMs: ttl?.ms } as const;
+    const deployment = newDeployment(context, { name, broker, id: randomId(8) }, request);
     await checkCount(context, { name, broker }, 0, count);
 
-    const identity = { name, broker, id: randomId(8) };
     const run = await services.store.transact(async (tx) => {
       const existing =
         (await services.deployments.get(name, tx)) ?? (await services.deployments.withPrefix(name, tx))[0];
@@ -62,10 +62,8 @@ export const command = defineCommand({
           `Choose another, or look at that one with: status ${existing.name}`,
         );
       }
-      const origin = { home: context.place, createdBy: context.account, createdAt: services.now() };
-      const empty = { generation: 0, machines: [], resources: [] };
-      if (!preview) services.deployments.put(tx, { ...identity, ...origin, ...empty, spec, lifetime });
-      return openRun(context, tx, identity, { action: 'create', spec }, preview);
+      if (!preview) services.deployments.put(tx, deployment);
+      return openRun(context, tx, deployment, request, preview);
     });
     return receipt(run);
   },

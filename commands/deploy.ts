@@ -1,14 +1,13 @@
 import { lengthOfTime, newName, optional, pairs, preview, word } from '../src/bot/args.ts';
 import { defineCommand } from '../src/bot/command.ts';
 import { deployFormSpec } from '../src/bot/forms/deploy.ts';
+import { newDeployment } from '../src/bot/new-deployment.ts';
 import { redeploy } from '../src/bot/redeploy.ts';
 import { openRun, receipt } from '../src/bot/submit.ts';
 import { brokerNamed, defaultBrokerOf } from '../src/clouds/brokers.ts';
 import { channelDefaults } from '../src/config/sections/channels.ts';
 import { UserError } from '../src/lib/user-error.ts';
 import { randomId } from '../src/lib/words.ts';
-import { firstLifetime } from '../src/policy/lifetimes.ts';
-import { policyOf } from '../src/policy/policy.ts';
 import { stackNames } from '../src/stacks/catalog.ts';
 import { resolveStackRequest } from '../src/stacks/resolve-request.ts';
 
@@ -57,17 +56,20 @@ export const command = defineCommand({
     context.appendDefaults({ broker: !chosen && defaults.broker });
     brokerNamed(config, broker, context.brokers());
     context.require({ deployment: name, broker });
-    const lifetime = firstLifetime(policyOf(config, broker), services.now(), context.account, ttl?.ms);
 
-    const identity = { name, broker, id: randomId(8) };
+    const request = {
+      action: 'deploy',
+      change: filled.request,
+      first: true,
+      ttlMs: ttl?.ms,
+      grants: context.grants,
+    } as const;
+    const deployment = newDeployment(context, { name, broker, id: randomId(8) }, request);
     const run = await services.store.transact(async (tx) => {
       if (await services.deployments.get(name, tx))
         throw new UserError(`The name ${name} has just been taken.`, `Look at that one with: status ${name}`);
-      const origin = { home: context.place, createdBy: context.account, createdAt: services.now() };
-      const empty = { spec: { count: 0, profiles: [], settings: {} }, generation: 0, machines: [], resources: [] };
-      if (!preview) services.deployments.put(tx, { ...identity, ...origin, ...empty, lifetime, stack: filled.request });
-      const request = { change: filled.request, first: true, grants: context.grants };
-      return openRun(context, tx, identity, { action: 'deploy', ...request }, preview);
+      if (!preview) services.deployments.put(tx, deployment);
+      return openRun(context, tx, deployment, request, preview);
     });
     return receipt(run);
   },

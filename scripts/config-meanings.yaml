@@ -276,6 +276,9 @@ retention.checks: The record of a scheduled check, from its end
 retention.loggedRuns: How many of the newest runs keep their logs and plan diffs
 retention.logs: A run's log, from its end
 retention.plans: A run's plan diff, from its end
+retention.previews: A preview's saved plan, which `apply` needs
+retention.savedPreviews: How many of the newest previews keep their saved plans. One deployment keeps five at most
+retention.revisions: How many earlier revisions each deployment keeps for `rollback`
 retention.workFolders: A run's folder. Without it, a folder goes once its run has ended and its state is stored
 retention.gitCache: A fetched commit, from its last use
 

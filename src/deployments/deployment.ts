@@ -14,6 +14,7 @@ import { lifetime } from './lifetime.ts';
 import { machine, stepMarks } from './machines/machines.ts';
 import { pendingJoinTokens } from './machines/pending-joins.ts';
 import { healing } from './remedies.ts';
+import { revisionEntries } from './revision-history.ts';
 import { unapplied } from './unapplied.ts';
 
 /** A channel on one platform. */
@@ -61,6 +62,7 @@ export const deployment = z.object({
   publicPorts: z.array(z.string()).optional(),
   /** Grows with every change to its state, so a plan made at another generation is stale. 0 until the first apply. */
   generation: z.number(),
+  revisions: revisionEntries.optional(),
   machines: z.array(machine),
   invitations: pendingJoinTokens.optional(),
   resources: shown(z.array(z.object({ address: z.string(), id: z.string().optional(), tainted: z.boolean() }))),

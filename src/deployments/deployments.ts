@@ -13,6 +13,7 @@ import { brokersOf, clusterRecordsOf, type Deployment, deployment, prefixesOf } 
 import { type BrokerScans, brokerScans } from './drift/scan-scope.ts';
 import { Indexes } from './indexes.ts';
 import { type ListedDeployment, NameIndex } from './name-index.ts';
+import { RevisionHistory } from './revision-history.ts';
 
 const keyPair = z.object({ publicKey: z.string(), privateKey: z.string() });
 export type KeyPair = z.infer<typeof keyPair>;
@@ -36,6 +37,7 @@ const READ_AT_ONCE = 250;
 export class Deployments {
   /** By deployment id. */
   readonly revisions: Records<Revision>;
+  readonly history: RevisionHistory;
   /** The files of the listed playbooks that a deployment pins to a commit. */
   readonly playbooks: Records<(StoredPlaybook & { name: string })[]>;
   readonly keys: Records<KeyPair>;
@@ -50,6 +52,7 @@ export class Deployments {
   constructor(private readonly store: Store) {
     this.#deployments = new Records(store, 'deployment', deployment);
     this.revisions = new ContentRecords(store, 'revision', revision, contentOf);
+    this.history = new RevisionHistory(store, this.revisions);
     this.descriptions = new Records(store, 'descriptions', z.record(z.string(), shown(z.string())));
     this.shared = new Records(store, 'shared-values', sharedValues);
     this.playbooks = new ContentRecords(store, 'playbooks', namedPlaybooks, (all) => all.map(({ archive }) => archive));
@@ -163,6 +166,7 @@ export class Deployments {
     this.#deployments.delete(tx, name);
     this.indexes.setDeployment(tx, value, { exists: false });
     this.revisions.delete(tx, id);
+    this.history.remove(tx, value);
     this.keys.delete(tx, id);
     this.descriptions.delete(tx, id);
     this.shared.delete(tx, id);

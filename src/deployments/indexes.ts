@@ -4,7 +4,7 @@ import type { Transaction } from '../store/transaction.ts';
 import type { Deployment } from './deployment.ts';
 
 type OfDeployments = 'drifted' | 'ending' | `made-by:${string}`;
-type OfRuns = 'waiting' | 'running' | 'queued:runs' | 'queued:checks' | 'unserved';
+type OfRuns = 'waiting' | 'running' | 'queued:runs' | 'queued:checks' | 'unserved' | 'saved-previews';
 export type IndexName = OfDeployments | OfRuns;
 
 /** Holds enough to check access before any record is read. `id` is a run id, or else the deployment's name. */

@@ -11,7 +11,7 @@ import { policyOf } from '../policy/policy.ts';
 import { savedTokenHashes } from '../provisioning/join/tokens.ts';
 import { traitsOf } from '../runs/kinds.ts';
 import type { Proposal } from '../runs/proposal.ts';
-import { isStack } from '../stacks/parts.ts';
+import { isStack, namesUsedBy } from '../stacks/parts.ts';
 import type { Revision } from '../stacks/revision.ts';
 import type { Transaction } from '../store/transaction.ts';
 import { refuseNameClash } from './limits.ts';
@@ -39,9 +39,9 @@ export async function recordApplyStart(
     imported.delete(tx, before.name);
   }
   deployments.claimMachines(tx, next, before);
-  deployments.revisions.put(tx, next.id, revision);
   deployments.put(tx, {
     ...next,
+    revisions: await deployments.history.advance(tx, before, revision, job.run.id, config().retention.revisions),
     uses: await linkUses(job, tx, before, [...(before.uses ?? []), ...namesUsedBy(revision)]),
     generation: before.generation + 1,
     unsettledBy: job.run.id,
@@ -63,9 +63,6 @@ function unappliedOf(run: string, { changes, destroysAll }: Proposal, earlier?: 
     changes: destroysAll ? [...own, ...(earlier?.changes.filter(isMissing) ?? [])] : own,
   };
 }
-
-export const namesUsedBy = (revision: Revision): string[] =>
-  isStack(revision) ? Object.values(revision.uses).map(({ name }) => name) : [];
 
 /**
  * Lists this deployment in the `usedBy` of each `wanted` deployment, and removes it from the `usedBy` of those that it

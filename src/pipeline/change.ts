@@ -12,7 +12,7 @@ import { shortDigest } from '../lib/digest.ts';
 import { UserError } from '../lib/user-error.ts';
 import { destroyStepsFor } from '../provisioning/destroy-steps.ts';
 import { freshUserData, saveTokenHashes } from '../provisioning/join/tokens.ts';
-import { unpackPlan } from '../runs/artifacts.ts';
+import { type SavedPlan, unpackPlan } from '../runs/artifacts.ts';
 import { traitsOf } from '../runs/kinds.ts';
 import { type PlanItem, planDiff, planItemsOf } from '../runs/plan-summary.ts';
 import {
@@ -24,7 +24,7 @@ import {
   summaryOf,
 } from '../runs/proposal.ts';
 import { isFirst } from '../runs/run.ts';
-import { isStack, otherBrokers, publicPortsOf } from '../stacks/parts.ts';
+import { isStack, otherBrokers, publicPortsOf, stateIsElsewhere } from '../stacks/parts.ts';
 import type { Revision } from '../stacks/revision.ts';
 import { sourceCommit } from '../stacks/sources/commits.ts';
 import { filesAfterInit, storePlanFolder } from '../stacks/stored-files.ts';
@@ -54,6 +54,8 @@ export interface Goal {
   /** The machines to start or stop after the apply. */
   power?: PowerChange[];
   editState?: StateEdit;
+  /** The preview in HCP Terraform that this plan repeats. */
+  repeats?: SavedPlan;
   /** Returns the reasons why this plan needs approval even if it deletes nothing. */
   doubts?(items: PlanItem[]): string[];
 }
@@ -69,7 +71,7 @@ export const terraformChange =
 const digestOfPlan = async (job: Job, editedState?: string): Promise<string> =>
   shortDigest(editedState ?? (await readFile(join(job.folder.module, PLAN_FILE))));
 
-async function plan(job: Job, goalOf: (job: Job) => Promise<Goal>, after: AfterApply): Promise<Proposed> {
+async function plan(job: Job, goalOf: (job: Job) => Promise<Goal>, after: AfterApply): Promise<Proposed | JobResult> {
   const { run, masker, services, folder } = job;
   const deployment = run.preview && isFirst(run.request) ? undefined : await settledDeployment(job);
   const generation = deployment?.generation ?? 0;
@@ -86,8 +88,13 @@ async function plan(job: Job, goalOf: (job: Job) => Promise<Goal>, after: AfterA
   await refuseNameClash(job, wanted);
   await requireSameAccounts(job, wanted);
 
-  const { userData, tokens } = await freshUserData(job, wanted);
+  const joins = goal.repeats?.joins;
+  const { userData, tokens } = joins ? { ...joins, tokens: new Map(joins.tokens) } : await freshUserData(job, wanted);
   const { terraform, edited } = await preparePlan(job, wanted, userData, goal.editState);
+  // HCP Terraform itself discards a waiting plan whose state has changed.
+  const readsVersion = wanted.hcp ? run.preview || goal.repeats : stateIsElsewhere(wanted);
+  const stateVersion = edited?.replaces ?? (readsVersion ? versionOf(await terraform.pullState()) : undefined);
+  if (goal.repeats && goal.repeats.stateVersion !== stateVersion) return stateHasChanged(job);
   const replace = [...(goal.replace ?? []), ...(await stuckAddresses(job, wanted))];
   const planned = await planWithRetries(job, edited?.planner ?? terraform, wanted.errors, replace);
   // With a native backend, earlier join tokens first appear in the plan.
@@ -132,7 +139,8 @@ async function plan(job: Job, goalOf: (job: Job) => Promise<Goal>, after: AfterA
     async save() {
       const secrets = [...planned.secrets, ...[...tokens.values()].map(secretOf)];
       const files = await storePlanFolder(contentsFor(job), folder.tree, revision.workdir);
-      const saved = { revision, secrets, editedState, folder: files };
+      const joins = run.preview && revision.hcp ? { userData, tokens: [...tokens] } : undefined;
+      const saved = { revision, secrets, editedState, stateVersion, joins, folder: files };
       return (tx) => services.artifacts.plans.put(tx, run.id, saved);
     },
   };
@@ -153,6 +161,7 @@ export async function showPlan(
 async function restorePlan(job: Job, proposal: Proposal, after: AfterApply): Promise<Proposed | JobResult> {
   const { run, services, folder } = job;
   const saved = await services.artifacts.plans.get(run.id);
+  if (saved?.joins) return repeatPreview(job, proposal, saved, after);
   if (saved) await unpackPlan(contentsFor(job), folder.tree, saved);
   await folder.enter(saved?.revision.workdir);
   if (!saved || (await digestOfPlan(job, saved.editedState)) !== proposal.savedPlan)
@@ -164,11 +173,28 @@ async function restorePlan(job: Job, proposal: Proposal, after: AfterApply): Pro
   const terraform = terraformFor(job, revision);
   const problem = await terraform.initForSavedPlan();
   if (problem) return superseded(problem, `Ask again with: ${run.command}`);
-  if (editedState && versionOf(await terraform.pullState()) !== proposal.replacesState)
-    return superseded(`The state of ${run.deployment} has changed since this plan was made.`);
+  const stateVersion = proposal.replacesState ?? saved.stateVersion;
+  if (stateVersion && versionOf(await terraform.pullState()) !== stateVersion) return stateHasChanged(job);
   // A plan of formats 1 to 3 has no machine counts of its own.
   const machineCounts = machineCountsOf(job, revision, await job.deployment());
   return proposedApply(job, { proposal: { ...proposal, machineCounts }, terraform, revision, editedState }, after);
+}
+
+const stateHasChanged = ({ run }: Job): JobResult =>
+  superseded(`The state of ${run.deployment} has changed since this plan was made.`);
+
+/** Plans a preview's revision again. The pipeline refuses the new plan unless the preview covers it. */
+async function repeatPreview(job: Job, previewed: Proposal, saved: SavedPlan, after: AfterApply) {
+  const { placements, otherRefs, doubts } = previewed;
+  job.masker.add(saved.secrets);
+  const goal = { revision: saved.revision, placements, otherRefs, repeats: saved };
+  const proposed = await plan(job, async () => goal, after);
+  if ('status' in proposed) return proposed;
+  const { proposal } = proposed;
+  return {
+    ...proposed,
+    proposal: { ...proposal, revision: previewed.revision, doubts: [...new Set([...doubts, ...proposal.doubts])] },
+  };
 }
 
 /** Follows an apply in HCP Terraform that another worker began. */

@@ -1,25 +1,27 @@
 import { refuseGainedBrokers } from '../jobs/brokers.ts';
 import type { Job, JobResult } from '../jobs/job.ts';
+import { Refusal } from '../lib/user-error.ts';
 import { covers } from '../policy/covers.ts';
 import type { Wait } from '../policy/decide.ts';
 import { traitsOf } from '../runs/kinds.ts';
-import { digestOf, summaryOf } from '../runs/proposal.ts';
+import { digestOf, type Proposal, summaryOf } from '../runs/proposal.ts';
 import { hasGate, waitingProposal } from '../runs/waiting-proposal.ts';
 import { proposeInAccounts } from './accounts/propose.ts';
 import { begin, requireAllowed } from './begin.ts';
 import { withMachineWork } from './machine-work.ts';
+import { finishPreview } from './preview.ts';
 import { checkRemoteRun } from './remote-run.ts';
 import { type Propose, type Proposed, settledDeployment, superseded } from './run-kind.ts';
 import { withoutLapsedVotes } from './votes.ts';
 
 /** Takes a run of any kind through propose, decide, begin and act. `finishRun` then records the result. */
 export async function runPipeline(job: Job, propose: Propose): Promise<JobResult> {
-  const { run, services } = job;
+  const { run } = job;
   await refuseGainedBrokers(job);
   const remoteResult = await checkRemoteRun(job);
   if (remoteResult) return remoteResult;
 
-  const approved = hasGate(run) && !run.applyBegun ? await waitingProposal(services.artifacts, run) : undefined;
+  const approved = run.applyBegun ? undefined : await shownProposal(job);
   const deploymentNow = () => (traitsOf(run).recovers ? job.deployment() : settledDeployment(job));
   // Terraform's own stale-plan check misses a plan that was made when there was no state.
   if (approved && approved.generation !== (await deploymentNow()).generation)
@@ -34,11 +36,20 @@ export async function runPipeline(job: Job, propose: Propose): Promise<JobResult
   if (coverage?.covered === false) return superseded(`It would now ${coverage.outside}, which was not approved.`);
   if (run.preview) {
     await requireAllowed(job, proposed.proposal);
-    return { status: 'succeeded' };
+    return finishPreview(job, proposed);
   }
 
   const begun = await begin(job, proposed);
   return 'verdict' in begun ? awaitApproval(job, proposed, begun) : proposed.act(begun);
+}
+
+/** Returns the proposal that people have seen already: the one that was approved, or the one that a preview showed. */
+async function shownProposal({ run, services }: Job): Promise<Proposal | undefined> {
+  if (hasGate(run)) return waitingProposal(services.artifacts, run);
+  if (!run.applies) return undefined;
+  const previewed = await services.artifacts.proposals.get(run.id);
+  if (previewed) return previewed;
+  throw new Refusal(`The plan of ${run.applies.run} is no longer kept.`, `For a new plan, send: ${run.command}`);
 }
 
 /** Saves the proposal and frees the worker. An approved run waits again if it no longer has enough votes. */

@@ -25,11 +25,13 @@ function isApprover(config: VoteConfig, run: Run, { groups = [], channel = run.p
 /** Returns why an approver's vote would not count after the `earlier` ones, if it would not. */
 export function refusalOfVote(config: VoteConfig, run: Run, earlier: Account[], voter: Account): Refusal | undefined {
   const { requester, request, gate, deployment } = run;
-  const requesters = requester ? [requester] : (request.action === 'destroy' && request.setBy) || [];
+  // Whoever asked for a preview chose the change, so they count as well as whoever applies it.
+  const askers = [requester, run.applies?.requester].filter((each) => each !== undefined);
+  const requesters = requester ? askers : (request.action === 'destroy' && request.setBy) || [];
   const { selfApproval } = policyOf(config, run.broker, run.brokers);
   if (!selfApproval && requesters.some((each) => isSamePerson(config, each, voter))) {
     const role = requester
-      ? 'You asked for this run'
+      ? `You asked for this run${run.applies ? ' or its preview' : ''}`
       : `You set the lifetime of ${deployment} or put something under it`;
     return new Refusal(
       `${role}, so you cannot approve ${requester ? 'it' : 'its end'} (policy.selfApproval is off).`,

@@ -18,6 +18,15 @@ const savedPlan = z.object({
   secrets: z.array(z.string()),
   /** The edited state that the plan was made from, if the backend does not have it yet. */
   editedState: z.string().optional(),
+  /** The version of the backend's state when the plan was made. Plain Terraform may change that state too. */
+  stateVersion: z.string().optional(),
+  /** HCP Terraform cannot apply a preview, so `apply` plans again, with the same user-data and join tokens. */
+  joins: z
+    .object({
+      userData: z.record(z.string(), z.string().nullable()),
+      tokens: z.array(z.tuple([z.string(), z.string()])),
+    })
+    .optional(),
   /** Formats 1 to 3 kept the proposal's `changes` here. */
   mandate: plannedChanges.optional(),
 });

@@ -32,6 +32,7 @@ const TRAITS: Record<Action, Traits> = {
   create: { configures: true, changesCloud: true },
   update: { configures: true, changesCloud: true, retriesFailedMachines: true },
   deploy: { configures: true, changesCloud: true, retriesFailedMachines: true },
+  rollback: { configures: true, changesCloud: true, retriesFailedMachines: true },
   scale: { configures: true, changesCloud: true, canSkipSteps: true },
   destroy: { changesCloud: true, canSkipSteps: true, destroys: true },
   join: { configures: true, retriesFailedMachines: true, repeatable: true },

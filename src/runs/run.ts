@@ -22,7 +22,7 @@ import { unstoredState } from './unstored-state.ts';
 export const RUN_ID = /^r-[0-9a-z]{6}$/;
 
 const request = z.discriminatedUnion('action', [
-  z.object({ action: z.literal('create'), spec: clusterSpec }),
+  z.object({ action: z.literal('create'), spec: clusterSpec, ttlMs: z.number().optional() }),
   z.object({
     action: z.literal('update'),
     profiles: z.array(z.string()).optional(),
@@ -32,9 +32,11 @@ const request = z.discriminatedUnion('action', [
     action: z.literal('deploy'),
     change: stackRequestChange,
     first: z.boolean(),
+    ttlMs: z.number().optional(),
     /** The requester's grants. A stack's brokers and deployments are known only after a worker has fetched it. */
     grants: z.array(grant),
   }),
+  z.object({ action: z.literal('rollback'), revision: z.number(), grants: z.array(grant) }),
   z.object({ action: z.literal('scale'), count: z.number(), node: z.string().optional() }),
   z.object({
     action: z.literal('destroy'),
@@ -92,6 +94,8 @@ const outcome = z
     unready: z.enum(['incomplete', 'not configured']),
     recovered,
     needsRecovery: z.boolean(),
+    /** It was to apply a preview that is out of date. */
+    outdated: z.boolean(),
     endedBy: verbatim(account),
   })
   .partial();
@@ -156,6 +160,14 @@ export const run = z.object({
       generation: z.number(),
       engine: engineVersion,
     })
+    .optional(),
+  /** Set while a preview's plan is kept for `apply`. `imported` is the stamp of a new deployment's imported state. */
+  saved: z.object({ expiresAt: z.number(), imported: z.string().optional() }).optional(),
+  /** The run that a preview's plan went to. */
+  appliedBy: z.string().optional(),
+  /** The preview whose plan this run applies, and who asked for that preview. A worker must take it by `expiresAt`. */
+  applies: z
+    .object({ run: z.string(), requester: account.optional(), engine: engineVersion, expiresAt: z.number() })
     .optional(),
   /** The matching run in HCP Terraform, which continues if the worker dies. */
   remote: z.object({ id: z.string(), url: z.string() }).optional(),

@@ -187,7 +187,8 @@ export class Runs {
     this.#records.expire(tx, run.id, run.announced ? retention.runs : retention.checks);
     artifacts.startRetention(tx, run.id);
     this.#queue.close(tx, run);
-    for (const records of [artifacts.proposals, artifacts.plans, artifacts.plays]) records.delete(tx, run.id);
+    if (!run.saved)
+      for (const records of [artifacts.proposals, artifacts.plans, artifacts.plays]) records.delete(tx, run.id);
     if (run.announced) this.record(tx, run, run.status, run.outcome.endedBy, run.outcome.problem);
 
     // A create that never reached its apply frees the deployment's name.

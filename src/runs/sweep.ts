@@ -73,8 +73,10 @@ export async function expireIfOverdue({ runs, now }: Services, tx: Transaction, 
   return true;
 }
 
-const isOverdue = ({ status, gate, applyBegun }: Run, now: number): boolean =>
-  !applyBegun && (status === 'awaiting-approval' || status === 'queued') && gate !== undefined && now >= gate.expiresAt;
+const isOverdue = ({ status, gate, applies, applyBegun }: Run, now: number): boolean =>
+  !applyBegun &&
+  (status === 'awaiting-approval' || status === 'queued') &&
+  now >= ((gate ?? applies)?.expiresAt ?? Infinity);
 
 /** Handles a run that lost its worker. The run is requeued if it has changed nothing. An apply is never repeated. */
 export async function abandonRun(services: Services, tx: Transaction, lost: Run, problem: string): Promise<Run> {

@@ -12,9 +12,19 @@ interface Edge {
 
 /** The keys of a node that can hold references. A template that is written inline is left as it is. */
 function wiredKeys({ inputs, blocks, broker, region, data }: StackNode) {
-  const { cluster, existing, steps } = data;
+  const { terraform, cluster, existing, steps } = data;
   const resource_group = expandShorthand(data.resource_group, 'resource_group');
-  return { inputs, blocks, broker, region, cluster: expandShorthand(cluster), existing, steps, resource_group };
+  return {
+    terraform,
+    inputs,
+    blocks,
+    broker,
+    region,
+    cluster: expandShorthand(cluster),
+    existing,
+    steps,
+    resource_group,
+  };
 }
 
 /** Sorts nodes by their dependencies, and reports unknown names and cycles. */

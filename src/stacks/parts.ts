@@ -72,6 +72,10 @@ export function otherBrokers(of: Revision, own: string): string[] {
   return [...new Set(named)].filter((broker) => broker !== own);
 }
 
+/** The deployments whose outputs a revision takes. */
+export const namesUsedBy = (of: Revision): string[] =>
+  isStack(of) ? Object.values(of.uses).map(({ name }) => name) : [];
+
 /** The cluster that `scale` means: the one named, or the only one. */
 export function nodeToScale<T extends { node?: string }>(deployment: string, clusters: T[], node?: string): T {
   const [chosen, ...others] = clusters.filter((each) => node === undefined || each.node === node);

@@ -40,8 +40,7 @@ export async function preparePlan(
   edit?: StateEdit,
 ): Promise<Prepared> {
   const imported = await importedStateFor(job, revision);
-  const laidOut = imported && job.run.preview ? { ...revision, backend: undefined } : revision;
-  const terraform = await prepareModule(job, laidOut, imported ?? (await currentState(job)), userData);
+  const terraform = await prepareModule(job, revision, imported ?? (await currentState(job)), userData);
   await refuseEncryptedState(job, revision);
 
   if (imported && terraform instanceof RemoteTerraform) {
@@ -49,7 +48,7 @@ export async function preparePlan(
     await terraform.pushState(imported);
     return { terraform };
   }
-  if (!stateIsElsewhere(laidOut)) {
+  if (!stateIsElsewhere(revision)) {
     const state = edit && (await job.folder.localState());
     if (state) await writeFiles(job.folder.module, { [STATE_FILE]: await edit(state) });
     return { terraform };

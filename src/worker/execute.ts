@@ -5,6 +5,7 @@ import { RunLog } from '../jobs/run-log.ts';
 import { WorkFolder } from '../jobs/work-folder.ts';
 import { finishRun } from '../pipeline/finish.ts';
 import { runPipeline } from '../pipeline/pipeline.ts';
+import { refusedIfOutdated } from '../pipeline/preview.ts';
 import { lockKeyOf } from '../runs/kinds.ts';
 import type { Run } from '../runs/run.ts';
 import { expireIfOverdue } from '../runs/sweep.ts';
@@ -18,7 +19,7 @@ export async function execute(worker: WorkerContext, id: string): Promise<void> 
   const { store, runs, config } = worker.services;
   const offered = await runs.get(id);
   // HCP Terraform applies a remote plan, so this worker's engine version does not have to match.
-  const planner = (offered?.remote ? undefined : offered?.gate?.engine) ?? worker.engine;
+  const planner = (offered?.remote ? undefined : (offered?.gate ?? offered?.applies)?.engine) ?? worker.engine;
   if (offered?.status !== 'queued' || planner.name !== worker.engine.name || planner.version !== worker.engine.version)
     return;
   if (!serves(config().worker.brokers, brokersNeeded(offered))) return;
@@ -58,6 +59,7 @@ async function perform(worker: WorkerContext, run: Run, lease: Lease): Promise<v
     .create()
     .then(() => requireServed(job))
     .then(() => runPipeline(job, kindOf(run.request)))
+    .then((ending) => refusedIfOutdated(run, ending))
     .catch((error: Error) => (error instanceof HandOver ? error.ending : error));
   job.endPhase();
   await job.releaseClaims();

@@ -5,7 +5,7 @@ import { revertDrift } from '../features/drift/revert.ts';
 import { scanBroker } from '../features/drift/scan-command.ts';
 import { checkHealthAutomatically } from '../features/heal/automatic.ts';
 import { heal } from '../features/heal/worker.ts';
-import { create, deploy, destroy, join, scale, update } from '../features/lifecycle/worker.ts';
+import { create, deploy, destroy, join, rollback, scale, update } from '../features/lifecycle/worker.ts';
 import { replaceMachine, switchMachine } from '../features/machines/worker.ts';
 import { proposePlay } from '../features/play/worker.ts';
 import { recover } from '../features/recovery/worker.ts';
@@ -16,6 +16,7 @@ const KINDS: { [A in Action]: (request: RequestOf<A>) => Propose } = {
   create,
   update,
   deploy,
+  rollback,
   scale,
   destroy: () => destroy,
   join: () => join,

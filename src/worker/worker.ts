@@ -11,6 +11,7 @@ import { workerFolder } from '../jobs/work-folder.ts';
 import { repeat } from '../lib/repeat.ts';
 import { count, randomId } from '../lib/words.ts';
 import type { RunQueue } from '../runs/queue.ts';
+import { pruneSavedPreviews } from '../runs/saved-previews.ts';
 import type { Services } from '../runs/services.ts';
 import { SWEEP_PAUSE_MS } from '../runs/sweep.ts';
 import { maintainRemoteRuns } from '../state/hcp/upkeep.ts';
@@ -83,6 +84,7 @@ export async function startWorker(parts: {
     fallback.stop,
     repeat(leaseMs / 10, register, logFailure),
     repeat(PRUNE_PAUSE_MS, () => pruneWorkerFolders(services.config(), services.now()), logFailure),
+    repeat(CHUNK_SWEEP_PAUSE_MS, () => pruneSavedPreviews(services), logFailure),
     repeat(CHUNK_SWEEP_PAUSE_MS, () => chunks.removeUnused(isRunning), logFailure),
     ...periodicTasks.map((task) => repeat(SWEEP_PAUSE_MS, task, logFailure, 5 * SWEEP_PAUSE_MS)),
   ];

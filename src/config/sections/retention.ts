@@ -15,6 +15,11 @@ export const retention = z.strictObject({
   loggedRuns: integer(1).default(1000),
   logs: duration.optional(),
   plans: duration.optional(),
+  /** For how long a preview can be applied, and how many of the newest previews can. */
+  previews: duration.default(DAY_MS),
+  savedPreviews: integer(1).default(500),
+  /** How many earlier revisions each deployment keeps for `rollback`. */
+  revisions: integer(1, 100).default(10),
   /** If unset, a work folder is deleted as soon as its run has ended and its state is stored. */
   workFolders: duration.optional(),
   /** Counted from when a cached commit was last used. */

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import type { Cloud } from '../../clouds/cloud.ts';
+import { DAY_MS } from '../../deployments/lifetime.ts';
 import { generateKeyPair } from '../../engines/ssh/key-pair.ts';
 import type { Job } from '../../jobs/job.ts';
 import { currentRevision } from '../../jobs/tools.ts';
@@ -61,6 +62,11 @@ async function withSteps(job: Job, cloud: Cloud, revision: ClusterRevision): Pro
 export async function newIdentity(job: Job): Promise<Pick<ClusterRevision, 'name' | 'id' | 'publicKey'>> {
   const { deployment: name, deploymentId: id, preview } = job.run;
   const keys = generateKeyPair(`muster-${name}`);
-  if (!preview) await job.commit((tx) => job.services.deployments.keys.put(tx, id, keys));
+  const { deployments, config } = job.services;
+  await job.commit((tx) => {
+    deployments.keys.put(tx, id, keys);
+    // A preview's key must outlast its saved plan. `apply` keeps the key for good.
+    if (preview) deployments.keys.expire(tx, id, config().retention.previews + DAY_MS);
+  });
   return { name, id, publicKey: keys.publicKey };
 }

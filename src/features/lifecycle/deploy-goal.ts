@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { brokersOf } from '../../deployments/deployment.ts';
+import { brokersOf, type Deployment } from '../../deployments/deployment.ts';
 import { outputsIn } from '../../deployments/outputs.ts';
 import { requireServed } from '../../jobs/brokers.ts';
 import type { Job } from '../../jobs/job.ts';
@@ -11,21 +11,23 @@ import { Refusal, UserError } from '../../lib/user-error.ts';
 import { requireAllowed } from '../../pipeline/begin.ts';
 import type { Goal } from '../../pipeline/change.ts';
 import { placementOf } from '../../pipeline/limits.ts';
-import { proposalFor } from '../../pipeline/run-kind.ts';
+import { type Proposed, proposalFor } from '../../pipeline/run-kind.ts';
 import { checkTimeLeft } from '../../policy/lifetimes.ts';
 import { policyOf } from '../../policy/policy.ts';
 import { includesRole, roleIn } from '../../policy/rights.ts';
+import type { Placement } from '../../runs/proposal.ts';
 import type { RequestOf } from '../../runs/run.ts';
 import { compileStack } from '../../stacks/compile/stack.ts';
 import { gitNodesOf } from '../../stacks/git-refs.ts';
-import { isStack, otherBrokers } from '../../stacks/parts.ts';
+import { clustersOf, isStack, otherBrokers } from '../../stacks/parts.ts';
 import { resolveStackRequest } from '../../stacks/resolve-request.ts';
-import type { ClusterPart, SharedValue } from '../../stacks/revision.ts';
-import { shortCommit } from '../../stacks/sources/commits.ts';
+import type { ClusterPart, Revision, SharedValue } from '../../stacks/revision.ts';
+import { type GitSource, shortCommit } from '../../stacks/sources/commits.ts';
 import { storeTree } from '../../stacks/sources/tree.ts';
 import { newIdentity } from './cluster-goals.ts';
 
 type Deploy = RequestOf<'deploy'>;
+type WithGrants = Pick<Deploy, 'grants'>;
 
 /** Compiles the stack from the current files on disk, and vendors all of its dependencies into the revision. */
 export async function deployGoal(job: Job, request: Deploy): Promise<Goal> {
@@ -46,23 +48,11 @@ export async function deployGoal(job: Job, request: Deploy): Promise<Goal> {
   const given = { config, vendor, broker, deployment, previous, outputsOf };
   const revision = await asRefusal(() => compileStack(resolved, given));
 
-  const existing = previous && (await job.deployment());
-  for (const other of otherBrokers(revision, broker)) {
-    requireRights(job, request, deployment.name, other);
-    if (existing && !existing.brokers?.includes(other))
-      checkTimeLeft(policyOf(config, other), other, existing, job.services.now());
-  }
-  await requireServed(job, otherBrokers(revision, broker));
-  const isAsItWas = ({ id, spec, settings }: ClusterPart) =>
-    previous?.clusters.some(
-      (was) => was.id === id && was.spec.count >= spec.count && was.settings.size === settings.size,
-    );
+  await requireBrokers(job, request, revision, previous && (await job.deployment()));
   job.sourceEnvironment = await vendor.environment();
   const { sources, otherRefs, rewritten } = vendor.git;
   const own = gitNodesOf(resolved.stack)[0]?.repository;
-  const doubts = rewritten.map(
-    ({ ref, commit }) => `${ref} was force-pushed, and no longer has ${shortCommit(commit)}, which is deployed`,
-  );
+  const doubts = rewritten.map((source) => forcePushed(source, 'deployed'));
   if (job.run.preview)
     await addNotes(
       job,
@@ -77,9 +67,44 @@ export async function deployGoal(job: Job, request: Deploy): Promise<Goal> {
       otherRefs,
       archive: await storeTree(contentsFor(job), vendor.tree, 'The stack, with all of its sources,'),
     },
-    placements: revision.clusters.filter((each) => !isAsItWas(each)).map((each) => placementOf(job, each)),
+    placements: newPlacements(job, revision, previous),
   };
 }
+
+/** The placements of the clusters that are new, larger or of another size. */
+export function newPlacements(job: Job, revision: Revision, previous?: Revision): Placement[] {
+  const isAsItWas = ({ id, spec, settings }: ClusterPart) =>
+    previous &&
+    clustersOf(previous).some(
+      (was) => was.id === id && was.spec.count >= spec.count && was.settings.size === settings.size,
+    );
+  return clustersOf(revision).flatMap((each) => (isAsItWas(each) ? [] : placementOf(job, each)));
+}
+
+/** Throws unless the requester, the deployment's lifetime and this worker all allow a stack's other brokers. */
+export async function requireBrokers(job: Job, request: WithGrants, revision: Revision, existing?: Deployment) {
+  const { config, now } = job.services;
+  const others = otherBrokers(revision, job.run.broker);
+  for (const other of others) {
+    requireRights(job, request, revision.name, other);
+    if (existing && !existing.brokers?.includes(other))
+      checkTimeLeft(policyOf(config(), other), other, existing, now());
+  }
+  await requireServed(job, others);
+}
+
+/** Makes the apply of a preview wait if a force-push has removed one of its commits from its branch or tag. */
+export async function withForcePushes(job: Job, proposed: Proposed): Promise<Proposed> {
+  const { revision } = (await job.services.artifacts.plans.get(job.run.id)) ?? {};
+  const { git } = vendorFor(job, join(job.folder.path, 'vendor'));
+  const doubts = [...proposed.proposal.doubts];
+  for (const source of (revision && isStack(revision) && revision.sources) || [])
+    if (await git.isRemoved(source)) doubts.push(forcePushed(source, 'previewed'));
+  return { ...proposed, proposal: { ...proposed.proposal, doubts } };
+}
+
+const forcePushed = ({ ref, commit }: GitSource, was: string): string =>
+  `${ref} was force-pushed, and no longer has the ${was} commit ${shortCommit(commit)}`;
 
 /** An error in a stack ends the run as refused, whether the bot or a worker finds the error. */
 const asRefusal = <T>(work: () => Promise<T>): Promise<T> =>
@@ -87,11 +112,11 @@ const asRefusal = <T>(work: () => Promise<T>): Promise<T> =>
     throw error instanceof UserError ? new Refusal(error.problem, error.nextStep, error.diagnosis) : error;
   });
 
-function mayOperate({ run }: Job, { grants }: Deploy, deployment: string, broker?: string): boolean {
+function mayOperate({ run }: Job, { grants }: WithGrants, deployment: string, broker?: string): boolean {
   return includesRole(roleIn(grants, { channel: run.place.channel, deployment, broker }), 'operator');
 }
 
-function requireRights(job: Job, request: Deploy, deployment: string, broker: string): void {
+function requireRights(job: Job, request: WithGrants, deployment: string, broker: string): void {
   if (mayOperate(job, request, deployment, broker)) return;
   throw new Refusal(
     `This stack also needs the operator role on the broker ${broker}, and ${job.run.requester?.name} lacks it for ${deployment} in this channel.`,
@@ -103,7 +128,11 @@ function requireRights(job: Job, request: Deploy, deployment: string, broker: st
  * Returns another deployment's outputs. The requester must be an operator of both deployments: using the outputs
  * exposes them to this deployment's machines, and prevents the other deployment from being destroyed.
  */
-async function outputsOfOther(job: Job, request: Deploy, name: string): Promise<Record<string, SharedValue>> {
+export async function outputsOfOther(
+  job: Job,
+  request: WithGrants,
+  name: string,
+): Promise<Record<string, SharedValue>> {
   const { deployments } = job.services;
   const other = await deployments.get(name);
   const may = (each: string, brokers: string[]) => brokers.every((broker) => mayOperate(job, request, each, broker));

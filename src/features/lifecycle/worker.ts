@@ -3,20 +3,21 @@ import type { BegunJob } from '../../jobs/job.ts';
 import { currentRevision } from '../../jobs/tools.ts';
 import { closeAlerts } from '../../notifications/drift-reports.ts';
 import type { AfterApply } from '../../pipeline/apply.ts';
-import { linkUses, namesUsedBy } from '../../pipeline/apply-record.ts';
+import { linkUses } from '../../pipeline/apply-record.ts';
 import { terraformChange } from '../../pipeline/change.ts';
 import { type Propose, proposalFor } from '../../pipeline/run-kind.ts';
 import { resolveExpiryWarning } from '../../policy/lifetimes.ts';
 import { joinAndConfigure } from '../../provisioning/join/join.ts';
 import { digestOf } from '../../runs/proposal.ts';
 import type { RequestOf } from '../../runs/run.ts';
-import { isStack } from '../../stacks/parts.ts';
+import { isStack, namesUsedBy } from '../../stacks/parts.ts';
 import type { Revision } from '../../stacks/revision.ts';
 import type { Transaction } from '../../store/transaction.ts';
 import { resolveDriftAfterApply } from '../drift/check.ts';
 import { restorePower } from '../machines/power.ts';
 import { createGoal, scaleGoal, updateGoal } from './cluster-goals.ts';
-import { deployGoal } from './deploy-goal.ts';
+import { deployGoal, withForcePushes } from './deploy-goal.ts';
+import { rollbackGoal } from './rollback-goal.ts';
 
 /** Makes the machines ready for use after an apply. */
 export const joinAfterApply: AfterApply = {
@@ -36,8 +37,18 @@ export const update = (request: RequestOf<'update'>): Propose =>
 export const scale = (request: RequestOf<'scale'>): Propose =>
   terraformChange((job) => scaleGoal(job, request), joinAfterApply);
 
-export const deploy = (request: RequestOf<'deploy'>): Propose =>
-  terraformChange((job) => deployGoal(job, request), { ...joinAfterApply, settle: dropUnusedDependencies });
+const afterDeploy: AfterApply = { ...joinAfterApply, settle: dropUnusedDependencies };
+
+export const deploy =
+  (request: RequestOf<'deploy'>): Propose =>
+  async (job, approved) => {
+    const proposed = await terraformChange((job) => deployGoal(job, request), afterDeploy)(job, approved);
+    const appliesPreview = approved && !job.run.gate;
+    return appliesPreview && !('status' in proposed) ? withForcePushes(job, proposed) : proposed;
+  };
+
+export const rollback = (request: RequestOf<'rollback'>): Propose =>
+  terraformChange((job) => rollbackGoal(job, request), afterDeploy);
 
 export const destroy: Propose = terraformChange(async (job) => ({ revision: await currentRevision(job) }), {
   finish: async (job) => ({ status: 'succeeded', alongside: (tx) => removeDeployment(job, tx) }),

@@ -1,6 +1,7 @@
-import { type CardContent, textBlocks } from '../../cards/blocks.ts';
+import { type CardContent, showRunButton, textBlocks } from '../../cards/blocks.ts';
 import type { Block, Button, Text } from '../../cards/card.ts';
 import type { Run } from '../../runs/run.ts';
+import { withoutPreview } from '../../runs/saved-previews.ts';
 
 export interface NextStep {
   text?: Text;
@@ -24,13 +25,16 @@ export interface RunView {
   showsCommits?: true;
 }
 
-/** Returns the card content for a finished preview, with a button that runs the command for real. */
-export function previewContent(run: Run, blocks: Block[]): CardContent {
-  const command = run.command.replace(/ preview=true$/, '');
-  return {
-    tone: 'info',
-    title: `Preview of ${command}`,
-    blocks: [...blocks, ...textBlocks('Nothing was changed.')],
-    buttons: [{ label: 'Run it', command }],
-  };
+/** Returns the card content for a finished preview. With no saved plan, its button runs the command for real. */
+export function previewContent({ id, saved, appliedBy, ...run }: Run, blocks: Block[]): CardContent {
+  const command = withoutPreview(run.command);
+  const [text, button]: [Text, Button] = appliedBy
+    ? [['Its plan went to run ', { code: appliedBy }, '.'], showRunButton(appliedBy)]
+    : saved
+      ? [
+          ['Nothing was changed. It can be applied until ', { time: saved.expiresAt }, '.'],
+          { label: 'Apply', command: `apply ${id}`, style: 'primary' },
+        ]
+      : ['Nothing was changed.', { label: 'Run it', command }];
+  return { tone: 'info', title: `Preview of ${command}`, blocks: [...blocks, ...textBlocks(text)], buttons: [button] };
 }

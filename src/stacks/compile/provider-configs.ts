@@ -100,15 +100,20 @@ export class ProviderConfigs {
   all({ hasBackend, hasRoot }: { hasBackend: boolean; hasRoot: boolean }): ProviderConfig[] {
     // The state is reached with the credentials of the deployment's broker, wherever its nodes are.
     if (hasBackend) this.use(this.own, {}, false);
-    const outgoing = this.previous.filter(
-      (account) => hasProvider(account) && !hasProvider(this.#accounts.get(account.key)),
-    );
-    const staying = [...this.#accounts.values()].filter(({ key }) => !outgoing.some((each) => each.key === key));
-    const all = [...staying, ...outgoing.map((account) => ({ ...account, retired: true }))];
+    const all = withRetiredAccounts([...this.#accounts.values()], this.previous);
     refuseIncompatibleBrokers(this.config, this.own, all);
     if (hasRoot) refuseSameCloudBrokersForRoot(all);
     return all;
   }
+}
+
+/** Adds those of the previous revision's provider configurations that are no longer used. */
+export function withRetiredAccounts(used: ProviderConfig[], previous: ProviderConfig[]): ProviderConfig[] {
+  const outgoing = previous.filter(
+    (account) => hasProvider(account) && !hasProvider(used.find(({ key }) => key === account.key)),
+  );
+  const staying = used.filter(({ key }) => !outgoing.some((each) => each.key === key));
+  return [...staying, ...outgoing.map((account) => ({ ...account, retired: true }))];
 }
 
 /**

@@ -4,6 +4,7 @@ import { sourceAuth } from '../../config/sections/source-auth.ts';
 import { names, text } from '../../config/values.ts';
 import { mapValues } from '../../lib/objects.ts';
 import type { CompilerNodeContext } from '../compile/node-context.ts';
+import { sourceWithInputs } from '../compile/source-folder.ts';
 import type { Wires } from '../compile/wiring.ts';
 import { block, literal } from '../hcl.ts';
 import { providersArgument } from '../providers-file.ts';
@@ -26,7 +27,8 @@ export const kind = defineKind({
   name: 'terraform',
   schema: z.strictObject({ ...callKeys, terraform: text, version: text.optional(), auth: sourceAuth.optional() }),
   async build(node, context: CompilerNodeContext) {
-    const fetched = await context.vendor.module({ ...node, source: node.terraform }, context.folder);
+    const source = sourceWithInputs(context, 'terraform', node.terraform);
+    const fetched = await context.vendor.module({ ...node, source }, context.folder);
     return callModule(context, node, fetched, context.wires(fetched && portsOf(fetched.contract)));
   },
 });

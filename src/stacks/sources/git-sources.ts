@@ -1,8 +1,8 @@
 import { noSuchVersion } from '../../engines/git/cache.ts';
 import type { GitLogin } from '../../engines/git/environment.ts';
 import type { History } from '../../engines/git/history.ts';
-import { isCommitId, isSameRepository, repositoryId } from '../../engines/git/remote.ts';
-import { Refusal } from '../../lib/user-error.ts';
+import { isCommitId, isSameRepository, parseRemote, repositoryId } from '../../engines/git/remote.ts';
+import { Refusal, UserError } from '../../lib/user-error.ts';
 import { checkOut, commitAt, withHistory } from './checkout.ts';
 import { type GitSource, type OtherRef, type RefChoice, shortCommit, shortRef } from './commits.ts';
 import type { FetchContext } from './credentials.ts';
@@ -40,8 +40,22 @@ export class GitSources {
     const described = await checkOut(this.context, login, commit, folder);
     const source: GitSource = { repository, ref, ...described, ownRef, auth, terraform: [], playbooks: [] };
     this.sources.push(source);
-    if (!choice?.commit) await this.noteIfRewritten(login, source);
+    const before = this.options.deployed?.find((each) => each.repository === repository && each.ref === ref);
+    if (before && !choice?.commit && (await this.isRewritten(login, before.commit, commit)))
+      this.rewritten.push(before);
     return source;
+  }
+
+  /** Whether a force-push has removed a source's commit from its ref. False if the git host does not say. */
+  async isRemoved(source: GitSource): Promise<boolean> {
+    try {
+      const login = loginFor(this.context, source);
+      return await this.isRewritten(login, source.commit, await commitAt(this.context, login, source.ref));
+    } catch (error) {
+      if (!(error instanceof UserError)) throw error;
+      this.context.tools.log(`Could not look for a force-push. ${error.problem}`);
+      return false;
+    }
   }
 
   /** `foundIn` is set unless the commit is the one at the stack's own ref. */
@@ -58,16 +72,19 @@ export class GitSources {
     );
   }
 
-  private async noteIfRewritten(login: GitLogin, { repository, ref, commit }: GitSource): Promise<void> {
-    const before = this.options.deployed?.find((each) => each.repository === repository && each.ref === ref);
-    if (!before || before.commit === commit) return;
-    const isRewritten = await withHistory(this.context, login, async (history) => {
-      if (!(await history.find(commit))) await history.fetch();
-      return (await history.find(commit)) && !(await history.leadsTo(before.commit, commit));
+  private async isRewritten(login: GitLogin, before: string, now: string): Promise<boolean> {
+    if (before === now) return false;
+    return withHistory(this.context, login, async (history) => {
+      if (!(await history.find(now))) await history.fetch();
+      return Boolean(await history.find(now)) && !(await history.leadsTo(before, now));
     });
-    if (isRewritten) this.rewritten.push(before);
   }
 }
+
+export const loginFor = ({ credentials }: FetchContext, { repository, auth }: GitSource): GitLogin => ({
+  ...credentials.read(auth),
+  remote: parseRemote(repository, '/'),
+});
 
 /** Finds a branch, a tag or a commit among the repository's own. A commit counts only if one of those has it. */
 async function findOwn(history: History, url: string, ref: string): Promise<{ commit: string; foundIn: string[] }> {

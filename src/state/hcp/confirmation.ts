@@ -50,8 +50,14 @@ export async function recoverUntrackedApply(
     }
 
     const told = runs.save(tx, withRunNote(run, 'Muster runs recover to record the result.'));
-    const next = withRevision(deployment, revision);
-    deployments.revisions.put(tx, deployment.id, revision);
+    const revisions = await deployments.history.advance(
+      tx,
+      deployment,
+      revision,
+      runId,
+      services.config().retention.revisions,
+    );
+    const next = { ...withRevision(deployment, revision), revisions };
     deployments.claimMachines(tx, next, deployment);
     const unconfigured = deployment.unconfigured || run.plan?.onMachines?.some(({ kind }) => kind !== 'join');
     const imports = run.plan?.operationCounts?.import;

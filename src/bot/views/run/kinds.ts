@@ -1,6 +1,12 @@
 import { acceptView, checkView, scanView } from '../../../features/drift/views/run.ts';
 import { healView } from '../../../features/heal/views.ts';
-import { changeView, createView, deployView, destroyView } from '../../../features/lifecycle/views/run.ts';
+import {
+  changeView,
+  createView,
+  deployView,
+  destroyView,
+  rollbackView,
+} from '../../../features/lifecycle/views/run.ts';
 import { powerView } from '../../../features/machines/views/run.ts';
 import { playView } from '../../../features/play/views/run.ts';
 import { recoverView } from '../../../features/recovery/views.ts';
@@ -11,6 +17,7 @@ const VIEWS: { [A in Action]: (request: RequestOf<A>) => RunView } = {
   create: () => createView,
   update: () => changeView,
   deploy: () => deployView,
+  rollback: () => rollbackView,
   scale: () => changeView,
   destroy: () => destroyView,
   join: () => changeView,

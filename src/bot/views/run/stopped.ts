@@ -18,6 +18,8 @@ function nextStepFor(run: Run): NextStep {
     const text = [`Nothing will be applied again by itself, and ${name} takes no changes until: `, { code: command }];
     return { text, button: { label: 'Recover', command } };
   }
+  if (outcome.outdated)
+    return { text: 'Nothing was changed.', button: { label: 'Preview again', command: `${run.command} preview=true` } };
   const view = viewOf(run.request);
   const own = view.nextStep?.(run);
   if (own) return own;
@@ -99,6 +101,6 @@ export function stoppedContent(run: Run, word: string, tone: Card['tone']): Card
       ...machineBlocks(machines),
     ],
     // The card of a plan that was never applied has no buttons, so that nobody clicks on an outdated card.
-    buttons: run.gate && !hasEverBegun(run) ? [] : buttons,
+    buttons: run.gate && !hasEverBegun(run) && !run.outcome.outdated ? [] : buttons,
   };
 }

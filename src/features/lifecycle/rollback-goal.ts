@@ -1,0 +1,54 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Job } from '../../jobs/job.ts';
+import { currentRevision } from '../../jobs/tools.ts';
+import { Refusal } from '../../lib/user-error.ts';
+import type { Goal } from '../../pipeline/change.ts';
+import type { RequestOf } from '../../runs/run.ts';
+import { withRetiredAccounts } from '../../stacks/compile/provider-configs.ts';
+import { removedClusterFiles } from '../../stacks/compile/removed-clusters.ts';
+import { clustersOf, isStack, withClusters } from '../../stacks/parts.ts';
+import type { StackRevision } from '../../stacks/revision.ts';
+import { newPlacements, outputsOfOther, requireBrokers } from './deploy-goal.ts';
+
+/** Plans an earlier revision from what is stored, so it needs neither the stack's files nor a git host. */
+export async function rollbackGoal(job: Job, request: RequestOf<'rollback'>): Promise<Goal> {
+  const [deployment, current] = [await job.deployment(), await currentRevision(job)];
+  const stored = await job.services.deployments.history.get(deployment, request.revision);
+  if (!stored) throw new Refusal(`${deployment.name} no longer keeps that revision.`, 'Choose a newer one with to=.');
+
+  // A rollback must not let someone log in whose key has been removed since.
+  const earlier = withClusters(stored, (cluster) => ({
+    ...cluster,
+    sshKeys: (clustersOf(current).find(({ id }) => id === cluster.id) ?? cluster).sshKeys,
+  }));
+  const placements = newPlacements(job, earlier, current);
+  if (!isStack(earlier) || !isStack(current)) return { revision: earlier, placements };
+
+  const revision = afterCurrent(earlier, current);
+  await requireBrokers(job, request, revision, deployment);
+  const doubts: string[] = [];
+  for (const { name, outputs } of Object.values(revision.uses)) {
+    if (!isDeepStrictEqual(await outputsOfOther(job, request, name), outputs))
+      doubts.push(`it uses outputs of ${name} that have changed since`);
+  }
+  return { revision, placements, otherRefs: revision.otherRefs, doubts: () => doubts };
+}
+
+/** Adds to an earlier revision what Terraform needs to delete the resources that were added since. */
+function afterCurrent(earlier: StackRevision, current: StackRevision): StackRevision {
+  const moved = earlier.nodes.find(({ path, accounts }) => {
+    const now = current.nodes.find((node) => node.path === path);
+    return accounts.length > 0 && now?.accounts.some((key) => !accounts.includes(key));
+  });
+  if (moved) {
+    throw new Refusal(
+      `The node ${moved.path} was on another broker or in another region in that revision, and cannot move.`,
+      'Choose a newer revision with to=.',
+    );
+  }
+  return {
+    ...earlier,
+    accounts: withRetiredAccounts(earlier.accounts, current.accounts),
+    files: earlier.root ? earlier.files : { ...removedClusterFiles(current, earlier.nodes), ...earlier.files },
+  };
+}
