@@ -233,6 +233,7 @@ join.heartbeat: The pause between a machine's heartbeats
 drift: When the [checks](drift.md) run
 drift.quick: The pause between quick checks
 drift.schedule: When full checks run, as a cron expression or `off`. A sixth field in front is seconds
+tracking.interval: The time between two polls of a [tracked](shipping.md#track-a-branch) repository
 drift.timezone: The zone of `schedule`
 
 alerts: Where [alerts and events](drift.md) go

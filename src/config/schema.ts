@@ -37,7 +37,7 @@ export type EngineName = z.infer<typeof engineName>;
 
 /** The keys that may be left with nothing under them. None of them is a limit, so none allows more when absent. */
 export const MAY_BE_EMPTY =
-  /^(redis|people|roles|channels|mentions|brokers|profiles|secrets|stacks|playbooks|awx|prices|drift|alerts(\.(rules|ignore))?|terraform|worker|health|retention|encryption\.previousKeys|people\.[^.]+\.\w+|(brokers|profiles)\.[^.]+\.(description|credentials|settings|tags|sshKeys|env|steps))$/;
+  /^(redis|people|roles|channels|mentions|brokers|profiles|secrets|stacks|playbooks|awx|prices|drift|tracking|alerts(\.(rules|ignore))?|terraform|worker|health|retention|encryption\.previousKeys|people\.[^.]+\.\w+|(brokers|profiles)\.[^.]+\.(description|credentials|settings|tags|sshKeys|env|steps))$/;
 
 const settings = z.strictObject({
   command: z
@@ -71,6 +71,7 @@ const settings = z.strictObject({
   /** US dollars a month, by cloud and then by size. */
   prices: z.record(label, z.record(text, dollars)).default({}),
   drift: drift.prefault({}),
+  tracking: z.strictObject({ interval: duration.default(30_000) }).prefault({}),
   alerts: alerts.prefault({}),
   terraform: z
     .strictObject({

@@ -15,6 +15,7 @@ import { machine, stepMarks } from './machines/machines.ts';
 import { pendingJoinTokens } from './machines/pending-joins.ts';
 import { healing } from './remedies.ts';
 import { revisionEntries } from './revision-history.ts';
+import { tracking } from './tracking.ts';
 import { unapplied } from './unapplied.ts';
 
 /** A channel on one platform. */
@@ -55,6 +56,7 @@ export const deployment = z.object({
   spec: clusterSpec,
   stack: stackRequest.optional(),
   sources: z.array(gitSource).optional(),
+  tracking: tracking.optional(),
   clusters: z.array(clusterRecord).optional(),
   size: z.string().optional(),
   region: z.string().optional(),

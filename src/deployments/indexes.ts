@@ -3,7 +3,7 @@ import type { Store } from '../store/store.ts';
 import type { Transaction } from '../store/transaction.ts';
 import type { Deployment } from './deployment.ts';
 
-type OfDeployments = 'drifted' | 'ending' | `made-by:${string}`;
+type OfDeployments = 'drifted' | 'ending' | 'tracked' | `made-by:${string}`;
 type OfRuns = 'waiting' | 'running' | 'queued:runs' | 'queued:checks' | 'unserved' | 'saved-previews';
 export type IndexName = OfDeployments | OfRuns;
 
@@ -36,6 +36,7 @@ export class Indexes {
       this.set(tx, list, { id: name, deployment: name, broker }, exists ? rank : undefined);
     set(madeBy(createdBy), -createdAt);
     set('drifted', drift?.findings.length ? -drift.findings.length : undefined);
+    set('tracked', value.tracking && createdAt);
     set('ending', protectedBy ? undefined : lifetime?.endsAt);
   }
 

@@ -47,6 +47,14 @@ const body = z.discriminatedUnion('kind', [
     fate: warningOutcome.optional(),
   }),
   z.object({ kind: z.literal('unhealed'), deployment: z.string(), remedies: z.array(remedy) }),
+  z.object({
+    kind: z.literal('tracking'),
+    repository: z.string(),
+    deployments: z.array(z.string()),
+    problem: z.string(),
+    nextStep: z.string(),
+    resolvedAt: z.number().optional(),
+  }),
   /** A run as it was at its outcome, for a channel other than its own. */
   z.object({ kind: z.literal('run'), run }),
 ]);
@@ -110,6 +118,15 @@ export class Notices {
     return this.revise(tx, ids, (content) =>
       content.kind === 'blind' ? { ...content, resolvedAt: this.now() } : content,
     );
+  }
+
+  /** Takes a deployment off the notice that its branch cannot be read. With the last one, the notice is resolved. */
+  withdraw(tx: Transaction, id: string, deployment: string): Promise<void> {
+    return this.revise(tx, [id], (content) => {
+      if (content.kind !== 'tracking') return content;
+      const deployments = content.deployments.filter((name) => name !== deployment);
+      return deployments.length > 0 ? { ...content, deployments } : { ...content, resolvedAt: this.now() };
+    });
   }
 
   #save(tx: Transaction, changed: Notice): void {

@@ -24,6 +24,7 @@ export function finishRun(job: Job, result: JobResult | Error): Promise<Run> {
     if (run.stop && !(ending && isFinal(ending.status))) {
       return runs.move(tx, run, 'cancelled', { outcome: { ...run.outcome, ...damage, endedBy: run.stop.by } });
     }
+    if (run.outdatedBy) return runs.move(tx, run, 'superseded', { outcome: { problem: run.outdatedBy } });
     if (!ending) {
       const problem = job.worker.closing.aborted ? 'Its worker was shut down.' : 'Its worker lost touch with Redis.';
       return abandonRun(job.services, tx, run, problem);

@@ -10,7 +10,7 @@ import { shown, verbatim } from '../secrets/shown.ts';
 import { clusterSpec } from '../stacks/cluster/cluster.ts';
 import { stackRequestChange } from '../stacks/request.ts';
 import { engineVersion } from '../stacks/revision.ts';
-import { sourceCommit } from '../stacks/sources/commits.ts';
+import { refChoice, sourceCommit } from '../stacks/sources/commits.ts';
 import { effect } from './effects.ts';
 import { planSummary } from './plan-summary.ts';
 import { playProgress, playReport } from './play-report.ts';
@@ -32,6 +32,8 @@ const request = z.discriminatedUnion('action', [
     action: z.literal('deploy'),
     change: stackRequestChange,
     first: z.boolean(),
+    /** Set for the preview of a push to a tracked branch. `typed` is the `ref=` that names the branch. */
+    polled: refChoice.required().extend({ typed: z.string() }).optional(),
     ttlMs: z.number().optional(),
     /** The requester's grants. A stack's brokers and deployments are known only after a worker has fetched it. */
     grants: z.array(grant),
@@ -163,6 +165,8 @@ export const run = z.object({
     .optional(),
   /** Set while a preview's plan is kept for `apply`. `imported` is the stamp of a new deployment's imported state. */
   saved: z.object({ expiresAt: z.number(), imported: z.string().optional() }).optional(),
+  /** Why a preview that is still being planned is out of date. It is superseded when it ends. */
+  outdatedBy: z.string().optional(),
   /** The run that a preview's plan went to. */
   appliedBy: z.string().optional(),
   /** The preview whose plan this run applies, and who asked for that preview. A worker must take it by `expiresAt`. */

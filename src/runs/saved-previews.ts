@@ -10,19 +10,32 @@ const MOST_FOR_ONE_DEPLOYMENT = 5;
 export const withoutPreview = (command: string): string => command.replace(/ preview=true$/, '');
 
 /** Returns the run without its saved plan, which is deleted. */
-export function dropSavedPlan({ artifacts, deployments }: Services, tx: Transaction, run: Run): Run {
-  deletePlan({ artifacts, deployments }, tx, run);
-  if (run.saved && isFirst(run.request)) deployments.keys.delete(tx, run.deploymentId);
+function dropSavedPlan(services: Services, tx: Transaction, run: Run): Run {
+  deletePlan(services, tx, run);
+  if (isFirst(run.request)) services.deployments.keys.delete(tx, run.deploymentId);
   return { ...run, saved: undefined };
 }
 
-export function deletePlan(
-  { artifacts, deployments }: Pick<Services, 'artifacts' | 'deployments'>,
-  tx: Transaction,
-  preview: IndexEntry,
-): void {
+export function deletePlan({ artifacts, deployments }: Services, tx: Transaction, preview: IndexEntry): void {
   for (const records of [artifacts.proposals, artifacts.plans]) records.delete(tx, preview.id);
   deployments.indexes.set(tx, 'saved-previews', preview, undefined);
+}
+
+/** Withdraws a preview that has not been applied, whether it is queued, being planned or finished. */
+export async function supersedePreview(
+  services: Services,
+  tx: Transaction,
+  id: string,
+  problem: string,
+): Promise<void> {
+  const { runs } = services;
+  const run = await runs.get(id, tx);
+  if (run?.status === 'queued') await runs.move(tx, run, 'superseded', { outcome: { problem } });
+  else if (run?.status === 'running') runs.save(tx, { ...run, outdatedBy: problem });
+  else if (run?.saved) {
+    runs.save(tx, { ...dropSavedPlan(services, tx, run), status: 'superseded', outcome: { problem } });
+    runs.record(tx, run, 'superseded', undefined, problem);
+  }
 }
 
 /** Deletes the saved plans of the previews that have expired, and of the oldest where there are too many. */

@@ -22,6 +22,8 @@ export function resolveStackRequest(
   config: Config,
   change: StackRequestChange,
   earlier?: StackRequest,
+  /** A tracked branch, which no input takes. */
+  tracked?: string,
 ): ResolvedStackRequest {
   const name = change.name ?? earlier?.name ?? '';
   if (earlier && name !== earlier.name)
@@ -30,7 +32,7 @@ export function resolveStackRequest(
   const setName = change.values ?? earlier?.values;
   const set = setOf(config, name, setName);
 
-  const { ref, inputs } = refOrInput(stack, change);
+  const { ref = tracked, inputs } = refOrInput(stack, change);
   const chosen = change.refs ?? earlier?.refs;
   const refs = ref === undefined ? chosen : chooseRef(stack, ref, chosen);
 

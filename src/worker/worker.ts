@@ -6,6 +6,7 @@ import { openDueChecks, spreadChecks } from '../features/drift/scheduled-checks.
 import { openDueHealthChecks } from '../features/heal/automatic.ts';
 import { maintainLifetimes } from '../features/lifetime/worker.ts';
 import { salvageWorkFolders } from '../features/recovery/salvage.ts';
+import { trackedRepositories } from '../features/track/worker.ts';
 import { pruneWorkerFolders } from '../jobs/retention.ts';
 import { workerFolder } from '../jobs/work-folder.ts';
 import { repeat } from '../lib/repeat.ts';
@@ -74,6 +75,7 @@ export async function startWorker(parts: {
     () => maintainLifetimes(services),
     () => openDueHealthChecks(services),
     quickChecks(worker, stopping.signal),
+    trackedRepositories(worker, stopping.signal),
     () => callWebhooks(worker),
     () => maintainRemoteRuns(services),
     ...(pool ? [fallback.follow] : []),

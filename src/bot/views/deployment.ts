@@ -12,6 +12,7 @@ import { healButtons } from '../../features/heal/views.ts';
 import { sourceBlocks } from '../../features/lifecycle/views/commits.ts';
 import { machineBlocks } from '../../features/machines/views/machines.ts';
 import { pinBlocks, playedBlocks } from '../../features/play/views/plays.ts';
+import { trackingText } from '../../features/track/views.ts';
 import { count } from '../../lib/words.ts';
 import { uncheckedBlocks } from '../../pipeline/views/templates.ts';
 import type { Run } from '../../runs/run.ts';
@@ -111,6 +112,7 @@ export function deploymentCard(deployment: Deployment, runs: Run[], scan?: Scope
     Inputs: Object.entries(stack?.inputs ?? {})
       .map(([key, value]) => `${key}=${value}`)
       .join(' '),
+    Tracks: deployment.tracking && trackingText(deployment.tracking),
     Uses: deployment.uses?.join(', '),
     'Used by': deployment.usedBy?.join(', '),
     Broker: region ? `${broker} (${region})` : brokersOf(deployment).join(', '),

@@ -3,6 +3,7 @@ import type { Card } from '../../cards/card.ts';
 import { driftButtons, findingBlocks } from '../../features/drift/views/findings.ts';
 import { unhealedCard } from '../../features/heal/views.ts';
 import { warningCard } from '../../features/lifetime/views.ts';
+import { trackingFaultCard } from '../../features/track/views.ts';
 import { count } from '../../lib/words.ts';
 import type { AlertItem, Notice, NoticeBody } from '../../notifications/notices.ts';
 import { runCard } from './run/run.ts';
@@ -80,6 +81,8 @@ export function noticeCard({ id, body, createdAt }: Notice): Card {
       return warningCard(body);
     case 'unhealed':
       return { ...unhealedCard(body), ...noticed };
+    case 'tracking':
+      return { ...trackingFaultCard(body), ...noticed };
     case 'run':
       return runCard(body.run, createdAt);
   }

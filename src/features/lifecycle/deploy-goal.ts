@@ -38,9 +38,12 @@ export async function deployGoal(job: Job, request: Deploy): Promise<Goal> {
     : await newIdentity(job);
   const config = job.services.config();
   const { broker } = job.run;
-  const resolved = await asRefusal(async () => resolveStackRequest(config, request.change, previous?.stack));
+  const resolved = await asRefusal(async () =>
+    resolveStackRequest(config, request.change, previous?.stack, request.polled?.typed),
+  );
   const vendor = vendorFor(job, join(job.folder.path, 'vendor'), {
     choices: resolved.request.refs,
+    polled: request.polled,
     deployed: previous?.sources,
     admit: (ref) => requireAllowed(job, proposalFor(job, 0, { otherRefs: [ref] })),
   });
@@ -112,6 +115,8 @@ const asRefusal = <T>(work: () => Promise<T>): Promise<T> =>
     throw error instanceof UserError ? new Refusal(error.problem, error.nextStep, error.diagnosis) : error;
   });
 
+const requesterOf = ({ run }: Job): string => run.requester?.name ?? 'the preview of a push';
+
 function mayOperate({ run }: Job, { grants }: WithGrants, deployment: string, broker?: string): boolean {
   return includesRole(roleIn(grants, { channel: run.place.channel, deployment, broker }), 'operator');
 }
@@ -119,7 +124,7 @@ function mayOperate({ run }: Job, { grants }: WithGrants, deployment: string, br
 function requireRights(job: Job, request: WithGrants, deployment: string, broker: string): void {
   if (mayOperate(job, request, deployment, broker)) return;
   throw new Refusal(
-    `This stack also needs the operator role on the broker ${broker}, and ${job.run.requester?.name} lacks it for ${deployment} in this channel.`,
+    `This stack also needs the operator role on the broker ${broker}, and ${requesterOf(job)} lacks it for ${deployment} in this channel.`,
     'An admin can grant it under roles in muster.yaml.',
   );
 }
@@ -149,7 +154,7 @@ export async function outputsOfOther(
     visible.filter((each) => each !== name),
   );
   throw new UserError(
-    `There is no built deployment "${name}" that ${job.run.requester?.name} may operate.`,
+    `There is no built deployment "${name}" that ${requesterOf(job)} may operate.`,
     match ? `Did you mean "${match}"?` : 'See those there are with: list',
   );
 }

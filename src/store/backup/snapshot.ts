@@ -23,6 +23,7 @@ const EPHEMERAL_PREFIXES = [
   'ready-probe',
   'workers',
   'quick-check:',
+  'git-poll:',
   'remote-turn:',
   'terminal:inbox',
   'terminal:listening',

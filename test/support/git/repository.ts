@@ -25,21 +25,21 @@ export function writeTree(folder, files) {
 }
 
 /** A new repository on the branch main. */
-export function makeRepository(folder) {
+export function makeRepository(folder, ...initFlags) {
   mkdirSync(folder, { recursive: true });
   const git = (...args) => execFileSync('git', args, { cwd: folder, env: GIT_ENV, encoding: 'utf8' }).trim();
-  git('init', '--quiet', '--initial-branch=main', '--template=');
+  git('init', '--quiet', '--initial-branch=main', '--template=', ...initFlags);
   return {
     folder,
     git,
     /** Returns the commit. `tag` is put on it, and moved there if it exists. `submodules` are commits by path. */
-    commit(files, { tag, submodules = {} } = {}) {
+    commit(files, { tag, submodules = {}, message = 'Change' } = {}) {
       writeTree(folder, files);
       git('add', '--all', '--force');
       for (const [path, commit] of Object.entries(submodules)) {
         git('update-index', '--add', '--cacheinfo', `160000,${commit},${path}`);
       }
-      git('commit', '--quiet', '--allow-empty', '--message=Change');
+      git('commit', '--quiet', '--allow-empty', `--message=${message}`);
       if (tag) git('tag', '--force', '--annotate', '--message=Release', tag);
       return git('rev-parse', 'HEAD');
     },

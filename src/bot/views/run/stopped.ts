@@ -56,7 +56,7 @@ function nextStepFor(run: Run): NextStep {
       : ['The machines exist. Finish joining them up with: ', { code: `join ${name}` }];
     return { text, button: { label: 'Join again', command: `join ${name}` } };
   }
-  if (status === 'refused') return {};
+  if (status === 'refused' || (run.preview && status === 'superseded')) return {};
   if (hasBegun && view.allOrNothing) return { button: { label: 'Try again', command: run.command } };
 
   if (run.gate && !hasBegun && run.requester && !outcome.nextStep)
