@@ -73,6 +73,7 @@ async function openApply(context: Context, tx: Transaction, seen: Run): Promise<
       engine: proposal.engine,
       expiresAt: services.now() + context.config.retention.previews,
     },
+    reason: opened.reason ?? preview.reason,
     notes: [`It applies the preview ${id}.`],
     plan,
     commits,

@@ -1,6 +1,6 @@
 import { lengthOfTime, newName, optional, pairs, preview, word } from '../src/bot/args.ts';
 import { defineCommand } from '../src/bot/command.ts';
-import { deployFormSpec } from '../src/bot/forms/deploy.ts';
+import { deployFormSpec, stackInputKeys } from '../src/bot/forms/deploy.ts';
 import { newDeployment } from '../src/bot/new-deployment.ts';
 import { redeploy } from '../src/bot/redeploy.ts';
 import { openRun, receipt } from '../src/bot/submit.ts';
@@ -20,7 +20,7 @@ export const command = defineCommand({
     name: { ...newName, description: 'A new name, or the deployment to change', suggests: 'deployment' },
     stack: optional(word('The stack, for a new deployment', 'stack')),
     version: optional(word('Its version. A new deployment takes the newest, and any other keeps its own', 'version')),
-    ref: optional(word('A branch, tag or commit of its git source, which it then keeps')),
+    ref: { ...optional(word('A branch, tag or commit of its git source, which it then keeps')), yieldsToPair: true },
     broker: optional(word('The cloud account, for a new deployment', 'broker')),
     values: optional(word('A set of values from the configuration', 'values')),
     inputs: pairs("The stack's inputs, as name=value name=value. Those not given keep their last value"),
@@ -28,6 +28,7 @@ export const command = defineCommand({
     preview,
   },
   form: deployFormSpec,
+  pairKeys: stackInputKeys,
   async run({ name, stack, version, ref, broker: named, values, inputs = {}, ttl, preview }, context) {
     const { config, services } = context;
     const change = { name: stack, version, ref, values, inputs };

@@ -1,6 +1,7 @@
 import { deploymentName, optional, toggle, word } from '../src/bot/args.ts';
 import { defineCommand } from '../src/bot/command.ts';
 import type { Context } from '../src/bot/context.ts';
+import { asWord } from '../src/bot/parsing/tokenize.ts';
 import { brokersOf, type Deployment } from '../src/deployments/deployment.ts';
 import { pollClaim, type Tracking } from '../src/deployments/tracking.ts';
 import { isSameRepository } from '../src/engines/git/remote.ts';
@@ -35,10 +36,11 @@ export const command = defineCommand({
   },
 });
 
-function trackingOf({ config, account }: Context, deployment: Deployment, typed: string): Tracking {
+function trackingOf({ config, account }: Context, deployment: Deployment, given: string): Tracking {
   const { name, stack, sources, tracking: before } = deployment;
   if (!stack) throw new UserError(`${name} is a cluster, and has no git source.`, 'Track a deployment of a stack.');
-  const { repository, ref, ownRef } = parseRef(findStack(config.folder, stack.name, stack.version), typed);
+  const found = findStack(config.folder, stack.name, stack.version);
+  const { repository, ref, ownRef } = parseRef(found, given);
   const branch = ref.replace(/^refs\/heads\//, '');
   const source = sources?.find((each) => isSameRepository(each.repository, repository));
   if (!source)
@@ -47,7 +49,11 @@ function trackingOf({ config, account }: Context, deployment: Deployment, typed:
     for (const broker of brokersOf(deployment))
       checkRef(policyOf(config, broker), { ref, foundIn: [`refs/heads/${branch}`] }, true);
 
-  const wanted = { repository, branch, typed: typed.replace(ref, branch), by: account };
+  const typed = given.replace(ref, () => branch);
+  // In a command, `ref=` would go to a stack's input of that name.
+  const hasRefInput = Object.keys(found.inputs).some((input) => input.toLowerCase() === 'ref');
+  const command = hasRefInput ? `deploy ${name}` : `deploy ${name} ref=${asWord(typed)}`;
+  const wanted = { repository, branch, typed, command, by: account };
   const isAsBefore = before?.repository === repository && before.branch === branch;
   return isAsBefore ? { ...before, ...wanted } : { ...wanted, seen: source.commit, preview: before?.preview };
 }

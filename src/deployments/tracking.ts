@@ -7,6 +7,8 @@ export const tracking = z.object({
   branch: z.string(),
   /** The value of `ref=`, which may name a node too. */
   typed: z.string(),
+  /** The command that deploys the branch. */
+  command: z.string(),
   by: account,
   /** The commit up to which pushes have been dealt with. */
   seen: z.string(),

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { grant } from '../config/sections/access.ts';
-import { account } from '../config/sections/account.ts';
+import { account, actor } from '../config/sections/account.ts';
 import { place } from '../deployments/deployment.ts';
 import { unchecked } from '../deployments/drift/drift.ts';
 import { finding } from '../deployments/drift/findings.ts';
@@ -32,8 +32,8 @@ const request = z.discriminatedUnion('action', [
     action: z.literal('deploy'),
     change: stackRequestChange,
     first: z.boolean(),
-    /** Set for the preview of a push to a tracked branch. `typed` is the `ref=` that names the branch. */
-    polled: refChoice.required().extend({ typed: z.string() }).optional(),
+    /** Set for the preview of a push to a tracked branch. */
+    polled: refChoice.required().optional(),
     ttlMs: z.number().optional(),
     /** The requester's grants. A stack's brokers and deployments are known only after a worker has fetched it. */
     grants: z.array(grant),
@@ -64,7 +64,7 @@ export type Action = Request['action'];
 export type RequestOf<A extends Action> = Request & { action: A };
 
 /** An approval, with what gave its voter the role, so that the role can be checked again. */
-const vote = account.extend({ groups: z.array(z.string()).optional(), channel: z.string().optional() });
+const vote = actor.extend({ groups: z.array(z.string()).optional(), channel: z.string().optional() });
 export type Vote = z.infer<typeof vote>;
 
 /** What a run reports when it ends. */
@@ -98,7 +98,7 @@ const outcome = z
     needsRecovery: z.boolean(),
     /** It was to apply a preview that is out of date. */
     outdated: z.boolean(),
-    endedBy: verbatim(account),
+    endedBy: verbatim(actor),
   })
   .partial();
 export type Outcome = z.infer<typeof outcome>;
@@ -118,6 +118,8 @@ export const run = z.object({
   command: z.string(),
   /** Absent when Muster started the run automatically. */
   requester: account.optional(),
+  /** The requester's `reason=`. */
+  reason: shown(z.string()).optional(),
   place,
   replyTo: z.string().optional(),
   /** Whether the run has a card. A scheduled check has none, and only posts alerts. */
@@ -140,7 +142,7 @@ export const run = z.object({
   /** The fencing token of the lease under which a worker holds the run. */
   fence: z.number().optional(),
   workersLost: z.number(),
-  stop: z.object({ by: account, force: z.boolean() }).optional(),
+  stop: z.object({ by: actor, force: z.boolean() }).optional(),
 
   phase: z.enum(['planning', 'applying', 'joining', 'configuring', 'retiring', 'checking', 'recovering']).optional(),
   progress: z.object({ done: z.number(), total: z.number() }).optional(),
@@ -197,6 +199,7 @@ export type NewRun = Pick<
   | 'skipsSteps'
   | 'command'
   | 'requester'
+  | 'reason'
   | 'place'
   | 'replyTo'
 >;

@@ -22,8 +22,6 @@ export function resolveStackRequest(
   config: Config,
   change: StackRequestChange,
   earlier?: StackRequest,
-  /** A tracked branch, which no input takes. */
-  tracked?: string,
 ): ResolvedStackRequest {
   const name = change.name ?? earlier?.name ?? '';
   if (earlier && name !== earlier.name)
@@ -32,11 +30,10 @@ export function resolveStackRequest(
   const setName = change.values ?? earlier?.values;
   const set = setOf(config, name, setName);
 
-  const { ref = tracked, inputs } = refOrInput(stack, change);
   const chosen = change.refs ?? earlier?.refs;
-  const refs = ref === undefined ? chosen : chooseRef(stack, ref, chosen);
+  const refs = change.ref === undefined ? chosen : chooseRef(stack, change.ref, chosen);
 
-  const { typed: typedNow, problems } = matchInputs(stack.inputs, inputs, `${name} has no input`);
+  const { typed: typedNow, problems } = matchInputs(stack.inputs, change.inputs, `${name} has no input`);
   // When the command names a set, the set's values replace inputs that were typed in earlier deploys.
   const kept = Object.entries(earlier?.inputs ?? {}).filter(([key]) => !(change.values && key in set));
   const typed = new Map([...kept, ...typedNow]);
@@ -64,14 +61,6 @@ export function resolveStackRequest(
 
   const request = { name, version: stack.version, values: setName, inputs: Object.fromEntries(typed) };
   return { request: refs?.length ? { ...request, refs } : request, stack, values, secrets };
-}
-
-/** `ref=` goes to a stack's input of that name, unless that input is given apart, as `inputs="ref=…"`. */
-function refOrInput(stack: CatalogStack, { ref, inputs }: StackRequestChange) {
-  const hasRef = (names: object) => Object.keys(names).some((name) => name.toLowerCase() === 'ref');
-  return ref !== undefined && hasRef(stack.inputs) && !hasRef(inputs)
-    ? { inputs: { ...inputs, ref } }
-    : { ref, inputs };
 }
 
 function setOf(config: Config, stack: string, name: string | undefined): Record<string, unknown> {

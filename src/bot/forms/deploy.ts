@@ -1,5 +1,6 @@
 import { entryOf } from '../../config/config.ts';
 import { valueText } from '../../features/lifecycle/views/stack.ts';
+import type { Services } from '../../runs/services.ts';
 import { findStack, readStackVersions, stackNames } from '../../stacks/catalog.ts';
 import { type InputSpec, isRequired, parseInputValue, TYPE_WORDS } from '../../stacks/inputs.ts';
 import { subjectOfDeployment } from '../context.ts';
@@ -15,6 +16,14 @@ import {
   questionsFor,
   YES_OR_NO,
 } from './questions.ts';
+
+/** The names of the inputs of the stack that a `deploy` is about. */
+export async function stackInputKeys(given: Map<string, string>, { config, deployments }: Services): Promise<string[]> {
+  const earlier = (await deployments.get(given.get('name') ?? ''))?.stack;
+  const name = given.get('stack') ?? earlier?.name ?? '';
+  const stack = unlessRefused(() => findStack(config().folder, name, given.get('version') ?? earlier?.version));
+  return Object.keys(stack?.inputs ?? {});
+}
 
 /** Builds the deploy form. It asks for the name and the stack first, and then for the stack's inputs. */
 export const deployFormSpec: FormSpecBuilder = async (answers, context) => {
@@ -44,8 +53,7 @@ export const deployFormSpec: FormSpecBuilder = async (answers, context) => {
   const inputs = Object.entries(stack.inputs)
     .filter(([, { secret }]) => !secret)
     .map(([key, spec]): Question => {
-      // `ref=` as it was typed answers an input of that name.
-      const question = { ...inputQuestion(key, spec), ...(isRef(key) && answers.ref && { name: 'ref' }) };
+      const question = inputQuestion(key, spec);
       const inSet = entryOf(set, key) !== undefined;
       const last = inSet && answers.values ? undefined : entryOf(earlier?.inputs ?? {}, key);
       if (last !== undefined) return { ...question, required: false, placeholder: `Now: ${last}` };
@@ -67,14 +75,13 @@ export const deployFormSpec: FormSpecBuilder = async (answers, context) => {
         ttl: {},
         stack: which,
         version: { choices: versions, placeholder: byDefault(defaultVersion) },
-        ...(answers.ref && !Object.keys(stack.inputs).some(isRef) && { ref: {} }),
+        ...(answers.ref && { ref: {} }),
         preview: {},
+        reason: {},
       }),
     ],
   };
 };
-
-const isRef = (input: string): boolean => input.toLowerCase() === 'ref';
 
 function inputQuestion(key: string, spec: InputSpec): Question {
   const { type, label, description, choices } = spec;

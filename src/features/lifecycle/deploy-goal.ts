@@ -38,9 +38,7 @@ export async function deployGoal(job: Job, request: Deploy): Promise<Goal> {
     : await newIdentity(job);
   const config = job.services.config();
   const { broker } = job.run;
-  const resolved = await asRefusal(async () =>
-    resolveStackRequest(config, request.change, previous?.stack, request.polled?.typed),
-  );
+  const resolved = await asRefusal(async () => resolveStackRequest(config, request.change, previous?.stack));
   const vendor = vendorFor(job, join(job.folder.path, 'vendor'), {
     choices: resolved.request.refs,
     polled: request.polled,

@@ -150,8 +150,8 @@ function recordPush(services: Services, polled: Tracked, push: { tip: string; is
         const polledAt = { repository, ref: branch, commit: push.tip };
         const run = await runs.open(tx, {
           ...{ deployment: name, deploymentId: id, broker, brokers, place: home, preview: true },
-          request: { action: 'deploy', change: { inputs: {} }, first: false, grants, polled: { ...polledAt, typed } },
-          command: `deploy ${name} ref=${typed} preview=true`,
+          request: { action: 'deploy', change: { ref: typed, inputs: {} }, first: false, grants, polled: polledAt },
+          command: `${tracking.command} preview=true`,
         });
         // The first commit that is seen is the deployed one, which may be of another branch.
         const note = `${branch} ${push.isForced && preview ? 'was force-pushed' : 'has new commits'}, and ${name} tracks it.`;
