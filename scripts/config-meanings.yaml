@@ -233,9 +233,10 @@ join.heartbeat: The pause between a machine's heartbeats
 drift: When the [checks](drift.md) run
 drift.quick: The pause between quick checks
 drift.schedule: When full checks run, as a cron expression or `off`. A sixth field in front is seconds
-tracking.interval: The time between two polls of a [tracked](shipping.md#track-a-branch) repository
 drift.timezone: The zone of `schedule`
 
+tracking: Polling of git branches
+tracking.interval: The time between two polls of a [tracked](shipping.md#track-a-branch) repository
 alerts: Where [alerts and events](drift.md) go
 alerts.channel: For what belongs to no deployment, unless its broker has a channel
 alerts.rules: What to do about events. Each has `to`, `webhook` or `revert`

@@ -33,7 +33,7 @@ test.each([
   const before = await everything();
   const preview = await muster.expectSaid(`${command} preview=true`, 'succeeded');
   expect(preview.text).toContain(`• ${change}`);
-  expect(preview.buttons).toEqual([{ label: 'Run it', command }]);
+  expect(preview.buttons).toEqual([{ label: 'Apply', command: `apply ${preview.run}` }]);
   expect(await everything()).toEqual(before);
 });
 
