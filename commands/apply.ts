@@ -74,7 +74,7 @@ async function openApply(context: Context, tx: Transaction, seen: Run): Promise<
       expiresAt: services.now() + context.config.retention.previews,
     },
     reason: opened.reason ?? preview.reason,
-    notes: [`It applies the preview ${id}.`],
+    notes: [`It applies the preview ${id}.`, ...preview.notes],
     plan,
     commits,
   });

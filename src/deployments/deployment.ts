@@ -57,6 +57,8 @@ export const deployment = z.object({
   stack: stackRequest.optional(),
   sources: z.array(gitSource).optional(),
   tracking: tracking.optional(),
+  /** With `backend: own`, a digest that says which state it uses. */
+  stateLocation: z.string().optional(),
   clusters: z.array(clusterRecord).optional(),
   size: z.string().optional(),
   region: z.string().optional(),

@@ -30,6 +30,7 @@ import { sourceCommit } from '../stacks/sources/commits.ts';
 import { filesAfterInit, storePlanFolder } from '../stacks/stored-files.ts';
 import { prepareModule, terraformFor } from '../state/executor.ts';
 import { restoreHomeFiles } from '../state/made-files.ts';
+import { refuseSharedState } from '../state/own-state.ts';
 import { preparePlan, type StateEdit, versionOf } from '../state/planning-state.ts';
 import { requireSameAccounts } from './accounts/check.ts';
 import { type AfterApply, proposedApply } from './apply.ts';
@@ -91,10 +92,10 @@ async function plan(job: Job, goalOf: (job: Job) => Promise<Goal>, after: AfterA
 
   const joins = goal.repeats?.joins;
   const { userData, tokens } = joins ? { ...joins, tokens: new Map(joins.tokens) } : await freshUserData(job, wanted);
-  const { terraform, edited } = await preparePlan(job, wanted, userData, goal.editState);
+  const { terraform, edited, moves, doubts, storedVersion } = await preparePlan(job, wanted, userData, goal.editState);
   // HCP Terraform itself discards a waiting plan whose state has changed.
   const readsVersion = wanted.hcp ? run.preview || goal.repeats : stateIsElsewhere(wanted);
-  const stateVersion = edited?.replaces ?? (readsVersion ? versionOf(await terraform.pullState()) : undefined);
+  const stateVersion = storedVersion ?? (readsVersion ? versionOf(await terraform.pullState()) : undefined);
   if (goal.repeats && goal.repeats.stateVersion !== stateVersion) return stateHasChanged(job);
   const replace = [...(goal.replace ?? []), ...(await stuckAddresses(job, wanted))];
   const planned = await planWithRetries(job, edited?.planner ?? terraform, wanted.errors, replace);
@@ -119,7 +120,7 @@ async function plan(job: Job, goalOf: (job: Job) => Promise<Goal>, after: AfterA
     savedPlan: await digestOfPlan(job, edited?.state),
     changes,
     items,
-    operations: planned.operations,
+    operations: [...moves, ...planned.operations],
     templates,
     replacesState: edited?.replaces,
     power,
@@ -128,10 +129,10 @@ async function plan(job: Job, goalOf: (job: Job) => Promise<Goal>, after: AfterA
     regions: isStack(revision) ? plannedRegions(revision, planned) : [],
     cost: await costOfPlan(job, revision, planned.changes),
     publicPorts: destroysAll ? undefined : publicPortsOf(revision),
-    doubts: [...(planned.holds ?? []), ...(goal.doubts?.(items) ?? [])],
+    doubts: [...doubts, ...(planned.holds ?? []), ...(goal.doubts?.(items) ?? [])],
   });
   const proposal = await withAfterApply(job, ofPlan, revision, planned, deployment);
-  await showPlan(job, proposal, { changes: shown, operations: planned.operations });
+  await showPlan(job, proposal, { changes: shown, operations: [...moves, ...planned.operations] });
 
   const editedState = edited?.state;
   return {
@@ -171,6 +172,7 @@ async function restorePlan(job: Job, proposal: Proposal, after: AfterApply): Pro
   const { revision, secrets, editedState } = saved;
   job.show({ phase: 'applying' });
   job.masker.add([...secrets, ...secretsIn(editedState ?? (await currentState(job)))]);
+  if (isFirst(run.request)) await refuseSharedState(job, revision);
   await restoreHomeFiles(job);
   const terraform = terraformFor(job, revision);
   const problem = await terraform.initForSavedPlan();

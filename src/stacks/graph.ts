@@ -12,10 +12,10 @@ interface Edge {
 
 /** The keys of a node that can hold references. A template that is written inline is left as it is. */
 function wiredKeys({ inputs, blocks, broker, region, data }: StackNode) {
-  const { terraform, cluster, existing, steps } = data;
+  const { cluster, existing, steps, terraform, workspace, varFiles, backendConfig } = data;
+  const ofRoot = { terraform, workspace, varFiles, backendConfig };
   const resource_group = expandShorthand(data.resource_group, 'resource_group');
   return {
-    terraform,
     inputs,
     blocks,
     broker,
@@ -24,6 +24,7 @@ function wiredKeys({ inputs, blocks, broker, region, data }: StackNode) {
     existing,
     steps,
     resource_group,
+    ...ofRoot,
   };
 }
 

@@ -54,11 +54,8 @@ export async function deployGoal(job: Job, request: Deploy): Promise<Goal> {
   const { sources, otherRefs, rewritten } = vendor.git;
   const own = gitNodesOf(resolved.stack)[0]?.repository;
   const doubts = rewritten.map((source) => forcePushed(source, 'deployed'));
-  if (job.run.preview)
-    await addNotes(
-      job,
-      doubts.map((doubt) => `An apply will wait because ${doubt}.`),
-    );
+  // A preview's card shows no doubts.
+  await addNotes(job, job.run.preview ? doubts.map((doubt) => `${doubt}.`) : []);
   return {
     otherRefs,
     doubts: () => doubts,
