@@ -152,9 +152,15 @@ export class Story {
       const { status } = await this.muster.say(command, { as: who });
       if (status !== 'succeeded') return status;
       if (is === 'extend') model.lifetimeSetBy ??= who;
+      else if (is === 'track') await this.untilPolled();
       else if (is !== 'snooze') model.isProtected = is === 'protect';
       return status;
     });
+  }
+
+  untilPolled() {
+    const { deployments } = this.muster.services;
+    return eventually(async () => assert.equal((await deployments.get(this.model.name)).tracking.seen, this.site.next));
   }
 
   /** An administrator may take a machine out of the state, unless it is protected. `recover` then takes it back. */
@@ -191,7 +197,8 @@ export class Story {
     if (kind === 'examine') return this.examine(move);
 
     // The tier `sold-out` would fail every later plan.
-    const isStuck = kind === 'deploy' && this.status.text.includes('tier=sold-out') && !values.input.includes('tier');
+    const isStuck =
+      kind === 'deploy' && this.status.text.includes('tier=sold-out') && !/tier|promote/.test(values.input);
     const count = values.count === this.status.machines.length ? (values.count % 3) + 1 : values.count;
     await this.ask(
       { ...move, machine },
@@ -199,21 +206,27 @@ export class Story {
     );
   }
 
-  async ask({ kind, who, machine, previewed, fault, answers }, typed) {
+  async ask({ kind, who, machine, previewed, applier, fault, answers }, typed) {
     const command = typed.replace(/ +/g, ' ').trim();
-    const send = (as, text, details) => async () => {
-      const answer = await this.muster.say(text, { as: who, wait: false });
-      if (!answer.run) return answer.status;
-      const wasPermitted = this.model.roles[who] !== 'viewer';
-      this.track(answer.run, { kind: as, command, requester: who, wasPermitted, machine, ...details });
-      return undefined;
-    };
+    const send =
+      (as, text, details, requester = who) =>
+      async () => {
+        const answer = await this.muster.say(text, { as: requester, wait: false });
+        if (!answer.run) return answer.status;
+        const wasPermitted = this.model.roles[requester] !== 'viewer';
+        this.track(answer.run, { kind: as, command, requester, wasPermitted, machine, ...details });
+        return undefined;
+      };
     let shown = '';
     if (previewed && RUNS[kind].previews) {
       const preview = `${command} preview=true`;
       const run = await this.step('preview', `${who}: ${preview}`, send('preview', preview));
       if (run?.card.status !== 'succeeded') return;
       shown = run.card.text;
+      if (applier && kind !== 'heal') {
+        const apply = send(kind, `apply ${run.id}`, { shown, previewer: who }, applier);
+        return this.answer(await this.step('apply', `${applier}: apply ${run.id}`, apply, fault), answers, fault);
+      }
     }
     await this.answer(
       await this.step(kind, `${who}: ${command}`, send(kind, command, { shown }), fault),
@@ -374,7 +387,7 @@ export class Story {
       const automatic = this.acting ? undefined : open.find(({ id, announced }) => announced && !this.runs.has(id));
       if (automatic?.request.action === 'destroy')
         this.track(automatic.id, { kind: 'expiry', requester: this.model.lifetimeSetBy });
-      else if (automatic) this.track(automatic.id, { kind: automatic.request.action });
+      else if (automatic) this.track(automatic.id, { kind: automatic.preview ? 'preview' : automatic.request.action });
 
       const { acting } = this;
       if (trap?.call && !trap.note && acting) await this.strike(trap);
@@ -413,7 +426,7 @@ export class Story {
   note(run, effects) {
     const { missing, madeUnderLifetime, lifetimeSetBy, adopters } = this.model;
     if (run.kind === 'adopt' && lifetimeSetBy && effects.length > 0) adopters.push(run.requester);
-    const setsGoal = ['scale', 'deploy', 'destroy', 'expiry', 'accept'].includes(run.kind);
+    const setsGoal = ['scale', 'deploy', 'rollback', 'destroy', 'expiry', 'accept'].includes(run.kind);
     // A later command may no longer want what is missing.
     if (setsGoal && (effects.length > 0 || run.card.status === 'succeeded')) {
       const isWanted = (name) => run.shown?.split('\n').some((line) => line.includes(name) && /create/.test(line));

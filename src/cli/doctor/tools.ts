@@ -1,15 +1,12 @@
 import { tmpdir } from 'node:os';
 import type { Config } from '../../config/config.ts';
-import type { EngineName } from '../../config/schema.ts';
 import { baseEnvironment } from '../../engines/environment.ts';
-import { ENGINE_TITLES, findEngine } from '../../engines/terraform/engine.ts';
+import { ENGINE_PROGRAMS, ENGINE_TITLES, findEngine } from '../../engines/terraform/engine.ts';
 import { workerFolder } from '../../jobs/work-folder.ts';
 import { UserError } from '../../lib/user-error.ts';
 import { findPrograms, isVersionInRange, versionOf } from '../../sandbox/tools/programs.ts';
 import { PROGRAMS } from '../../sandbox/tools/requirements.ts';
 import { type Check, type CheckGroup, type CheckResult, check, ok, warning } from './check.ts';
-
-const ENGINE_PROGRAMS: Record<EngineName, string> = { terraform: 'terraform', opentofu: 'tofu' };
 
 const TOOLS = [
   { title: 'Ansible', program: 'ansible-playbook', flag: '--version', from: 'ansible-core' },
@@ -30,10 +27,12 @@ export const examineNode: CheckGroup = async () => {
 export const examineTools: CheckGroup = (config) => {
   const env = baseEnvironment(process.env, { home: tmpdir(), loopbackOnly: config.loopbackOnly });
   return Promise.all([
-    check(ENGINE_TITLES[config.terraform.engine], async () => {
-      const { name, version } = await findEngine(config, process.env, workerFolder(config, 'providers'));
-      return checkVersion(ENGINE_PROGRAMS[name], version);
-    }),
+    ...[undefined, ...Object.keys(config.terraform.engines)].map((label) =>
+      check(label ? `Engine ${label}` : ENGINE_TITLES[config.terraform.engine], async () => {
+        const { name, version } = await findEngine(config, process.env, workerFolder(config, 'providers'), label);
+        return checkVersion(ENGINE_PROGRAMS[name], version);
+      }),
+    ),
     ...engineForHcp(config),
     ...TOOLS.map(({ title, program, flag, from }) =>
       check(title, async () => {

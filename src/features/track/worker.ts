@@ -48,7 +48,7 @@ export function trackedRepositories(worker: Poller, stopping: AbortSignal): () =
 }
 
 /** The tracked deployments that this worker serves, grouped by their repository and its credentials. */
-export async function trackedByRepository({ deployments, config }: Services): Promise<Map<string, Tracked[]>> {
+async function trackedByRepository({ deployments, config }: Services): Promise<Map<string, Tracked[]>> {
   const groups = new Map<string, Tracked[]>();
   const listed = (await deployments.indexes.read('tracked')).map(({ deployment }) => ({ name: deployment }));
   for await (const { found } of deployments.read(listed)) {
@@ -63,7 +63,7 @@ export async function trackedByRepository({ deployments, config }: Services): Pr
 }
 
 /** Fetches one repository once, and deals with what is new for each deployment that tracks it. */
-export async function poll({ services, env }: Poller, group: Tracked[], stopping: AbortSignal): Promise<void> {
+async function poll({ services, env }: Poller, group: Tracked[], stopping: AbortSignal): Promise<void> {
   const [source] = group.flatMap(sourcesOf);
   if (!source) return reportFault(services, group, new UserError('Its stack no longer uses that repository.', ''));
 
