@@ -8,8 +8,9 @@ import { RedisUnavailable } from '../store/connection.ts';
 
 /** Returns the name of the engine that a run needs: its plan's, its stack file's, or else its deployment's. */
 async function engineLabelOf({ config, deployments }: Services, run: Run): Promise<string | undefined> {
-  const { gate, request } = run;
-  if (gate) return gate.engine.label;
+  const { gate, applies, request } = run;
+  const planned = gate ?? applies;
+  if (planned) return planned.engine.label;
   try {
     if (request.action !== 'deploy') return (await deployments.revisions.get(run.deploymentId))?.engine?.label;
     const { name = '', version } = { ...(await deployments.get(run.deployment))?.stack, ...request.change };
@@ -26,7 +27,7 @@ export async function hasEngineFor({ services, engines }: WorkerContext, run: Ru
   const label = await engineLabelOf(services, run);
   const engine = await engines.get(label).catch(() => undefined);
   // A saved plan needs the very version that made it, unless HCP Terraform applies it.
-  const planner = run.remote ? undefined : run.gate?.engine;
+  const planner = run.remote ? undefined : (run.gate ?? run.applies)?.engine;
   if (planner) return planner.name === engine?.name && planner.version === engine.version;
   return Boolean(engine) || !(await services.workers.running(label)).some((pool) => serves(pool, brokersNeeded(run)));
 }
