@@ -164,6 +164,20 @@ workflows:
   expect(stacks.other.notes).toEqual([expect.stringContaining('is on the Atlantis server')]);
 });
 
+test('lists a playbook once for each inventory, for the deployments of that environment', async () => {
+  const { home, onboard } = team({
+    'ansible/playbooks/site.yml': '- import_playbook: web.yml\n',
+    'ansible/inventories/prod/hosts.ini': '',
+    'ansible/inventories/staging/group_vars/all.yml': '',
+  });
+  await onboard('--write');
+  expect(parse(readFileSync(join(home, 'muster.yaml'), 'utf8')).playbooks).toMatchObject({
+    'site-prod': { source: { inventory: 'ansible/inventories/prod' }, deployments: ['prod', 'prod-*', '*-prod'] },
+    'site-staging': { source: { inventory: 'ansible/inventories/staging' } },
+  });
+  expect((await onboard()).playbooks.map(({ status }) => status)).toEqual(['present', 'present']);
+});
+
 test('names what it cannot take, and fails if that is everything', async () => {
   const { folder, muster } = team({
     'live/prod/terragrunt.hcl': 'terraform { source = "../../modules/app" }\n',

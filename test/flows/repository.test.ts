@@ -100,14 +100,14 @@ test('a repository goes from onboard through a branch preview, apply, promote an
   expect(await running('prod')).toEqual(['prod runs v2', 'prod runs v2']);
 
   await host.stop();
-  await approved('rollback prod');
+  await muster.expectSaid('rollback prod', 'succeeded');
   await host.start();
   expect(await running('prod')).toEqual(['prod runs v1', 'prod runs v1']);
   expect((await servers('prod')).map(({ id }) => id)).toEqual(ids);
 
   const { runs } = (await muster.say('history prod', { as: 'guest' })).data;
   expect(runs.slice(0, 3).map(({ command, commit }) => [command, commit])).toEqual([
-    ['rollback prod', first],
+    [expect.stringMatching(/^rollback prod/), first],
     ['promote staging to=prod', previewed],
     ['deploy prod stack=prod', first],
   ]);

@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, dirname, join, relative } from 'node:path';
 import { parseDocument } from 'yaml';
 import { z } from 'zod';
 import { freeName } from '../../clouds/discovery/proposals.ts';
@@ -14,6 +14,7 @@ export interface PlaybookProposal {
   name: string;
   status: 'new' | 'present' | 'added';
   path: string;
+  inventory?: string;
   /** The host patterns of its plays. */
   hosts: string[];
   /** Its entry under `playbooks` in muster.yaml. */
@@ -21,6 +22,10 @@ export interface PlaybookProposal {
 }
 
 const NOT_PLAYBOOKS = /(^|\/)(\.[^/]+|roles|collections|tasks|handlers|vars|defaults|group_vars|host_vars)\//;
+
+/** Matches `inventories/prod/hosts`, `envs/prod/group_vars/all.yml` and the like. */
+const INVENTORY =
+  /^((?:inventory|inventories|envs?|environments)\/(?!group_vars|host_vars)[^/]+)\/(?:(?:hosts|inventory)(?:\.(?:ini|ya?ml))?$|group_vars\/)/;
 
 const hosts = z.union([z.string(), z.array(z.string())]);
 const plays = z
@@ -42,17 +47,40 @@ export function proposePlaybooks(repository: Repository, listed: Config['playboo
     const found = isWithin(subfolder, path) && playsIn(join(folder, path));
     if (!found) continue;
 
-    const present = Object.entries(listed).find(([, { source }]) => source.repo === remote.url && source.path === path);
-    const isTaken = (name: string) => name in listed || proposals.some((other) => other.name === name);
-    proposals.push({
-      name: present?.[0] ?? freeName(nameFromPath(path.replace(/\.ya?ml$/, ''), 'playbook'), isTaken),
-      status: present ? 'present' : 'new',
-      path,
-      hosts: [...new Set(found.flatMap((play) => ('hosts' in play ? play.hosts : [])))],
-      entry: { source: { repo: remote.url, version: ref, path, ...(auth && { auth }) }, approval: true },
-    });
+    const inventories = inventoriesFor(path, files);
+    for (const inventory of inventories.length > 0 ? inventories : [undefined]) {
+      const environment = inventory && inventories.length > 1 ? nameFromPath(basename(inventory), 'main') : undefined;
+      const present = Object.entries(listed).find(
+        ([, { source }]) => source.repo === remote.url && source.path === path && source.inventory?.[0] === inventory,
+      );
+      const isTaken = (name: string) => name in listed || proposals.some((other) => other.name === name);
+      const wanted = nameFromPath(join(path.replace(/\.ya?ml$/, ''), environment ?? ''), 'playbook');
+      proposals.push({
+        name: present?.[0] ?? freeName(wanted, isTaken),
+        status: present ? 'present' : 'new',
+        path,
+        inventory,
+        hosts: [...new Set(found.flatMap((play) => ('hosts' in play ? play.hosts : [])))],
+        entry: {
+          source: { repo: remote.url, version: ref, path, inventory, auth },
+          // The variables of staging must not reach the machines of prod.
+          deployments: environment && [environment, `${environment}-*`, `*-${environment}`],
+          approval: true,
+        },
+      });
+    }
   }
   return proposals;
+}
+
+/** Returns the inventories of the nearest folder, at or above a playbook, that keeps them by environment. */
+function inventoriesFor(path: string, files: string[]): string[] {
+  const folder = dirname(path);
+  const found = files.flatMap((file) => {
+    const [, inventory] = INVENTORY.exec(relative(folder, file)) ?? [];
+    return inventory ? join(folder, inventory) : [];
+  });
+  return found.length > 0 || folder === '.' ? [...new Set(found)] : inventoriesFor(folder, files);
 }
 
 function playsIn(file: string) {

@@ -17,7 +17,7 @@ const indented = (lines: string[]) => lines.map((line) => `  ${line}`);
 
 export function reportOf(onboarding: Onboarding): string {
   const { repository, ref, stacks, playbooks, skipped } = onboarding;
-  const found = `${count(new Set(stacks.map(({ folder }) => folder)).size, 'root folder')} and ${count(playbooks.length, 'playbook')}`;
+  const found = `${count(new Set(stacks.map(({ folder }) => folder)).size, 'root folder')} and ${count(new Set(playbooks.map(({ path }) => path)).size, 'playbook')}`;
   const reasons = [...new Set(skipped.map(({ reason }) => reason))];
   const pathsWith = (reason: string) => skipped.filter((each) => each.reason === reason).map(({ path }) => path);
   const sections = [
@@ -40,8 +40,8 @@ function describeStack({ file, status, folder, backend, yaml, notes }: StackProp
   return [title, ...indented([...yaml.trimEnd().split('\n'), ...notes.map((note) => `Note: ${note}`)])];
 }
 
-const describePlaybook = ({ name, status, path, hosts }: PlaybookProposal): string =>
-  `${name} (${STATUS[status]}): ${path}${hosts.length > 0 ? `, for the hosts ${someOf(hosts)}` : ''}`;
+const describePlaybook = ({ name, status, path, inventory, hosts }: PlaybookProposal): string =>
+  `${name} (${STATUS[status]}): ${path}${inventory ? ` with ${inventory}` : ''}${hosts.length > 0 ? `, for the hosts ${someOf(hosts)}` : ''}`;
 
 function nextSteps({ stacks, playbooks }: Onboarding): string[] {
   const all = [...stacks, ...playbooks];
