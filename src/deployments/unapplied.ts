@@ -8,6 +8,8 @@ export const unapplied = z.object({
   run: z.string(),
   /** It was to destroy the deployment. */
   destroys: z.boolean(),
+  /** It was a rollback, which a `deploy` would undo. */
+  rollsBack: z.boolean().optional(),
   /** `id` is that of the resource as it was before. Like the deployment's resources, these are stored masked. */
   changes: shown(z.array(z.object({ address: z.string(), action: planAction, id: z.string().optional() }))),
 });

@@ -11,6 +11,7 @@ import { policyOf } from '../policy/policy.ts';
 import { savedTokenHashes } from '../provisioning/join/tokens.ts';
 import { traitsOf } from '../runs/kinds.ts';
 import type { Proposal } from '../runs/proposal.ts';
+import type { Run } from '../runs/run.ts';
 import { isStack, namesUsedBy } from '../stacks/parts.ts';
 import type { Revision } from '../stacks/revision.ts';
 import { refuseSharedState } from '../state/own-state.ts';
@@ -50,7 +51,7 @@ export async function recordApplyStart(
     uses: await linkUses(job, tx, before, [...(before.uses ?? []), ...namesUsedBy(revision)]),
     generation: before.generation + 1,
     unsettledBy: job.run.id,
-    unapplied: unappliedOf(job.run.id, proposal, before.unapplied),
+    unapplied: unappliedOf(job.run, proposal, before.unapplied),
     unconfigured: before.unconfigured || proposal.onMachines?.some(({ kind }) => kind !== 'join'),
     lifetime,
     invitations: { ...before.invitations, ...pendingTokensFor(await savedTokenHashes(job), before.machines) },
@@ -58,13 +59,14 @@ export async function recordApplyStart(
 }
 
 /** A plan has all that earlier applies left undone, unless it is a destroy's, which leaves out what is missing. */
-function unappliedOf(run: string, { changes, destroysAll }: Proposal, earlier?: Unapplied): Unapplied {
+function unappliedOf({ id: run, request }: Run, { changes, destroysAll }: Proposal, earlier?: Unapplied): Unapplied {
   const own = Object.entries(changes).map(([address, { action, id }]) => ({ address, action, id }));
   const isMissing = ({ address, action }: Unapplied['changes'][number]) =>
     !(address in changes) && (earlier?.destroys || action === 'create' || action === 'replace');
   return {
     run,
     destroys: destroysAll,
+    rollsBack: request.action === 'rollback' || undefined,
     changes: destroysAll ? [...own, ...(earlier?.changes.filter(isMissing) ?? [])] : own,
   };
 }

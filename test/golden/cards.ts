@@ -17,6 +17,7 @@ import { refusalCard } from '../../src/bot/views/refusal.ts';
 import { runCard } from '../../src/bot/views/run/run.ts';
 import { extendedCard } from '../../src/features/lifetime/views.ts';
 import { machineCard } from '../../src/features/machines/views/machine.ts';
+import { trackingCard } from '../../src/features/track/views.ts';
 import { UserError } from '../../src/lib/user-error.ts';
 import * as the from './fixtures.ts';
 
@@ -34,6 +35,30 @@ const explained = {
   gate: { ...gate, approvals: [{ ...lead, reason: 'traffic is low' }] },
 };
 const commits = [{ commit: '9fceb02d0ae598e95dc970b74767f19372d61af8', subject: 'Use larger machines', author: 'Ana' }];
+
+const repository = 'https://git.example.com/team/infra.git';
+const source = {
+  ...commits[0],
+  repository,
+  ref: 'fix-dns',
+  ownRef: 'main',
+  subject: 'Fix *DNS* for <!channel> @everyone',
+};
+const ofBranch = {
+  command: 'deploy shop ref=fix-dns',
+  request: { action: 'deploy' },
+  commits: [source],
+  plan: the.creation,
+};
+const branchPreview = { ...ofBranch, command: `${ofBranch.command} preview=true`, preview: true };
+const tracking = { repository, branch: 'main', by: dev };
+const noBranch = {
+  kind: 'tracking',
+  repository,
+  deployments: ['shop'],
+  problem: 'There is no branch "main".',
+  nextStep: 'Push it, or track another.',
+};
 
 const runs = {
   queued: ofRun('queued', { waitsFor: 'r-000001' }),
@@ -71,6 +96,12 @@ const runs = {
     },
   ),
   previewed: ofRun('succeeded', { ...update, gate: undefined, preview: true }),
+  'branch, previewed': ofRun('succeeded', { ...branchPreview, saved: { expiresAt: NOON + 24 * HOUR } }),
+  'branch, previewed and applied': ofRun('succeeded', { ...branchPreview, appliedBy: 'r-000002' }),
+  'apply of an outdated preview': ofRun('refused', {
+    ...ofBranch,
+    outcome: { problem: 'The state of shop has changed since this plan was made.', outdated: true },
+  }),
   created: ofRun('succeeded', { plan: the.creation, outcome: { machines, sshLine: 'ssh ubuntu@203.0.113.11' } }),
   'created, with public ports': ofRun('succeeded', {
     plan: { ...the.creation, publicPorts: ['443', '53/udp'] },
@@ -138,6 +169,8 @@ const blind = { kind: 'blind', subject: 'web', problem: 'The credentials of aws 
 const ending = { kind: 'lifetime', deployment: 'web', endsAt: NOON + HOUR, offerMs: 8 * HOUR };
 
 const alerts = {
+  'tracking paused': ofNotice(noBranch),
+  'tracking resumed': ofNotice({ ...noBranch, resolvedAt: NOON + HOUR }),
   drift: ofNotice({ kind: 'drift', items: owned(findings) }),
   'drift in two deployments': ofNotice({
     kind: 'drift',
@@ -191,6 +224,16 @@ const context = {
 };
 
 const answers = {
+  track: trackingCard('shop', tracking),
+  'status, at a branch': deploymentCard(
+    {
+      ...shop,
+      stack: { ...shop.stack, refs: [source].map(({ repository, ref }) => ({ repository, ref })) },
+      sources: [source],
+      tracking,
+    },
+    [],
+  ),
   list: ofList([entry(shop, 'ready'), entry(web, 'drifted')]),
   'list, filtered and paged': ofList([entry(web, 'ready')], {
     ...{ filter: ['owner=me'], number: 2, nextPage: 3 },

@@ -45,10 +45,11 @@ function driftText({ drift = NO_DRIFT }: Deployment, scan?: ScopeScan): Text {
   return times.length > 0 ? ['none', ...times] : 'not checked since its last change';
 }
 
-const finishButton = ({ name, stack, unapplied }: Deployment): Button =>
-  unapplied?.destroys
-    ? { label: 'Finish destroying', command: `destroy ${name}` }
-    : { label: 'Finish building', command: `${stack ? 'deploy' : 'update'} ${name}` };
+function finishButton({ name, stack, unapplied }: Deployment): Button {
+  if (unapplied?.destroys) return { label: 'Finish destroying', command: `destroy ${name}` };
+  if (unapplied?.rollsBack) return { label: 'Finish the rollback', command: `rollback ${name} to=${unapplied.run}` };
+  return { label: 'Finish building', command: `${stack ? 'deploy' : 'update'} ${name}` };
+}
 
 /** Says what the last apply left undone, and how to finish it. */
 function shortfallBlocks(deployment: Deployment): Block[] {

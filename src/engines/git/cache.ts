@@ -1,7 +1,7 @@
 import { mkdir, readdir, utimes } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { suggest } from '../../lib/nearest.ts';
-import { UserError } from '../../lib/user-error.ts';
+import { Refusal, UserError } from '../../lib/user-error.ts';
 import { naturally } from '../../lib/words.ts';
 import { writeFiles } from '../folder.ts';
 import { createRepository, type GitCall, git } from './git.ts';
@@ -52,6 +52,8 @@ export class CommitCache {
     const ref = [`refs/tags/${version}`, `refs/heads/${version}`, version].find((name) => !isWholeId && refs.has(name));
     if (ref) {
       const id = refs.get(`${ref}^{}`) ?? refs.get(ref) ?? '';
+      // Git would prefer the tag, so anyone who may push a tag could replace a protected branch.
+      if (id !== (refs.get(`refs/heads/${version}`) ?? id)) throw ambiguousRef(this.url, version);
       return (await this.known(id)) ?? this.add(id, (draft) => this.fetchFrom(this.url, draft, ref));
     }
 
@@ -98,6 +100,12 @@ export class CommitCache {
     return (await git(this.call, repository, 'rev-parse', '--verify', `${name}^{commit}`)).join('');
   }
 }
+
+export const ambiguousRef = (url: string, name: string): Refusal =>
+  new Refusal(
+    `${url} has both a branch and a tag "${name}".`,
+    `Delete one, or write refs/heads/${name} or refs/tags/${name}.`,
+  );
 
 export function noSuchVersion(url: string, version: string, refs: string[]): UserError {
   const names = refs.flatMap((ref) => /^refs\/(?:tags|heads)\/([^^]+)$/.exec(ref)?.[1] ?? []);

@@ -93,11 +93,12 @@ async function followBranches(services: Services, history: History, tips: Map<st
   for (const branch of new Set(group.map(({ tracking }) => tracking.branch))) {
     const onBranch = group.filter(({ tracking }) => tracking.branch === branch);
     const tip = tips.get(`refs/heads/${branch}`);
-    if (!tip) {
+    if (!tip || tip !== (tips.get(`refs/tags/${branch}`) ?? tip)) {
+      const problem = tip ? `A tag has the name of the branch "${branch}".` : `There is no branch "${branch}".`;
       await reportFault(
         services,
         onBranch,
-        new UserError(`There is no branch "${branch}".`, 'Push it, or track another.'),
+        new UserError(problem, `${tip ? 'Delete the tag' : 'Push it'}, or track another.`),
       );
       continue;
     }

@@ -1,4 +1,4 @@
-import { noSuchVersion } from '../../engines/git/cache.ts';
+import { ambiguousRef, noSuchVersion } from '../../engines/git/cache.ts';
 import type { GitLogin } from '../../engines/git/environment.ts';
 import type { History } from '../../engines/git/history.ts';
 import { isCommitId, isSameRepository, parseRemote, repositoryId } from '../../engines/git/remote.ts';
@@ -90,7 +90,7 @@ export const loginFor = ({ credentials }: FetchContext, { repository, auth }: Gi
 async function findOwn(history: History, url: string, ref: string): Promise<{ commit: string; foundIn: string[] }> {
   const tips = await history.fetch();
   const [name, second] = [`refs/heads/${ref}`, `refs/tags/${ref}`, ref].filter((each) => tips.has(each));
-  if (second) throw new Refusal(`${url} has both a branch and a tag "${ref}".`, `Write ref=${name} or ref=${second}`);
+  if (second) throw ambiguousRef(url, ref);
   // A branch that is named like a commit id must not stand in for that commit.
   const id = isCommitId(ref) && (!name || ref.length >= 40) ? ref : tips.get(name ?? '');
   const commit = id && (await history.find(id));

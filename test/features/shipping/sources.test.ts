@@ -36,6 +36,8 @@ test.each([
   repository.git('tag', 'next', 'main');
   expect(await refusalOf(take('next'))).toMatch('has both a branch and a tag "next"');
   expect((await take('refs/tags/next')).has).toEqual(['size', 'one']);
+  repository.git('tag', 'main', next);
+  expect(await refusalOf(take())).toMatch('has both a branch and a tag "main"');
 });
 
 test.runIf(process.getuid() === 0)('a local repository of another user is read', async () => {
