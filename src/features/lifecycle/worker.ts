@@ -69,6 +69,8 @@ async function removeDeployment(job: BegunJob, tx: Transaction): Promise<void> {
   const deployment = await job.deployment(tx);
   await closeAlerts(services, tx, deployment);
   await resolveExpiryWarning(services, tx, deployment, { is: 'gone' });
+  if (deployment.tracking?.fault)
+    await services.notices.withdraw(tx, deployment.tracking.fault.notice, deployment.name);
   await linkUses(job, tx, deployment, []);
   services.deployments.remove(tx, deployment);
   services.states.expireAfterDestroy(tx, deployment.id);
