@@ -113,7 +113,10 @@ export class Job {
   }
 
   show(
-    changes: Pick<Partial<Run>, 'phase' | 'progress' | 'playing' | 'plan' | 'brokers' | 'remedies' | 'newVersions'>,
+    changes: Pick<
+      Partial<Run>,
+      'phase' | 'progress' | 'playing' | 'plan' | 'listedChanges' | 'brokers' | 'remedies' | 'newVersions'
+    >,
   ): void {
     if (changes.phase && changes.phase !== this.#phase?.name) {
       this.endPhase();

@@ -1,6 +1,5 @@
 import { tmpdir } from 'node:os';
 import { LRUCache } from 'lru-cache';
-import pLimit, { type LimitFunction } from 'p-limit';
 import gte from 'semver/functions/gte.js';
 import satisfies from 'semver/functions/satisfies.js';
 import { z } from 'zod';
@@ -12,15 +11,7 @@ import { suggest } from '../../lib/nearest.ts';
 import { Refusal, UserError } from '../../lib/user-error.ts';
 import { baseEnvironment } from '../environment.ts';
 import { runTool } from '../process.ts';
-
-/** A worker's `TF_PLUGIN_CACHE_DIR`. */
-export interface PluginCache {
-  folder: string;
-  /** Terraform does not support two `init` commands at once on one cache. */
-  oneAtATime: LimitFunction;
-  /** Lock files that an `init` on this worker has left, so they have this platform's checksum of each provider. */
-  completeLocks: LRUCache<string, true>;
-}
+import { ProviderCache } from './provider-cache.ts';
 
 export interface Engine {
   name: EngineName;
@@ -28,8 +19,9 @@ export interface Engine {
   /** Its name under `terraform.engines`. The default engine has none. */
   label?: string;
   binary: string;
-  /** Where providers come from: a read-only mirror, or else their registries by way of a cache. */
-  providers: { mirror: string } | { cache: PluginCache };
+  /** A read-only folder that providers come from, in place of their registries. */
+  mirror?: string;
+  providerCache: ProviderCache;
   timeoutMs: number;
 }
 
@@ -46,12 +38,6 @@ export const applyFlags = ({ name, version }: Pick<Engine, 'name' | 'version'>):
 export const engineText = ({ name, version }: Pick<Engine, 'name' | 'version'>): string =>
   `${ENGINE_TITLES[name]} ${version}`;
 
-const pluginCacheIn = (folder: string): PluginCache => ({
-  folder,
-  oneAtATime: pLimit(1),
-  completeLocks: new LRUCache<string, true>({ max: 500 }),
-});
-
 function settingsOf({ terraform }: Config, label?: string): Config['terraform']['engines'][string] {
   const settings = label ? entryOf(terraform.engines, label) : terraform;
   if (settings) return settings;
@@ -66,7 +52,7 @@ function settingsOf({ terraform }: Config, label?: string): Config['terraform'][
 export async function findEngine(
   config: Config,
   parentEnv: NodeJS.ProcessEnv,
-  cache: string | PluginCache,
+  cache: string | ProviderCache,
   label?: string,
 ): Promise<Engine> {
   const { engine: name, binary: given = ENGINE_PROGRAMS[name], version: wanted } = settingsOf(config, label);
@@ -96,10 +82,9 @@ export async function findEngine(
   if (wanted && !satisfies(version, wanted, { includePrerelease: true })) throw unsuitable(`is version ${version}`);
 
   const { providerMirror, timeout: timeoutMs } = config.terraform;
-  const providers = providerMirror
-    ? { mirror: resolvePath(config.folder, providerMirror) }
-    : { cache: typeof cache === 'string' ? pluginCacheIn(cache) : cache };
-  return { name, version, label, binary, providers, timeoutMs };
+  const mirror = providerMirror && resolvePath(config.folder, providerMirror);
+  const providerCache = typeof cache === 'string' ? new ProviderCache(cache) : cache;
+  return { name, version, label, binary, mirror, providerCache, timeoutMs };
 }
 
 /** How long a worker trusts what it found out about a named engine, so that installing one needs no restart. */
@@ -108,7 +93,7 @@ const RECHECK_MS = 60_000;
 /** A worker's engines, which share one provider cache. The default engine is found once. */
 export class Engines {
   readonly #found = new LRUCache<string, Promise<Engine>>({ max: 100, ttl: RECHECK_MS });
-  readonly #cache: PluginCache;
+  readonly #cache: ProviderCache;
   #default?: Promise<Engine>;
 
   constructor(
@@ -116,7 +101,7 @@ export class Engines {
     private readonly env: NodeJS.ProcessEnv,
     cacheFolder: string,
   ) {
-    this.#cache = pluginCacheIn(cacheFolder);
+    this.#cache = new ProviderCache(cacheFolder);
   }
 
   async get(label?: string): Promise<Engine> {
