@@ -11,8 +11,8 @@ const SETTINGS = { redis: { url: 'redis://127.0.0.1' }, encryption: { key: { env
 const SHOP = { name: 'shop', id: 'k3v9x2ab', publicKey: generateKeyPair('muster shop').publicKey };
 
 /** Compiles the stack `shop` among `files`, on the first of the brokers. */
-export async function compiledOn(brokers, files, env = {}) {
-  const config = loadConfig(configFile(JSON.stringify({ ...SETTINGS, brokers }), files), env);
+export async function compiledOn(brokers, files, env = {}, settings = {}) {
+  const config = loadConfig(configFile(JSON.stringify({ ...SETTINGS, ...settings, brokers }), files), env);
   const [tree, scratch] = ['tree', 'scratch'].map((name) => join(config.folder, name));
   for (const folder of [tree, scratch]) mkdirSync(folder);
   const vendor = new Vendor({ config, tree, scratch, offline: false, tools: { env: {}, log() {}, mask() {} } });

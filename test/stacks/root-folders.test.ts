@@ -22,7 +22,12 @@ function compiled(keys = {}, files = {}, { broker = {}, nodes = {}, inputs = {} 
     ...files,
   };
   const placed = Object.entries(all).map(([path, text]) => [join('stacks/shop/app', path), text]);
-  return compiledOn({ aws: { ...AWS, ...broker } }, Object.fromEntries(placed), { SECRET: 'made-up' });
+  return compiledOn(
+    { aws: { ...AWS, ...broker } },
+    Object.fromEntries(placed),
+    { SECRET: 'made-up' },
+    { secrets: { key: { env: 'SECRET' } } },
+  );
 }
 const isRoot = async (...args) => Boolean((await compiled(...args)).revision.root);
 const OTHER = { nodes: { other: { terraform: './other' } } };
@@ -48,6 +53,13 @@ describe.each([
 
 test('a folder with no sign of a root is a module', async () => {
   expect(await isRoot({}, { 'more.tf': 'locals { text = file("${path.module}/main.tf") }' })).toBe(false);
+});
+
+test('a folder is not made the root if Terraform would then show what it derives from a secret', async () => {
+  const withVariable = (body) =>
+    isRoot({ inputs: { key: '${{ secrets.key }}' } }, { 'more.tf': `${S3}variable "key" { ${body} }` });
+  expect(await withVariable('sensitive = true')).toBe(true);
+  expect(await withVariable('')).toBe(false);
 });
 
 test('a deployment of a module stays one, unless it needs to be the root', async () => {
@@ -92,6 +104,7 @@ test.each([
   ['backendConfig has no effect without backend: own', { backendConfig: { key: 'a' } }],
   ['There is no file or folder stacks/shop/app/prod.tfvars', { varFiles: 'prod.tfvars' }],
   ['prod.tfvars:1:', { varFiles: 'prod.tfvars' }, { 'prod.tfvars': 'name = = 1' }],
+  ['is not UTF-8', { varFiles: 'prod.tfvars' }, { 'prod.tfvars': Buffer.from('name = "Zürich"', 'latin1') }],
   ['is a folder', { varFiles: '../other' }],
   ["one of Muster's own private files", { varFiles: '../../../muster.yaml' }],
   ['outside the configuration folder', { varFiles: '../../../../prod.tfvars' }],

@@ -19,17 +19,24 @@ export function runsAsRoot(
 ): boolean {
   const need = needForRoot(node, module.contract);
   const obstacle = obstacleToRoot(context, module.contract, wires);
-  const overruled = overruledSecret(context, module.contract, wires);
+  const secrets = secretInputs(context, module.contract, wires);
+  // A root gets its secrets from environment variables, and any .tfvars file overrides those.
+  const overruled = secrets.find(({ preset }) => preset);
   if (need && node.root === false) context.refuse(['root'], `cannot be false, since the node ${need}.`);
   if (need && obstacle) context.refuse([], `${need}, so it ${obstacle}`);
   if (need && overruled)
-    context.refuse(overruled.path.slice(2), `is a secret, which ${overruled.file} would overrule. Remove it there.`);
+    context.refuse(
+      overruled.path.slice(2),
+      `is a secret, which ${overruled.preset?.file} would overrule. Remove it there.`,
+    );
   if (need) return true;
   if (node.root === false || obstacle || overruled) return false;
 
   // A deployment keeps its addresses and its `path.module`.
   const { previous } = context.scope.build;
   if (previous) return Boolean(previous.root);
+  // Only a calling module can mark a value as sensitive, so that Terraform also hides what is derived from it.
+  if (secrets.some(({ sensitive }) => !sensitive)) return false;
   return context.node.kind.name === 'terraform' && module.looksLikeRoot;
 }
 
@@ -56,24 +63,19 @@ function obstacleToRoot(
   if (scope.within.length > 0) return 'cannot be part of a component. Deploy it as a stack of its own.';
   const other = nodes.find((each) => each !== node && addsTerraform(each));
   if (other) return `cannot share a stack with ${other.name}. Give it a stack of its own.`;
-  if (
-    hasRawExpression([
-      outputs,
-      Object.values(wires),
-      nodes.map(({ inputs, blocks, data }) => [inputs, blocks, data.steps]),
-    ])
-  )
+  const values = nodes.map(({ inputs, blocks, data }) => [inputs, blocks, data.steps]);
+  if (hasRawExpression([outputs, Object.values(wires), values]))
     return 'runs as the root, where { hcl: … } has no place.';
   if (!contract.ownProviders && contract.providerAliases.length > 0)
     return `runs as the root, where nothing configures ${contract.providerAliases.join(', ')}.`;
   return undefined;
 }
 
-/** A root gets its secrets from environment variables, and any .tfvars file overrides those. */
-function overruledSecret({ scope }: CompilerNodeContext, { variables }: ModuleContract, wires: Wires) {
+/** Returns the inputs that hold a secret, each with the module's variable. */
+function secretInputs({ scope }: CompilerNodeContext, { variables }: ModuleContract, wires: Wires) {
   const isSecret = ({ reference }: { reference: Reference }) =>
     reference.scope === 'secrets' || (reference.scope === 'inputs' && scope.stack.inputs[reference.name]?.secret);
   return Object.entries(wires)
-    .map(([name, wire]) => ({ ...wire, file: variables[name]?.preset?.file }))
-    .find(({ value, file }) => file && [...referencesIn(value)].some(isSecret));
+    .filter(([, { value }]) => [...referencesIn(value)].some(isSecret))
+    .map(([name, { path }]) => ({ ...variables[name], path }));
 }

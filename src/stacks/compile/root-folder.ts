@@ -1,5 +1,4 @@
-import { readFile } from 'node:fs/promises';
-import { basename, join } from 'node:path';
+import { basename } from 'node:path';
 import { brokerNamed } from '../../clouds/brokers.ts';
 import { mapValues } from '../../lib/objects.ts';
 import type { CompiledNode } from '../kinds/kind.ts';
@@ -26,9 +25,8 @@ export async function compileRoot(
 
   const files: Record<string, string> = {};
   // As automatic files, these reach every command, a remote run and an export, with the precedence of -var-file.
-  for (const [index, { path }] of varFiles.entries()) {
+  for (const [index, { path, text }] of varFiles.entries()) {
     const name = basename(path).replace(/(\.auto)?(\.tfvars)?(\.json)?$/, '.auto.tfvars$3');
-    const text = await readFile(join(context.vendor.tree, path), 'utf8');
     files[`${LAST}-${String(index + 1).padStart(3, '0')}-${name}`] = text;
   }
   const { deployment, previous } = context.scope.build;
@@ -59,7 +57,11 @@ function workspaceOf(context: CompilerNodeContext, node: RootKeys): string | und
 }
 
 /** Gives the broker's region to an AWS provider or an S3 backend that names none. A profile may have its own. */
-function defaultRegionOf({ accounts, config }: CompilerNodeContext, { namesProfile }: ModuleContract) {
+function defaultRegionOf({ accounts, config, scope }: CompilerNodeContext, { namesProfile }: ModuleContract) {
+  const { previous } = scope.build;
+  // Its provider found a region some other way, and must stay there.
+  if (previous?.root && !previous.root.env && previous.accounts.some(({ providers }) => 'aws' in providers))
+    return undefined;
   const account = [...accounts].find(({ access, providers }) => access.cloud === 'aws' || 'aws' in providers);
   if (!account?.settings.region || namesProfile) return undefined;
   const { credentials, env } = brokerNamed(config, account.broker);

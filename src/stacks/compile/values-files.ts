@@ -1,4 +1,6 @@
+import { readFile } from 'node:fs/promises';
 import { basename, dirname, isAbsolute, join } from 'node:path';
+import { MISDECODED } from '../../config/files/text-file.ts';
 import type { Path } from '../../config/problems.ts';
 import { UserError } from '../../lib/user-error.ts';
 import { type HclBody, readBody } from '../sources/modules/module-files.ts';
@@ -9,6 +11,7 @@ import type { CompilerNodeContext } from './node-context.ts';
 export interface ValuesFile {
   name: string;
   path: string;
+  text: string;
   values: HclBody;
 }
 
@@ -30,7 +33,9 @@ export async function filesNamedBy(
     try {
       const path = await module.copyFile(name);
       const values = await readBody(join(context.vendor.tree, dirname(path)), basename(path), dirname(name));
-      files.push({ name, path, values });
+      const text = await readFile(join(context.vendor.tree, path), 'utf8');
+      if (MISDECODED.test(text)) context.refuse(at, `is ${name}, which is not UTF-8. Save the file as UTF-8.`);
+      files.push({ name, path, text, values });
     } catch (error) {
       if (!(error instanceof UserError)) throw error;
       context.refuse(at, `cannot be used. ${error.message}`);
