@@ -62,6 +62,9 @@ policy.selfApproval: Whether the requester may be one of them
 policy.approveEveryChange: Creates and updates of resources wait for approval too
 policy.approvePlaybooks: Names or patterns of the listed playbooks whose `play` waits for approval
 policy.approvalExpiry: How long a plan waits for approval, and then as long again for a worker
+policy.previewRefs: The branches and tags that may be [planned](shipping.md#the-ref-policy), besides a stack's own ref. Without it, all may
+policy.applyRefs: Those of them that may be applied. Without it, all may
+policy.trustedRefs: Those of them that need no approval for being another ref than the stack's own
 policy.regions: The regions that are allowed. `*` is a wildcard
 policy.sizes: The sizes that are allowed. `*` is a wildcard
 policy.maxMachinesPerCluster: The largest cluster. Shrinking is always allowed
@@ -234,6 +237,8 @@ drift.quick: The pause between quick checks
 drift.schedule: When full checks run, as a cron expression or `off`. A sixth field in front is seconds
 drift.timezone: The zone of `schedule`
 
+tracking: Polling of git branches
+tracking.interval: The time between two polls of a [tracked](shipping.md#track-a-branch) repository
 alerts: Where [alerts and events](drift.md) go
 alerts.channel: For what belongs to no deployment, unless its broker has a channel
 alerts.rules: What to do about events. Each has `to`, `webhook` or `revert`
@@ -279,6 +284,9 @@ retention.checks: The record of a scheduled check, from its end
 retention.loggedRuns: How many of the newest runs keep their logs and plan diffs
 retention.logs: A run's log, from its end
 retention.plans: A run's plan diff, from its end
+retention.previews: A preview's saved plan, which `apply` needs
+retention.savedPreviews: How many of the newest previews keep their saved plans. One deployment keeps five at most
+retention.revisions: How many earlier revisions each deployment keeps for `rollback`
 retention.workFolders: A run's folder. Without it, a folder goes once its run has ended and its state is stored
 retention.gitCache: A fetched commit, from its last use
 

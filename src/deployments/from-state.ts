@@ -40,7 +40,8 @@ export function withRevision(before: Deployment, revision: Revision): Deployment
   });
   const spec = { count: clusters.reduce((sum, { count }) => sum + count, 0), profiles: [], settings: {} };
   const stateLocation = revision.root?.backend?.location;
-  return { ...of, spec, clusters, stack: revision.stack, stateLocation, brokers: otherBrokers(revision, of.broker) };
+  const { stack, sources } = revision;
+  return { ...of, spec, clusters, stack, sources, stateLocation, brokers: otherBrokers(revision, of.broker) };
 }
 
 /** The deployment with its machines and resources as a state has them. `mapped` is what mappers made of that state. */

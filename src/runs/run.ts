@@ -10,7 +10,7 @@ import { shown, verbatim } from '../secrets/shown.ts';
 import { clusterSpec } from '../stacks/cluster/cluster.ts';
 import { stackRequestChange } from '../stacks/request.ts';
 import { engineVersion } from '../stacks/revision.ts';
-import { sourceCommit } from '../stacks/sources/commits.ts';
+import { refChoice, sourceCommit } from '../stacks/sources/commits.ts';
 import { effect } from './effects.ts';
 import { planSummary } from './plan-summary.ts';
 import { playProgress, playReport } from './play-report.ts';
@@ -23,7 +23,7 @@ import { warnings } from './warnings.ts';
 export const RUN_ID = /^r-[0-9a-z]{6}$/;
 
 const request = z.discriminatedUnion('action', [
-  z.object({ action: z.literal('create'), spec: clusterSpec }),
+  z.object({ action: z.literal('create'), spec: clusterSpec, ttlMs: z.number().optional() }),
   z.object({
     action: z.literal('update'),
     profiles: z.array(z.string()).optional(),
@@ -33,9 +33,13 @@ const request = z.discriminatedUnion('action', [
     action: z.literal('deploy'),
     change: stackRequestChange,
     first: z.boolean(),
+    /** Set for the preview of a push to a tracked branch. */
+    polled: refChoice.required().optional(),
+    ttlMs: z.number().optional(),
     /** The requester's grants. A stack's brokers and deployments are known only after a worker has fetched it. */
     grants: z.array(grant),
   }),
+  z.object({ action: z.literal('rollback'), revision: z.number(), grants: z.array(grant) }),
   z.object({ action: z.literal('scale'), count: z.number(), node: z.string().optional() }),
   z.object({
     action: z.literal('destroy'),
@@ -93,6 +97,8 @@ const outcome = z
     unready: z.enum(['incomplete', 'not configured']),
     recovered,
     needsRecovery: z.boolean(),
+    /** It was to apply a preview that is out of date. */
+    outdated: z.boolean(),
     endedBy: verbatim(actor),
   })
   .partial();
@@ -164,6 +170,16 @@ export const run = z.object({
       generation: z.number(),
       engine: engineVersion,
     })
+    .optional(),
+  /** Set while a preview's plan is kept for `apply`. `imported` is the stamp of a new deployment's imported state. */
+  saved: z.object({ expiresAt: z.number(), imported: z.string().optional() }).optional(),
+  /** Why a preview that is still being planned is out of date. It is superseded when it ends. */
+  outdatedBy: z.string().optional(),
+  /** The run that a preview's plan went to. */
+  appliedBy: z.string().optional(),
+  /** The preview whose plan this run applies, and who asked for that preview. A worker must take it by `expiresAt`. */
+  applies: z
+    .object({ run: z.string(), requester: account.optional(), engine: engineVersion, expiresAt: z.number() })
     .optional(),
   /** The matching run in HCP Terraform, which continues if the worker dies. */
   remote: z.object({ id: z.string(), url: z.string() }).optional(),

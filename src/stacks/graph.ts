@@ -12,8 +12,8 @@ interface Edge {
 
 /** The keys of a node that can hold references. A template that is written inline is left as it is. */
 function wiredKeys({ inputs, blocks, broker, region, data }: StackNode) {
-  const { cluster, existing, steps, ansible, workspace, varFiles, backendConfig } = data;
-  const ofRoot = { workspace, varFiles, backendConfig };
+  const { cluster, existing, steps, ansible, terraform, workspace, varFiles, backendConfig } = data;
+  const ofRoot = { terraform, workspace, varFiles, backendConfig };
   const resource_group = expandShorthand(data.resource_group, 'resource_group');
   return {
     inputs,

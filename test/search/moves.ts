@@ -20,7 +20,13 @@ export const personOf = (account) => (account === 'laptop' ? 'lead' : account);
 export const RUNS = {
   create: { weight: 0, previews: true, text: (name, _, { count, ttl }) => `create ${name} count=${count} ${ttl}` },
   update: { weight: 6, on: 'cluster', previews: true, text: (name, _, { setting }) => `update ${name} ${setting}` },
-  deploy: { weight: 16, on: 'stack', previews: true, text: (name, _, { input }) => `deploy ${name} ${input}` },
+  deploy: {
+    weight: 18,
+    on: 'stack',
+    previews: true,
+    text: (name, _, { input }) => (input === 'promote' ? `promote staging to=${name}` : `deploy ${name} ${input}`),
+  },
+  rollback: { weight: 4, previews: true, text: (name) => `rollback ${name}` },
   scale: { weight: 5, previews: true, text: (name, _, { count, skip }) => `scale ${name} count=${count} ${skip}` },
   destroy: { weight: 2, previews: true, text: (name, _, { skip }) => `destroy ${name} ${skip}` },
   replace: { weight: 2, text: (_, machine, { skip }) => `machine replace ${machine} ${skip}` },
@@ -44,6 +50,7 @@ export const SETTINGS = {
   protect: (name) => `protect ${name}`,
   unprotect: (name) => `protect ${name} off=true`,
   extend: (name) => `extend ${name} ttl=1h`,
+  track: (name) => `track ${name} ref=next`,
   snooze: (name) => `drift snooze ${name}`,
 };
 
@@ -106,6 +113,7 @@ const values = fc.noShrink(
     input: oneOf(
       ...['', 'greeting=hi', 'greeting=hey', 'greeting=hello', 'volumes=1', 'volumes=2', 'volumes=3'],
       ...['tier=gold', 'tier=silver', 'tier=sold-out', 'tier=sold-out'],
+      ...['ref=next', 'ref=main', 'promote'],
     ),
   }),
 );
@@ -119,6 +127,8 @@ const run = (kind) =>
     values,
     after: RUNS[kind].after ? outside(RUNS[kind].after) : fc.constant(undefined),
     previewed: oneOf(true, true, false),
+    /** Who applies the preview, in place of sending the command again. */
+    applier: oneIn(2, anyone),
     swapped: kind === 'create' ? fc.constant(undefined) : oneIn(9, fc.constant(true)),
     fault: oneIn(2, fault),
     answers,

@@ -5,6 +5,7 @@ import { stringify } from 'yaml';
 import { writeFiles } from '../../src/engines/folder.ts';
 import { layoutOf } from '../../src/sandbox/layout.ts';
 import { killRedis } from '../../src/sandbox/redis.ts';
+import { makeRepository } from '../support/git/repository.ts';
 import { eventually, install } from '../support/installation.ts';
 import { killWithChildren } from '../support/processes.ts';
 import { startCloud } from './cloud.ts';
@@ -16,7 +17,7 @@ const callTo = (url, type, values) =>
   ].join(' ');
 
 /** The volumes of the tier `sold-out` are refused during the apply, after the old ones have been deleted. */
-const storeModule = (url) => `
+const storeModule = (url, edition) => `
 variable "volumes" { type = number }
 variable "tier" { type = string }
 
@@ -24,7 +25,7 @@ resource "terraform_data" "order" { input = var.tier }
 
 resource "terraform_data" "volume" {
   count            = var.volumes
-  triggers_replace = var.tier
+  triggers_replace = [var.tier, "${edition}"]
   lifecycle {
     precondition {
       condition     = terraform_data.order.output != "sold-out"
@@ -50,14 +51,18 @@ function playbook(url, name, value = '') {
   return stringify([{ hosts: 'all', gather_facts: false, serial: 1, tasks: [{ raw }] }]);
 }
 
-const STACK = stringify({
-  inputs: { volumes: { type: 'integer', default: 2 }, tier: { default: 'gold' }, greeting: { default: 'hello' } },
-  nodes: {
-    store: { terraform: './store', inputs: { volumes: '${{ inputs.volumes }}', tier: '${{ inputs.tier }}' } },
-    app: { cluster: { count: 1, profiles: ['team'] } },
-    homepage: { ansible: './homepage/play.yml', hosts: 'app', inputs: { greeting: '${{ inputs.greeting }}' } },
-  },
-});
+const stackOn = (repository) =>
+  stringify({
+    inputs: { volumes: { type: 'integer', default: 2 }, tier: { default: 'gold' }, greeting: { default: 'hello' } },
+    nodes: {
+      store: {
+        terraform: `git::file://${repository}//store?ref=main`,
+        inputs: { volumes: '${{ inputs.volumes }}', tier: '${{ inputs.tier }}' },
+      },
+      app: { cluster: { count: 1, profiles: ['team'] } },
+      homepage: { ansible: './homepage/play.yml', hosts: 'app', inputs: { greeting: '${{ inputs.greeting }}' } },
+    },
+  });
 
 function stepsOf(url, { shape, step }) {
   const remote = (name, when) => {
@@ -109,11 +114,21 @@ export async function startSite() {
   const cloud = await startCloud(muster.dir);
   const { url } = cloud;
   addCalls(muster.dir, url);
+  // The branch `next` replaces the volumes. `staging` runs that branch, and has nothing in the cloud.
+  const repository = makeRepository(join(muster.dir, 'infra'));
+  repository.commit({
+    'store/main.tf': storeModule(url, 'main'),
+    'staging/main.tf': 'resource "terraform_data" "x" {}',
+  });
+  repository.git('checkout', '--quiet', '-b', 'next');
+  const next = repository.commit({ 'store/main.tf': storeModule(url, 'next') });
   await writeFiles(muster.dir, {
     'playbooks/motd/site.yml': playbook(url, 'motd'),
     'playbooks/tune/play.yml': playbook(url, 'tune'),
-    'stacks/shop/stack.yaml': STACK,
-    'stacks/shop/store/main.tf': storeModule(url),
+    'stacks/shop/stack.yaml': stackOn(repository.folder),
+    'stacks/staging/stack.yaml': stringify({
+      nodes: { app: { terraform: `git::file://${repository.folder}//staging?ref=next` } },
+    }),
     'stacks/shop/homepage/play.yml': playbook(url, 'homepage', '{{ greeting }}'),
   });
   const served = {};
@@ -121,10 +136,12 @@ export async function startSite() {
     served[role] = await muster.serve(role);
   };
   await Promise.all(['bot', 'worker'].map(serve));
+  await muster.expectSaid('deploy staging stack=staging', 'succeeded');
 
   return {
     muster,
     cloud,
+    next,
 
     /** Makes muster.yaml say what the model does. */
     configure(model) {

@@ -10,6 +10,7 @@ import type { CompilerNodeContext } from '../compile/node-context.ts';
 import { runsAsRoot } from '../compile/root-choice.ts';
 import { compileRoot } from '../compile/root-folder.ts';
 import { type RootKeys, rootKeys } from '../compile/root-keys.ts';
+import { sourceWithInputs } from '../compile/source-folder.ts';
 import { filesNamedBy, type ValuesFile } from '../compile/values-files.ts';
 import { reportMissing, type Wires } from '../compile/wiring.ts';
 import { block, literal } from '../hcl.ts';
@@ -40,7 +41,8 @@ export const kind = defineKind({
   }),
   async build(node, context: CompilerNodeContext) {
     if (node.backendConfig && !node.backend) context.refuse(['backendConfig'], 'has no effect without backend: own.');
-    const fetched = await context.vendor.module({ ...node, source: node.terraform }, context.folder);
+    const source = sourceWithInputs(context, 'terraform', node.terraform);
+    const fetched = await context.vendor.module({ ...node, source }, context.folder);
     return callModule(context, node, fetched);
   },
 });

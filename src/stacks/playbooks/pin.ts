@@ -113,7 +113,7 @@ async function checkOut(
   vendor: Vendor,
 ): Promise<VendoredFiles | undefined> {
   const { file, inventory, project: given } = pathsInRepository(source);
-  const checkout = await vendor.checkout({ repo, version, auth }, from);
+  const checkout = await vendor.checkout({ repo, version, auth, path: file }, from);
   if (!checkout) return undefined;
   const top = join(vendor.tree, checkout.path);
   const lacks = (what: string) => `The repository has no ${what} at ${version}.`;
