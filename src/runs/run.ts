@@ -149,6 +149,8 @@ export const run = z.object({
   progress: z.object({ done: z.number(), total: z.number() }).optional(),
   playing: shown(playProgress).optional(),
   plan: shown(planSummary).optional(),
+  /** What Terraform listed as it planned. A card shows this until there is a `plan`, and nothing is decided on it. */
+  listedChanges: shown(planSummary.pick({ counts: true, items: true })).optional(),
   warnings: shown(warnings).optional(),
   /** The providers, and the engine, whose versions differ from those that the deployment last ran with. */
   newVersions: z.array(z.object({ name: z.string(), from: z.string(), to: z.string() })).optional(),

@@ -62,6 +62,13 @@ const noBranch = {
 
 const runs = {
   queued: ofRun('queued', { waitsFor: 'r-000001' }),
+  'planning, with the changes listed': ofRun('running', {
+    phase: 'planning',
+    listedChanges: {
+      ...the.creation,
+      items: [{ action: 'create', resource: 'web-1', attributes: [], stopsMachine: false }],
+    },
+  }),
   applying: ofRun('running', { ...begun, progress: { done: 1, total: 4 }, plan: the.creation }),
   configuring: ofRun('running', {
     phase: 'configuring',

@@ -1,5 +1,4 @@
-import { readFile } from 'node:fs/promises';
-import { basename, join } from 'node:path';
+import { basename } from 'node:path';
 import { brokerNamed } from '../../clouds/brokers.ts';
 import { mapValues } from '../../lib/objects.ts';
 import type { CompiledNode } from '../kinds/kind.ts';
@@ -9,7 +8,6 @@ import type { ModuleContract } from '../sources/modules/contract.ts';
 import type { VendoredModule } from '../sources/vendor.ts';
 import type { CompilerNodeContext } from './node-context.ts';
 import { ownBackendOf } from './own-backend.ts';
-import { overruledSecret } from './root-choice.ts';
 import type { RootKeys } from './root-keys.ts';
 import type { ValuesFile } from './values-files.ts';
 import type { Wires } from './wiring.ts';
@@ -24,19 +22,17 @@ export async function compileRoot(
   const { contract } = module;
   if (context.node.region && contract.ownProviders)
     context.refuse(['region'], 'has no effect, since the module configures its own providers.');
-  const overruled = overruledSecret(context, contract);
-  if (overruled)
-    context.refuse(overruled.path, `is a secret, which ${overruled.file} would overrule. Remove it there.`);
 
   const files: Record<string, string> = {};
   // As automatic files, these reach every command, a remote run and an export, with the precedence of -var-file.
-  for (const [index, { path }] of varFiles.entries()) {
+  for (const [index, { path, text }] of varFiles.entries()) {
     const name = basename(path).replace(/(\.auto)?(\.tfvars)?(\.json)?$/, '.auto.tfvars$3');
-    const text = await readFile(join(context.vendor.tree, path), 'utf8');
     files[`${LAST}-${String(index + 1).padStart(3, '0')}-${name}`] = text;
   }
-  const { name, id } = context.scope.build.deployment;
-  const providers = !contract.ownProviders && rootProvidersFile([...context.accounts], contract.declared, { name, id });
+  const { deployment, previous } = context.scope.build;
+  // Terraform needs a provider's settings to delete its last resource too.
+  const accounts = [...context.accounts, ...(previous?.accounts ?? [])];
+  const providers = !contract.ownProviders && rootProvidersFile(accounts, contract.declared, deployment);
   if (providers) files[`${LAST}_providers_override.tf`] = providers;
 
   const workspace = workspaceOf(context, node);
@@ -61,7 +57,11 @@ function workspaceOf(context: CompilerNodeContext, node: RootKeys): string | und
 }
 
 /** Gives the broker's region to an AWS provider or an S3 backend that names none. A profile may have its own. */
-function defaultRegionOf({ accounts, config }: CompilerNodeContext, { namesProfile }: ModuleContract) {
+function defaultRegionOf({ accounts, config, scope }: CompilerNodeContext, { namesProfile }: ModuleContract) {
+  const { previous } = scope.build;
+  // Its provider found a region some other way, and must stay there.
+  if (previous?.root && !previous.root.env && previous.accounts.some(({ providers }) => 'aws' in providers))
+    return undefined;
   const account = [...accounts].find(({ access, providers }) => access.cloud === 'aws' || 'aws' in providers);
   if (!account?.settings.region || namesProfile) return undefined;
   const { credentials, env } = brokerNamed(config, account.broker);
