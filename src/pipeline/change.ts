@@ -97,8 +97,8 @@ async function plan(job: Job, goalOf: (job: Job) => Promise<Goal>, after: AfterA
   const joins = goal.repeats?.joins;
   const { userData, tokens } = joins ? { ...joins, tokens: new Map(joins.tokens) } : await freshUserData(job, wanted);
   const { terraform, edited, moves, doubts, storedVersion } = await preparePlan(job, wanted, userData, goal.editState);
-  // HCP Terraform itself discards a waiting plan whose state has changed.
-  const readsVersion = wanted.hcp ? run.preview || goal.repeats : stateIsElsewhere(wanted);
+  // HCP Terraform itself discards a waiting plan whose state has changed, and a new workspace has only Muster's state.
+  const readsVersion = wanted.hcp ? generation > 0 && (run.preview || goal.repeats) : stateIsElsewhere(wanted);
   const stateVersion = storedVersion ?? (readsVersion ? versionOf(await terraform.pullState()) : undefined);
   if (goal.repeats && goal.repeats.stateVersion !== stateVersion) return stateHasChanged(job);
   const replace = [...(goal.replace ?? []), ...(await stuckAddresses(job, wanted))];
