@@ -2,7 +2,7 @@ import { BUTTONS_PER_ROW, codeBlocks, fieldsOf, listBlocks, showRunButton, textB
 import type { Block, Card, Text } from '../../cards/card.ts';
 import { clipped } from '../../cards/form.ts';
 import { proposalBlocks } from '../../features/play/views/proposal.ts';
-import { planBlocks, planCounts } from '../../pipeline/views/plan.ts';
+import { appliedCounts, planBlocks, planCounts } from '../../pipeline/views/plan.ts';
 import { warningBlocks } from '../../pipeline/views/warnings.ts';
 import type { Run } from '../../runs/run.ts';
 import { isFinal } from '../../runs/status.ts';
@@ -28,15 +28,17 @@ export const historyData = (run: Run) => ({
   at: new Date(run.createdAt).toISOString(),
 });
 
-const statusText = ({ status, outcome }: Run): string =>
-  status.replace('-', ' ') + (outcome.endedBy ? ` by ${outcome.endedBy.name}` : '');
+function statusText({ status, preview, outcome }: Run): string {
+  if (preview && status === 'succeeded') return 'previewed';
+  return status.replace('-', ' ') + (outcome.endedBy ? ` by ${outcome.endedBy.name}` : '');
+}
 
 function historyItem(run: Run): Text {
   const { id, createdAt, requester, command, plan, reason } = run;
   const [commit, approvers] = [commitOf(run), approversOf(run).join(', ')];
   const facts = [
     statusText(run),
-    plan && planCounts(plan),
+    plan && ((run.status === 'succeeded' && !run.preview && appliedCounts(plan)) || planCounts(plan)),
     commit && `commit ${commit.slice(0, 7)}`,
     approvers && `approved by ${approvers}`,
     reason && `reason: ${clipped(reason, LONGEST_IN_LIST)}`,
