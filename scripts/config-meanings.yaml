@@ -252,7 +252,7 @@ terraform.binary: Its program. Without it, `terraform` or `tofu` on PATH
 terraform.engines: Other programs, by a name that a stack's [`engine`](running.md#engines) can give
 terraform.engines.NAME.engine: Which one it is
 terraform.engines.NAME.binary: Its program. Without it, `terraform` or `tofu` on PATH
-terraform.engines.NAME.version: The version or range that the program must have. A worker with another version does not use it
+terraform.engines.NAME.version: The program's version, or a constraint as in `required_version`. A worker with another version does not use it
 terraform.providerMirror: A folder to take all providers from, best unpacked. Without it, workers download them from their registries
 terraform.timeout: The limit for one Terraform command
 

@@ -1,6 +1,6 @@
-import validRange from 'semver/ranges/valid.js';
 import { z } from 'zod';
 import { requirePackage } from '../lib/require-package.ts';
+import { parseConstraint } from '../lib/version-constraint.ts';
 import { secretRef } from './secret.ts';
 import { dollars, grant, people, policyRules } from './sections/access.ts';
 import { alerts } from './sections/alerts.ts';
@@ -40,12 +40,18 @@ export const engineLabel = z
   .string()
   .regex(/^[a-z0-9][a-z0-9._-]*$/, 'must hold only a-z, 0-9, ., _ and -, such as tofu-1.11');
 
+function isConstraint(written: string): boolean {
+  try {
+    return Boolean(parseConstraint(written));
+  } catch {
+    return false;
+  }
+}
+
 const namedEngine = z.strictObject({
   engine: engineName,
   binary: text.optional(),
-  version: text
-    .refine((range) => validRange(range) !== null, 'must be a version or a range, such as 1.11.5, 1.11 or ">=1.10"')
-    .optional(),
+  version: text.refine(isConstraint, 'must be a version or a constraint, such as 1.11.5 or "~> 1.11.0"').optional(),
 });
 
 /** The keys that may be left with nothing under them. None of them is a limit, so none allows more when absent. */

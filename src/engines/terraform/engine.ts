@@ -2,7 +2,6 @@ import { tmpdir } from 'node:os';
 import { LRUCache } from 'lru-cache';
 import pLimit, { type LimitFunction } from 'p-limit';
 import gte from 'semver/functions/gte.js';
-import satisfies from 'semver/functions/satisfies.js';
 import { z } from 'zod';
 import { type Config, entryOf } from '../../config/config.ts';
 import type { EngineName } from '../../config/schema.ts';
@@ -10,6 +9,7 @@ import { resolvePath } from '../../config/secret.ts';
 import { parseJson } from '../../lib/json.ts';
 import { suggest } from '../../lib/nearest.ts';
 import { Refusal, UserError } from '../../lib/user-error.ts';
+import { parseConstraint } from '../../lib/version-constraint.ts';
 import { baseEnvironment } from '../environment.ts';
 import { runTool } from '../process.ts';
 
@@ -93,7 +93,8 @@ export async function findEngine(
   // The JSON does not say which of the two programs wrote it.
   if (label && !(await ask('version')).includes(`${ENGINE_TITLES[name]} v`))
     throw unsuitable(`is not ${ENGINE_TITLES[name]}`);
-  if (wanted && !satisfies(version, wanted, { includePrerelease: true })) throw unsuitable(`is version ${version}`);
+  if (wanted && !parseConstraint(wanted)(version))
+    throw unsuitable(`is version ${version}, which does not match "${wanted}"`);
 
   const { providerMirror, timeout: timeoutMs } = config.terraform;
   const providers = providerMirror

@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { checkVersion, parseRemote, type Remote, refuseCredentialIn } from '../../engines/git/remote.ts';
 import { UserError } from '../../lib/user-error.ts';
-import { parseConstraint } from './constraint.ts';
+import { parseConstraint } from '../../lib/version-constraint.ts';
 
 type Unversioned =
   { kind: 'folder'; path: string } | { kind: 'archive'; path: string } | { kind: 'download'; url: URL };

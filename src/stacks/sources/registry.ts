@@ -4,8 +4,8 @@ import type { EngineName } from '../../config/schema.ts';
 import type { GitCredentials } from '../../engines/git/environment.ts';
 import { parseJson } from '../../lib/json.ts';
 import { UserError } from '../../lib/user-error.ts';
+import { newestFirst, parseConstraint } from '../../lib/version-constraint.ts';
 import { parseUrl } from './address.ts';
-import { newestFirst, parseConstraint } from './constraint.ts';
 import type { FetchContext } from './credentials.ts';
 import { type DownloadResponse, DownloadStatusError, httpGet, resolveServerLink } from './web.ts';
 

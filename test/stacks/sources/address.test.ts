@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
+import { newestFirst, parseConstraint } from '../../../src/lib/version-constraint.ts';
 import { parseAddress } from '../../../src/stacks/sources/address.ts';
-import { newestFirst, parseConstraint } from '../../../src/stacks/sources/constraint.ts';
 import { refusalOf, team } from './support.ts';
 
 test.each([

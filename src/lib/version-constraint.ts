@@ -1,5 +1,5 @@
 import semver from 'semver';
-import { UserError } from '../../lib/user-error.ts';
+import { UserError } from './user-error.ts';
 
 const CLAUSE = /^(=|!=|>=|<=|>|<|~>)?\s*v?(\d+(?:\.\d+){0,2})((?:-[\w.-]+)?(?:\+[\w.-]+)?)$/;
 
