@@ -5,6 +5,7 @@ import { RunLog } from '../jobs/run-log.ts';
 import { WorkFolder } from '../jobs/work-folder.ts';
 import { finishRun } from '../pipeline/finish.ts';
 import { runPipeline } from '../pipeline/pipeline.ts';
+import { refusedIfOutdated } from '../pipeline/preview.ts';
 import { lockKeyOf } from '../runs/kinds.ts';
 import type { Run } from '../runs/run.ts';
 import { expireIfOverdue } from '../runs/sweep.ts';
@@ -57,6 +58,7 @@ async function perform(worker: WorkerContext, run: Run, lease: Lease): Promise<v
     .then(() => requireServed(job))
     .then(() => useEngineOfRun(job))
     .then(() => runPipeline(job, kindOf(run.request)))
+    .then((ending) => refusedIfOutdated(run, ending))
     .catch((error: Error) => (error instanceof HandOver ? error.ending : error));
   job.endPhase();
   await job.releaseClaims();
