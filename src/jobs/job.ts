@@ -113,7 +113,10 @@ export class Job {
   }
 
   show(
-    changes: Pick<Partial<Run>, 'phase' | 'progress' | 'playing' | 'plan' | 'brokers' | 'remedies' | 'commits' | 'newVersions'>,
+    changes: Pick<
+      Partial<Run>,
+      'phase' | 'progress' | 'playing' | 'plan' | 'brokers' | 'remedies' | 'commits' | 'newVersions'
+    >,
   ): void {
     if (changes.phase && changes.phase !== this.#phase?.name) {
       this.endPhase();

@@ -42,7 +42,7 @@ test('a provider is compared across registries, and one that is new or unchanged
   const before = on('1.10.0', lock('registry.terraform.io', { aws: '5.100.0', tls: '4.0.0' }));
   const after = on('1.11.0', lock('registry.opentofu.org', { aws: '6.46.0', tls: '4.0.0', local: '2.9.0' }));
   expect(versionChanges(before, after)).toEqual([
-    { name: 'Terraform', from: '1.10.0', to: '1.11.0' },
+    { name: 'engine', from: 'Terraform 1.10.0', to: 'Terraform 1.11.0' },
     { name: 'hashicorp/aws', from: '5.100.0', to: '6.46.0' },
   ]);
 });

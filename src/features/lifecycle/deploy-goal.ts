@@ -39,6 +39,7 @@ export async function deployGoal(job: Job, request: Deploy): Promise<Goal> {
   const config = job.services.config();
   const { broker } = job.run;
   const resolved = await asRefusal(async () => resolveStackRequest(config, request.change, previous?.stack));
+  await job.useEngine(resolved.stack.engine);
   const vendor = vendorFor(job, join(job.folder.path, 'vendor'), {
     choices: resolved.request.refs,
     polled: request.polled,
