@@ -35,6 +35,15 @@ export function requestStories(story) {
     expect(await chat.messages()).toEqual([card]);
   });
 
+  story('history and diff answer, and help names diff as it is typed there', async ({ chat, users, name }) => {
+    const typed = chat.platform === 'discord' ? '/muster-diff' : '/muster diff';
+    const history = await chat.send(users.guest, `history ${name('web')}`);
+    const [run] = /r-\w{6}/.exec(history.text);
+    expect(await chat.send(users.guest, `diff ${run}`)).toMatchObject(publicly(`create ${name('web-3')}`));
+    expect((await chat.send(users.guest, 'help diff')).text).toContain(`Example: ${typed} r-`);
+    expect((await chat.send(users.guest, 'help')).text.includes('/muster-diff')).toBe(chat.platform === 'discord');
+  });
+
   story('a button is checked exactly like the typed command', async ({ chat, muster, users, name }) => {
     const run = await start(chat, 'sre', `scale ${name('web')} count=2`);
     const card = await approvalCard(chat, run);
