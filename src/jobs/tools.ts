@@ -29,6 +29,7 @@ export function terraformContext(job: Job, folder: string, revision?: Revision):
   return {
     engine: job.worker.engine,
     folder,
+    workdir: revision?.workdir,
     supervision: job.supervision,
     log: (text) => job.log(text),
     warnings: revision && job.warnings,

@@ -9,7 +9,8 @@ import { RedisUnavailable } from '../store/connection.ts';
 /** Returns the name of the engine that a run needs: its plan's, its stack file's, or else its deployment's. */
 async function engineLabelOf({ config, deployments }: Services, run: Run): Promise<string | undefined> {
   const { gate, applies, request } = run;
-  if (gate ?? applies) return (gate ?? applies)?.engine.label;
+  const planned = gate ?? applies;
+  if (planned) return planned.engine.label;
   try {
     if (request.action !== 'deploy') return (await deployments.revisions.get(run.deploymentId))?.engine?.label;
     const { name = '', version } = { ...(await deployments.get(run.deployment))?.stack, ...request.change };

@@ -8,7 +8,8 @@ import { applyFlags } from './engine.ts';
 import type { ApplyStep } from './events.ts';
 import { parseExactly, stateText } from './exact-json.ts';
 import { TerraformFailure } from './failure.ts';
-import { initialise, readLock } from './init.ts';
+import { initialise, readLock, runInit } from './init.ts';
+import { type ListedChange, ListedChanges } from './listed-changes.ts';
 import { type Plan, readPlan } from './plan.ts';
 import { LOCK_FILE, PLAN_FILE, readState } from './state-file.ts';
 
@@ -16,25 +17,34 @@ const PUSHED_FILE = 'pushed.tfstate';
 /** In stored format 3, this file marks a saved plan that was made with no checksums in its lock file. */
 const NO_CHECKSUMS_MARK = `${PLAN_FILE}.without-checksums`;
 
+const DEFAULT_PARALLELISM = 10;
+/** An apply mostly waits for the cloud, but clouds limit the rate of calls. */
+const MOST_PARALLELISM = 50;
+
 const STATE_NOT_SAVED = /^Error: (Failed to (save|write|persist) state|Error writing state file)/m;
+const ASKS_FOR_INIT = /\b(terraform|tofu)\s+init\b/;
 const STATE_DUMP = '"@message":"Emergency state dump"';
 
 export interface PlanGoal {
   destroy?: boolean;
   replace?: string[];
   refresh?: boolean;
+  /** Called once the plan has succeeded, while the saved plan is being read. */
+  onListed?(changes: ListedChange[]): void;
 }
 
 /** Terraform or OpenTofu in one folder. A command that fails throws `TerraformFailure`. */
 export class Terraform {
   /** The state that `apply` printed because it could write it neither to the backend nor to a file. */
   printedState?: string;
+  /** The environment of an `init` that was skipped. */
+  #skippedInit?: Record<string, string>;
 
   constructor(protected readonly context: TerraformContext) {}
 
   /** `own` is the environment for fetching private modules. */
   async init(own: Record<string, string> = {}): Promise<void> {
-    await initialise(this.context, own);
+    this.#skippedInit = (await initialise(this.context, own)) ? undefined : own;
   }
 
   /**
@@ -70,15 +80,21 @@ export class Terraform {
    * Plans without locking a native backend: a killed plan would leave the lock held, and a stale plan is refused
    * anyway.
    */
-  async plan({ destroy = false, replace = [], refresh = true }: PlanGoal = {}): Promise<Plan> {
+  async plan({ destroy = false, replace = [], refresh = true, onListed }: PlanGoal = {}): Promise<Plan> {
     const goal = destroy ? ['-destroy'] : replace.map((address) => `-replace=${address}`);
     if (!refresh) goal.push('-refresh=false');
-    return readPlan(await this.#planAndShow(['-lock=false', ...goal]));
+    const listed = new ListedChanges(destroy);
+    await this.#savePlan(['-lock=false', ...goal], (line) => listed.read(line));
+    onListed?.(listed.all());
+    return readPlan(await this.#show());
   }
 
-  /** Applies the saved plan. */
-  async apply(onStep: (step: ApplyStep) => void): Promise<void> {
-    const args = ['apply', '-json', ...applyFlags(this.context.engine), PLAN_FILE];
+  /** Applies the saved plan, which has this many changes. */
+  async apply(onStep: (step: ApplyStep) => void, changes = 0): Promise<void> {
+    const { TF_CLI_ARGS, TF_CLI_ARGS_apply } = await this.context.env();
+    const isRaised = changes > DEFAULT_PARALLELISM && !`${TF_CLI_ARGS} ${TF_CLI_ARGS_apply}`.includes('-parallelism');
+    const parallelism = isRaised ? [`-parallelism=${Math.min(changes, MOST_PARALLELISM)}`] : [];
+    const args = ['apply', '-json', ...applyFlags(this.context.engine), ...parallelism, PLAN_FILE];
     const onLine = (line: string) => {
       if (line.includes(STATE_DUMP)) this.printedState = stateInDump(line) ?? this.printedState;
     };
@@ -87,7 +103,8 @@ export class Terraform {
 
   /** The outputs of a folder that holds only data sources. */
   async lookUp(): Promise<Record<string, unknown>> {
-    const shown = JSON.parse(await this.#planAndShow([]));
+    await this.#savePlan([]);
+    const shown = JSON.parse(await this.#show());
     const changes = z.record(z.string(), z.object({ after: z.unknown() })).parse(shown.output_changes ?? {});
     return Object.fromEntries(Object.entries(changes).map(([name, { after }]) => [name, after]));
   }
@@ -140,10 +157,8 @@ export class Terraform {
     return true;
   }
 
-  /** Saves a plan, and returns it as JSON. */
-  async #planAndShow(flags: string[]): Promise<string> {
-    await this.#run(['plan', '-json', `-out=${PLAN_FILE}`, ...flags], { guarded: true });
-    return this.#show();
+  async #savePlan(flags: string[], onLine?: (line: string) => void): Promise<void> {
+    await this.#run(['plan', '-json', `-out=${PLAN_FILE}`, ...flags], { guarded: true, onLine });
   }
 
   #show(): Promise<string> {
@@ -152,8 +167,16 @@ export class Terraform {
 
   /** A command that could not save its state must not be retried, since the next plan would lack what it made. */
   #run(args: string[], options: CommandOptions): Promise<string> {
-    return runCommand(this.context, args, options).catch((error: unknown) => {
-      if (!(error instanceof TerraformFailure) || !STATE_NOT_SAVED.test(error.diagnosis)) throw error;
+    return runCommand(this.context, args, options).catch(async (error: unknown) => {
+      if (!(error instanceof TerraformFailure)) throw error;
+      const own = this.#skippedInit;
+      // Terraform asks for `init` before it changes anything, but a provisioner's output could say the same.
+      if (own && !args.includes(PLAN_FILE) && ASKS_FOR_INIT.test(error.diagnosis)) {
+        this.#skippedInit = undefined;
+        await runInit(this.context, own);
+        return this.#run(args, options);
+      }
+      if (!STATE_NOT_SAVED.test(error.diagnosis)) throw error;
       throw new TerraformFailure(`${error.problem} It could not save its state.`, error.diagnosis, true);
     });
   }

@@ -34,7 +34,7 @@ export function team(files = {}, { env = {}, settings = '' } = {}) {
   const cache = join(folder, '.muster/git');
   let runs = 0;
 
-  function vendor({ offline = false, engine } = {}) {
+  function vendor({ offline = false, engine, refs } = {}) {
     const work = join(folder, '.muster/work', String(++runs));
     const [logged, masked] = [[], []];
     const tools = {
@@ -49,6 +49,7 @@ export function team(files = {}, { env = {}, settings = '' } = {}) {
       cache,
       offline,
       engine,
+      refs,
       tools,
     });
     return Object.assign(made, {
