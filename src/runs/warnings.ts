@@ -39,8 +39,9 @@ export class WarningLog {
     // An error in a check's own data source is reported as a warning too.
     const check = /^check "(.+)"$/.exec(block)?.[1];
     const isCheck = check !== undefined || summary === CHECK_FAILED;
-    // A generated module call is about the team's module, as when it sets a deprecated variable.
-    const isOurs = file !== undefined && this.isGenerated(file) && !block.startsWith('module "');
+    // The team can act on a deprecated variable of its module, though the call that sets it is generated.
+    const isOfModule = block.startsWith('module "') && /deprecated/i.test(summary);
+    const isOurs = file !== undefined && this.isGenerated(file) && !isOfModule;
     if (UNHELPFUL.test(summary) || (isOurs && !isCheck)) return;
 
     const group = isCheck

@@ -18,8 +18,15 @@ test('a check that failed in the plan and passes in the apply leaves the card, a
 test("a warning about a generated file is left out, unless it is about a check or the team's module", () => {
   const log = new WarningLog();
   log.isGenerated = () => true;
-  for (const each of [warning('Ours'), warning('Theirs', { block: 'module "app"' }), failed]) log.add(each);
-  expect(titles(log)).toEqual(['up', 'Theirs']);
+  const call = { block: 'module "app"' };
+  for (const each of [
+    warning('Ours'),
+    warning('Reference to undefined provider', call),
+    warning('Deprecated variable', call),
+    failed,
+  ])
+    log.add(each);
+  expect(titles(log)).toEqual(['up', 'Deprecated variable']);
 });
 
 test('warnings are bounded, and masked before they are cut', () => {

@@ -78,7 +78,7 @@ export function historyCard(
 function changeBlocks(run: Run, diff: string | undefined): Block[] {
   const { plan, play, skipsSteps, status } = run;
   if (play) return proposalBlocks(play);
-  if (!plan) return textBlocks(isFinal(status) ? 'This run made no plan.' : 'This run has no plan yet.');
+  if (!plan) return textBlocks(isFinal(status) ? 'This run has no plan to show.' : 'This run has no plan yet.');
   // Starting or stopping a machine is the one change that has no diff.
   const hadDiff = plan.operations || plan.items.some(({ attributes }) => attributes.join() !== 'power');
   const gone = 'Only this summary is kept. The full diff was removed under retention.plans or retention.loggedRuns.';

@@ -3,7 +3,7 @@ import type { SlashCommands } from './commands.ts';
 import { clickable } from './render.ts';
 
 /** How a card introduces a command to type, as in "For a new plan, send: rollback web". */
-const LEAD_IN = '\\b(?:with|send|again): ';
+const LEAD_IN = '\\b(?:with|[sS]end|again): ';
 
 /** Returns the card with its hints as they are typed on Discord, where some commands are not under the root. */
 export function withTypedHints(card: Card, { root, separate }: SlashCommands): Card {

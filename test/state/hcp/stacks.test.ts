@@ -9,6 +9,7 @@ const PASSWORD = 'correct-horse\nbattery-staple';
 
 const site = hcpInstallation((settings) => {
   settings.secrets = { db_password: { file: 'db.password' } };
+  settings.terraform.engines = { tofu: { engine: 'opentofu' } };
 });
 
 const STORE = `
@@ -55,7 +56,7 @@ beforeAll(() =>
   }),
 );
 
-test('a check that fails in a remote apply is on the card', async () => {
+test('a check that fails in a remote apply is on the card, and an OpenTofu engine is refused', async () => {
   const check =
     'check "fresh" {\n assert {\n condition = terraform_data.a.output > 30\n error_message = "Too old."\n }\n}';
   await writeFiles(site.dir, {
@@ -63,6 +64,11 @@ test('a check that fails in a remote apply is on the card', async () => {
     'stacks/checked/app/main.tf': `resource "terraform_data" "a" { input = 3 }\n${check}`,
   });
   expect((await site.expectSaid('deploy checked stack=checked', 'succeeded')).text).toContain('fresh: Too old.');
+
+  await writeFiles(site.dir, { 'stacks/checked/stack.yaml': 'engine: tofu\nnodes: { app: { terraform: ./app } }' });
+  expect((await site.expectSaid('deploy checked', 'refused')).text).toContain(
+    'is OpenTofu, which HCP Terraform cannot',
+  );
 });
 
 test('a stack deploys with its modules and secrets, and gives outputs though its state is slow to come', async () => {
