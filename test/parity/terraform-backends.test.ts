@@ -68,7 +68,7 @@ test('a team and Muster take turns on an http backend, and its password is shown
   const { run: stale } = await site.expectSaid('destroy app', 'awaiting-approval');
   await terraform('apply', '-auto-approve', '-var=note=theirs');
   await site.expectSaid(`approve ${stale}`, 'superseded', { as: 'lead' });
-  expect((await site.expectSaid('drift check app', 'succeeded')).data.findings).toHaveLength(1);
+  expect((await site.expectSaid('drift check app', 'succeeded')).data.findings).toEqual([]);
 
   http.stalls = true;
   const lost = await site.begin('deploy app note=second');
