@@ -25,7 +25,9 @@ test('a change of engine waits for approval, and every later run uses that engin
   stackOn('app');
   expect(await programsOf(await muster.expectSaid('deploy app stack=app', 'succeeded'))).toEqual(['terraform']);
   stackOn('app', 'tofu');
-  const waiting = await muster.expectSaid('deploy app', 'awaiting-approval');
+  const preview = await muster.expectSaid('deploy app preview=true', 'succeeded');
+  const waiting = await muster.expectSaid(`apply ${preview.run}`, 'awaiting-approval');
+  for (const { text } of [preview, waiting]) expect(text).toMatch(/engine Terraform 1\.\S+ → OpenTofu 1\./);
   expect(waiting.text).toMatch(/it changes the engine from Terraform 1\.\S+ to OpenTofu 1\./);
   const applied = await muster.expectSaid(`approve ${waiting.run}`, 'succeeded', { as: 'lead' });
   expect(await programsOf(applied)).toEqual(['opentofu']);
