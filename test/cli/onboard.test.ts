@@ -184,11 +184,13 @@ test('names what it cannot take, and fails if that is everything', async () => {
     'modules/app/main.tf': `${backend('')}${RESOURCE}`,
     'broken/main.tf': 'resource "a" {{\n',
     'examples/basic/main.tf': RESOURCE,
+    'atlantis.yaml': 'projects: [{ dir: moved }]\n',
   });
   const { stdout, exitCode } = await muster(['onboard', folder, '--write']);
   expect(stdout).toContain('live/prod: It is run by Terragrunt');
   expect(stdout).toContain('broken: broken/main.tf:1:');
   expect(stdout).toContain('examples/basic: It looks like an example');
+  expect(stdout).toContain('moved: atlantis.yaml names it, but it has no Terraform files.');
   expect(stdout).toContain('There is nothing to write');
   expect(exitCode).toBe(1);
 });

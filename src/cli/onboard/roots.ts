@@ -32,7 +32,7 @@ const OTHER_TOOLS: [RegExp, string][] = [
   [/^Pulumi\.ya?ml$/, 'Pulumi'],
 ];
 
-/** Tells root folders from modules. `declared` are the folders that the team's own CI names as roots. */
+/** Tells root folders from modules. `declared` are the folders that atlantis.yaml names. */
 export async function findRoots(repository: Repository, engine: EngineName, declared: string[]) {
   const { folder: top, files, subfolder } = repository;
   const skipped = new Map<string, string>();
@@ -65,6 +65,11 @@ export async function findRoots(repository: Repository, engine: EngineName, decl
       if (!(error instanceof UserError)) throw error;
       skipped.set(path, `${error.problem} ${error.nextStep}`.trim());
     }
+  }
+
+  for (const path of declared) {
+    if (!skipped.has(path) && !candidates.some((root) => root.path === path))
+      skipped.set(path, 'atlantis.yaml names it, but it has no Terraform files.');
   }
 
   const isModule = ({ path, contract: { backend } }: RootFolder) =>
