@@ -104,13 +104,13 @@ export const PROJECTS = {
 
   'vault ids that must match, one from a script and one from a secret': async ({ encrypt }) => ({
     as: 'step',
-    source: { path: 'playbooks/keys.yml', vault: { env: 'PROD_VAULT' } },
-    plain: ['.', 'playbooks/keys.yml'],
+    source: { path: 'playbooks/keys.yml', inventory: `\${{ muster.name }}.ini`, vault: { env: 'PROD_VAULT' } },
+    plain: ['.', '-i', 'shop.ini', 'playbooks/keys.yml'],
     uncommitted: { '.prod_pass': PROD_VAULT },
     files: {
-      'ansible.cfg': `[defaults]\ninventory = hosts
+      'ansible.cfg': `[defaults]
 vault_identity_list = common@bin/password.sh, prod@.prod_pass\nvault_id_match = True\n`,
-      hosts: HOSTS,
+      'shop.ini': HOSTS,
       'bin/password.sh': `#!/bin/sh\necho ${VAULT}\n`,
       'group_vars/all.yml': await encrypt({ shared: 'one' }, VAULT, 'common'),
       'group_vars/webservers.yml': await encrypt({ own: 'two' }, PROD_VAULT, 'prod'),

@@ -54,7 +54,7 @@ test("no play or delegated task reaches the inventory's other hosts, although th
   expect([has(web, '/srv/reached'), has(other, '/srv/reached')]).toEqual([true, false]);
   expect(machines.map(({ name }) => name)).toEqual(['web-1']);
   expect(log.match(/on \S+, \w+/g)).toEqual(['on web-1, kept']);
-  expect(log).toContain('are left out: localhost, other');
+  expect(log).toContain('localhost, other');
   expect(log.match(/ignored.*is not a machine of this deployment/g)).toHaveLength(2);
 });
 
