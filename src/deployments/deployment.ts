@@ -6,6 +6,7 @@ import { clusterSpec } from '../stacks/cluster/cluster.ts';
 import { item } from '../stacks/mappers/item.ts';
 import { prefixOf } from '../stacks/parts.ts';
 import { stackRequest } from '../stacks/request.ts';
+import { gitSource } from '../stacks/sources/commits.ts';
 import { recordedAccounts } from './accounts.ts';
 import { drift } from './drift/drift.ts';
 import { lastPlay } from './last-play.ts';
@@ -13,6 +14,8 @@ import { lifetime } from './lifetime.ts';
 import { machine, stepMarks } from './machines/machines.ts';
 import { pendingJoinTokens } from './machines/pending-joins.ts';
 import { healing } from './remedies.ts';
+import { revisionEntries } from './revision-history.ts';
+import { tracking } from './tracking.ts';
 import { unapplied } from './unapplied.ts';
 
 /** A channel on one platform. */
@@ -52,6 +55,8 @@ export const deployment = z.object({
   /** For a stack, this holds only the total machine count of its clusters. */
   spec: clusterSpec,
   stack: stackRequest.optional(),
+  sources: z.array(gitSource).optional(),
+  tracking: tracking.optional(),
   /** With `backend: own`, a digest that says which state it uses. */
   stateLocation: z.string().optional(),
   clusters: z.array(clusterRecord).optional(),
@@ -61,6 +66,7 @@ export const deployment = z.object({
   publicPorts: z.array(z.string()).optional(),
   /** Grows with every change to its state, so a plan made at another generation is stale. 0 until the first apply. */
   generation: z.number(),
+  revisions: revisionEntries.optional(),
   machines: z.array(machine),
   invitations: pendingJoinTokens.optional(),
   resources: shown(z.array(z.object({ address: z.string(), id: z.string().optional(), tainted: z.boolean() }))),

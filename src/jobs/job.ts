@@ -115,7 +115,7 @@ export class Job {
   show(
     changes: Pick<
       Partial<Run>,
-      'phase' | 'progress' | 'playing' | 'plan' | 'listedChanges' | 'brokers' | 'remedies' | 'newVersions'
+      'phase' | 'progress' | 'playing' | 'plan' | 'listedChanges' | 'brokers' | 'remedies' | 'newVersions' | 'commits'
     >,
   ): void {
     if (changes.phase && changes.phase !== this.#phase?.name) {

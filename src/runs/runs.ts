@@ -201,7 +201,8 @@ export class Runs {
     this.#records.expire(tx, run.id, run.announced ? retention.runs : retention.checks);
     artifacts.startRetention(tx, run.id);
     this.#queue.close(tx, run);
-    for (const records of [artifacts.proposals, artifacts.plans, artifacts.plays]) records.delete(tx, run.id);
+    if (!run.saved)
+      for (const records of [artifacts.proposals, artifacts.plans, artifacts.plays]) records.delete(tx, run.id);
     if (run.announced) tx.afterCommit(() => this.history.prune((id) => this.stampOf(id)).catch(() => {}));
     if (run.announced) this.record(tx, run, run.status, run.outcome.endedBy, run.outcome.problem);
 

@@ -8,6 +8,8 @@ import { localMachines } from '../../src/sandbox/local-cloud.ts';
 import { machineFaultsOf } from '../features/heal/machine-faults.ts';
 import { hcpInstallation } from '../state/hcp/installation.ts';
 import { applyByHand } from '../support/apply-by-hand.ts';
+import { makeRepository } from '../support/git/repository.ts';
+import { eventually } from '../support/installation.ts';
 import { askBucket, createBucket, withStateInBucket } from '../support/state-bucket.ts';
 
 const site = hcpInstallation((settings) => {
@@ -24,8 +26,16 @@ variable "secret" {
   sensitive = true
 }
 resource "terraform_data" "kept" { triggers_replace = var.secret }`;
-const stackWith = (secret) =>
-  `nodes:\n  store:\n    terraform: ./store\n    inputs:\n      secret: \${{ secrets.${secret} }}\n`;
+const stackWith = (secret) => `inputs:
+  note: { default: first }
+nodes:
+  store:
+    terraform: git::file://${site.dir}/infra//store?ref=main
+    inputs:
+      secret: \${{ secrets.${secret} }}
+outputs:
+  note: \${{ inputs.note }}
+`;
 const OWN_ROOT = 'resource "terraform_data" "old" {}\n';
 
 const s3 = (path, options?) => askBucket(site.info, path, options);
@@ -36,11 +46,16 @@ beforeAll(async () => {
     'first.secret': 'the-first-secret',
     'second.secret': 'the-second-secret',
     'playbooks/motd.yml': '- hosts: all\n  gather_facts: false\n  tasks: [{ raw: touch ~/played }]\n',
-    'stacks/shop/store/main.tf': MODULE,
+    'stacks/shop/stack.yaml': stackWith('first'),
     'by-hand/main.tf': OWN_ROOT,
     'stacks/theirs/live/main.tf': `${OWN_ROOT}resource "terraform_data" "new" {}\n`,
     'stacks/theirs/stack.yaml': 'nodes:\n  live: { terraform: ./live }\n',
   });
+  const repository = makeRepository(join(site.dir, 'infra'));
+  repository.commit({ 'store/main.tf': MODULE });
+  repository.git('checkout', '--quiet', '-b', 'next');
+  repository.commit({ 'store/more.tf': 'resource "terraform_data" "more" {}' });
+  await site.expectSaid('deploy staging stack=shop', 'succeeded');
   await applyByHand(site.info, join(site.dir, 'by-hand'));
   site.edit(({ brokers }) => {
     brokers.s3 = withStateInBucket(brokers.s3, site.info.awsEndpoint);
@@ -84,6 +99,13 @@ describe.each(['redis', 's3', 'hcp'])('with the state in %s', (broker) => {
     const { run } = await site.expectSaid(command, 'awaiting-approval');
     await site.expectSaid(`reject ${run}`, 'succeeded', { as: 'lead' });
   }
+  const appliedAndRejected = async (command) => rejected(`apply ${(await previewed(command)).run}`);
+  async function untilPreviewed(command) {
+    await checked(command);
+    const tracking = async () => (await site.services.deployments.get(shop)).tracking;
+    await eventually(async () => expect((await tracking()).preview).toBeDefined());
+    await site.untilStatus((await tracking()).preview, 'succeeded');
+  }
   const whileProtected = (name) => async (command) => {
     await site.expectSaid(`protect ${name}`, 'succeeded', { as: 'admin' });
     expect((await site.expectSaid(command, 'refused')).text).toContain('is protected');
@@ -102,6 +124,7 @@ describe.each(['redis', 's3', 'hcp'])('with the state in %s', (broker) => {
     create: [`create ${broker}-new broker=${broker} count=1`, previewed, sizeForbiddenMeanwhile],
     update: [`update ${web} size=medium`, previewed, sizeForbiddenMeanwhile],
     deploy: [`deploy ${shop}`, previewed, rejected, whileProtected(shop)],
+    rollback: [`rollback ${shop}`, appliedAndRejected],
     scale: [`scale ${web} count=1`, previewed, rejected, whileProtected(web)],
     destroy: [`destroy ${web}`, previewed, rejected, whileProtected(web)],
     revert: [`drift revert ${web}`, rejected],
@@ -121,9 +144,10 @@ describe.each(['redis', 's3', 'hcp'])('with the state in %s', (broker) => {
     policy({});
     await writeFiles(site.dir, { 'stacks/shop/stack.yaml': stackWith('first') });
     await Promise.all([
-      site.expectSaid(`create ${web} broker=${broker} count=2`, 'succeeded'),
+      previewed(`create ${web} broker=${broker} count=2`).then(({ run }) => checked(`apply ${run}`)),
       site.expectSaid(`deploy ${shop} stack=shop broker=${broker}`, 'succeeded'),
     ]);
+    await checked(`apply ${(await previewed(`deploy ${shop} note=second`)).run}`);
     await writeFiles(site.dir, { 'stacks/shop/stack.yaml': stackWith('second') });
     policy({ approveEveryChange: true });
   });
@@ -142,6 +166,11 @@ describe.each(['redis', 's3', 'hcp'])('with the state in %s', (broker) => {
     expect([...Object.keys(RUNS), 'adopt', 'examine'].sort()).toEqual(kinds.sort());
   });
 
+  test('a promotion that is rejected, and a push to a tracked branch, change nothing', async () => {
+    await expectNothingChanged(`promote staging to=${shop}`, rejected);
+    await expectNothingChanged(`track ${shop} ref=next`, untilPreviewed);
+  });
+
   test('an adoption that is rejected changes nothing', async () => {
     const input = { private_ip: '127.100.0.9', zone: 'local-b', size: 'local.tiny', tags: {} };
     const stray = { id: `stray-${broker}`, name: 'old', deployment: '', address: input.private_ip, tags: {}, input };
@@ -156,7 +185,10 @@ describe.each(['redis', 's3', 'hcp'])('with the state in %s', (broker) => {
     const command = `deploy ${name} stack=theirs broker=${broker}`;
     await expectNothingChanged(command, previewed, rejected);
     await site.untilNoWorkspace(name);
-    expect((await site.approved(command)).data.plan).toMatchObject({ create: 1, delete: 0 });
+    expect((await site.approved(`apply ${(await previewed(command)).run}`)).data.plan).toMatchObject({
+      create: 1,
+      delete: 0,
+    });
   });
 
   describe('after a machine was deleted outside Muster', () => {
@@ -166,18 +198,29 @@ describe.each(['redis', 's3', 'hcp'])('with the state in %s', (broker) => {
       expectNothingChanged(...story),
     );
 
-    test.skipIf(broker === 'redis')('an approval is void once the state has changed in its backend', async () => {
-      const { run } = await site.expectSaid(`drift revert ${web}`, 'awaiting-approval');
-      const advance = (content) => JSON.stringify({ ...JSON.parse(content), serial: 1000 });
-      if (broker === 'hcp') {
-        const newest = site.hcp.workspaceOf(web).states.at(-1);
-        newest.content = advance(newest.content);
-      } else {
-        const key = /<Key>([^<]*s3-web[^<]*)/.exec(await s3('?list-type=2'))[1];
-        await s3(`/${key}`, { method: 'PUT', body: Buffer.from(advance(await s3(`/${key}`))) });
-      }
-      await expectNothingChanged(`approve ${run}`, (command) => site.expectSaid(command, 'superseded', { as: 'lead' }));
-    });
+    test.skipIf(broker === 'redis')(
+      'an approval and a preview are void once the state has changed in its backend',
+      async () => {
+        const { run } = await site.expectSaid(`drift revert ${web}`, 'awaiting-approval');
+        const preview = await previewed(`scale ${web} count=3`);
+        const advance = (content) => JSON.stringify({ ...JSON.parse(content), serial: 1000 });
+        if (broker === 'hcp') {
+          const newest = site.hcp.workspaceOf(web).states.at(-1);
+          newest.content = advance(newest.content);
+        } else {
+          const key = /<Key>([^<]*s3-web[^<]*)/.exec(await s3('?list-type=2'))[1];
+          await s3(`/${key}`, { method: 'PUT', body: Buffer.from(advance(await s3(`/${key}`))) });
+        }
+        await expectNothingChanged(`approve ${run}`, (command) =>
+          site.expectSaid(command, 'superseded', { as: 'lead' }),
+        );
+        await expectNothingChanged(`apply ${preview.run}`, async (command) => {
+          const { text, buttons } = await site.expectSaid(command, 'refused');
+          expect(text).toContain(`The state of ${web} has changed`);
+          expect(buttons[0]).toEqual({ label: 'Preview again', command: `scale ${web} count=3 preview=true` });
+        });
+      },
+    );
 
     test('an approved revert does change the cloud and the state', async () => {
       const before = await everything();

@@ -39,7 +39,7 @@ const has = ({ roles }, account, role) => ROLES.indexOf(roles[personOf(account)]
 function isApproved(model, run) {
   if (!run) return false;
   const voters = new Set(run.votes.filter((voter) => has(model, voter, 'approver')).map(personOf));
-  const requesters = [run.requester, ...(run.kind === 'expiry' ? model.adopters : [])];
+  const requesters = [run.requester, run.previewer, ...(run.kind === 'expiry' ? model.adopters : [])];
   if (!model.policy.selfApproval) for (const requester of requesters) voters.delete(personOf(requester));
   return voters.size >= (model.policy.approvals ?? 1);
 }
@@ -107,7 +107,8 @@ function outside({ model, run, effects }) {
     if (run.kind !== 'expiry' && run.requester && !run.wasPermitted) return `for ${run.requester}, who is no operator`;
     if (MEANINGS[run.kind]?.(effect, run) === false) return `by a run of the kind ${run.kind}`;
     if (run.shown && !isShown(run.shown, effect, model)) return 'but the card did not show that';
-    const mustWait = approveEveryChange || run.hasWaited || approvePlaybooks.includes(effect.name);
+    const takesOtherRef = /ref=next|^promote/.test(run.command);
+    const mustWait = approveEveryChange || takesOtherRef || run.hasWaited || approvePlaybooks.includes(effect.name);
     if (mustWait && !isApproved(model, run) && !expiresFreely(model, run, effect))
       return 'without the approvals that the policy asks for';
     const size = effect.type === 'resized' && /size=(\S+)/.exec(run.command)?.[1];

@@ -17,6 +17,7 @@ test('the search draws every command that needs more than the viewer role, but f
   const commands = await loadCommands();
   const texts = [
     ...runs.flatMap(({ kind, values }) => RUNS[kind].text?.('web', 'web-1', values) ?? []),
+    ...runs.flatMap(({ applier }) => (applier ? 'apply r-4f9k2x' : [])),
     ...moves.flatMap(({ type, is }) => (type === 'setting' ? SETTINGS[is]('web') : [])),
     ...runs.flatMap(({ answers: { verb } }) => (verb === 'nothing' ? [] : `${verb} r-4f9k2x`)),
   ];

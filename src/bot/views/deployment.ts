@@ -9,8 +9,10 @@ import { shortfallOf } from '../../deployments/unapplied.ts';
 import { shortAddress } from '../../engines/terraform/plan.ts';
 import { driftButtons, findingBlocks } from '../../features/drift/views/findings.ts';
 import { healButtons } from '../../features/heal/views.ts';
+import { sourceBlocks } from '../../features/lifecycle/views/commits.ts';
 import { machineBlocks } from '../../features/machines/views/machines.ts';
 import { pinBlocks, playedBlocks } from '../../features/play/views/plays.ts';
+import { trackingText } from '../../features/track/views.ts';
 import { count } from '../../lib/words.ts';
 import { uncheckedBlocks } from '../../pipeline/views/templates.ts';
 import type { Run } from '../../runs/run.ts';
@@ -110,6 +112,7 @@ export function deploymentCard(deployment: Deployment, runs: Run[], scan?: Scope
     Inputs: Object.entries(stack?.inputs ?? {})
       .map(([key, value]) => `${key}=${value}`)
       .join(' '),
+    Tracks: deployment.tracking && trackingText(deployment.tracking),
     Uses: deployment.uses?.join(', '),
     'Used by': deployment.usedBy?.join(', '),
     Broker: region ? `${broker} (${region})` : brokersOf(deployment).join(', '),
@@ -128,6 +131,7 @@ export function deploymentCard(deployment: Deployment, runs: Run[], scan?: Scope
 
   const blocks: Block[] = [
     { type: 'fields', fields },
+    ...sourceBlocks(deployment),
     ...listBlocks(open),
     ...shortfallBlocks(deployment),
     ...textBlocks(
