@@ -20,6 +20,8 @@ const TERRAFORMS_OWN =
 /** The files of a work folder's `tree` and `home`, by their paths in the work folder. */
 type Snapshot = Map<string, MadeFile & { size: number }>;
 
+const isBesideModules = (path: string): boolean => path.includes('/.terraform/');
+
 async function digestOf(file: string): Promise<string> {
   const hash = createHash('sha256');
   for await (const chunk of createReadStream(file)) hash.update(chunk);
@@ -89,9 +91,9 @@ async function storeMadeFiles(job: BegunJob, before: Snapshot, state: string): P
  * replaces the folders of the modules that it fetches.
  */
 export async function withMadeFiles(job: Job, tree: string, init: () => Promise<void>): Promise<void> {
-  await restore(job, tree, (path) => !path.includes('/.terraform/'));
+  await restore(job, tree, (path) => !isBesideModules(path));
   await init();
-  await restore(job, tree, (path) => path.includes('/.terraform/'));
+  await restore(job, tree, isBesideModules);
 }
 
 /** A saved plan brings the tree's files with it, but not those of the home folder. */
@@ -108,11 +110,13 @@ async function restore(job: Job, tree: string, isWanted: (path: string) => boole
   for (const { path, digest, mode, replaces } of files) {
     const file = path.startsWith('tree/') ? join(tree, path.slice('tree/'.length)) : join(job.folder.path, path);
     const found = await digestOf(file).catch((error: NodeJS.ErrnoException) => error.code);
-    // If the source has something new in this place, that is what the team wants now.
-    if (found !== 'ENOENT' && found !== replaces) continue;
+    // If the source has something new in this place, that is what the team wants now. A revision's fetched modules are
+    // no guide, since they were stored with the files of earlier applies in them.
+    if (found !== 'ENOENT' && found !== replaces && !isBesideModules(path)) continue;
     await mkdir(dirname(file), { recursive: true, mode: 0o700 });
     await rm(file, { force: true });
     await copyFile(join(byDigest, digest), file);
     await chmod(file, mode);
   }
+  await rm(byDigest, { recursive: true });
 }
