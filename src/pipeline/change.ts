@@ -13,7 +13,7 @@ import { shortDigest } from '../lib/digest.ts';
 import { UserError } from '../lib/user-error.ts';
 import { destroyStepsFor } from '../provisioning/destroy-steps.ts';
 import { freshUserData, saveTokenHashes } from '../provisioning/join/tokens.ts';
-import { unpackPlan } from '../runs/artifacts.ts';
+import { type SavedPlan, unpackPlan } from '../runs/artifacts.ts';
 import { traitsOf } from '../runs/kinds.ts';
 import { type PlanItem, planDiff, planItemsOf } from '../runs/plan-summary.ts';
 import {
@@ -25,11 +25,13 @@ import {
   summaryOf,
 } from '../runs/proposal.ts';
 import { isFirst } from '../runs/run.ts';
-import { isStack, otherBrokers, publicPortsOf } from '../stacks/parts.ts';
+import { isStack, otherBrokers, publicPortsOf, stateIsElsewhere } from '../stacks/parts.ts';
 import { engineVersion, type Revision } from '../stacks/revision.ts';
+import { sourceCommit } from '../stacks/sources/commits.ts';
 import { filesAfterInit, storePlanFolder } from '../stacks/stored-files.ts';
 import { prepareModule, terraformFor } from '../state/executor.ts';
 import { restoreHomeFiles } from '../state/made-files.ts';
+import { refuseSharedState } from '../state/own-state.ts';
 import { preparePlan, type StateEdit, versionOf } from '../state/planning-state.ts';
 import { requireSameAccounts } from './accounts/check.ts';
 import { type AfterApply, proposedApply } from './apply.ts';
@@ -51,11 +53,14 @@ export interface Goal {
   revision: Revision;
   /** The regions and sizes that it asks for anew. */
   placements?: Placement[];
+  otherRefs?: Proposal['otherRefs'];
   /** The addresses to plan a replacement of. */
   replace?: string[];
   /** The machines to start or stop after the apply. */
   power?: PowerChange[];
   editState?: StateEdit;
+  /** The preview in HCP Terraform that this plan repeats. */
+  repeats?: SavedPlan;
   /** Returns the reasons why this plan needs approval even if it deletes nothing. */
   doubts?(items: PlanItem[]): string[];
 }
@@ -71,25 +76,31 @@ export const terraformChange =
 const digestOfPlan = async (job: Job, editedState?: string): Promise<string> =>
   shortDigest(editedState ?? (await readFile(join(job.folder.module, PLAN_FILE))));
 
-async function plan(job: Job, goalOf: (job: Job) => Promise<Goal>, after: AfterApply): Promise<Proposed> {
+async function plan(job: Job, goalOf: (job: Job) => Promise<Goal>, after: AfterApply): Promise<Proposed | JobResult> {
   const { run, masker, services, folder } = job;
   const deployment = run.preview && isFirst(run.request) ? undefined : await settledDeployment(job);
   const generation = deployment?.generation ?? 0;
   job.show({ phase: 'planning', listedChanges: undefined });
-  const { revision: wanted, placements, power, ...goal } = await goalOf(job);
+  const { revision: wanted, placements, power, otherRefs, ...goal } = await goalOf(job);
   await useEngineOf(job, wanted);
   // Also apply the policy of any broker that this change removes.
   job.show({ brokers: [...new Set([...(run.brokers ?? []), ...otherBrokers(wanted, run.broker)])] });
+  if (isStack(wanted)) job.show({ commits: wanted.sources?.map((each) => sourceCommit.parse(each)) });
 
   // A plan can take minutes, so refuse at once what is already known to break a rule.
   const destroysAll = traitsOf(run).destroys;
-  const known = { destroysAll, placements, machineCounts: machineCountsOf(job, wanted, deployment) };
+  const known = { destroysAll, placements, otherRefs, machineCounts: machineCountsOf(job, wanted, deployment) };
   await requireAllowed(job, proposalFor(job, generation, known));
   await refuseNameClash(job, wanted);
   await requireSameAccounts(job, wanted);
 
-  const { userData, tokens } = await freshUserData(job, wanted);
-  const { terraform, edited, moves, doubts } = await preparePlan(job, wanted, userData, goal.editState);
+  const joins = goal.repeats?.joins;
+  const { userData, tokens } = joins ? { ...joins, tokens: new Map(joins.tokens) } : await freshUserData(job, wanted);
+  const { terraform, edited, moves, doubts, storedVersion } = await preparePlan(job, wanted, userData, goal.editState);
+  // HCP Terraform itself discards a waiting plan whose state has changed.
+  const readsVersion = wanted.hcp ? run.preview || goal.repeats : stateIsElsewhere(wanted);
+  const stateVersion = storedVersion ?? (readsVersion ? versionOf(await terraform.pullState()) : undefined);
+  if (goal.repeats && goal.repeats.stateVersion !== stateVersion) return stateHasChanged(job);
   const replace = [...(goal.replace ?? []), ...(await stuckAddresses(job, wanted))];
   const onListed = (changes: ListedChange[]) => showListedChanges(job, wanted, changes);
   const planned = await planWithRetries(job, edited?.planner ?? terraform, wanted.errors, { replace, onListed });
@@ -139,7 +150,8 @@ async function plan(job: Job, goalOf: (job: Job) => Promise<Goal>, after: AfterA
     async save() {
       const secrets = [...planned.secrets, ...[...tokens.values()].map(secretOf)];
       const files = await storePlanFolder(contentsFor(job), folder.tree, revision.workdir);
-      const saved = { revision, secrets, editedState, folder: files };
+      const joins = run.preview && revision.hcp ? { userData, tokens: [...tokens] } : undefined;
+      const saved = { revision, secrets, editedState, stateVersion, joins, folder: files };
       return (tx) => services.artifacts.plans.put(tx, run.id, saved);
     },
   };
@@ -160,6 +172,7 @@ export async function showPlan(
 async function restorePlan(job: Job, proposal: Proposal, after: AfterApply): Promise<Proposed | JobResult> {
   const { run, services, folder } = job;
   const saved = await services.artifacts.plans.get(run.id);
+  if (saved?.joins) return repeatPreview(job, proposal, saved, after);
   if (saved) await unpackPlan(contentsFor(job), folder.tree, saved);
   await folder.enter(saved?.revision.workdir);
   if (!saved || (await digestOfPlan(job, saved.editedState)) !== proposal.savedPlan)
@@ -168,15 +181,33 @@ async function restorePlan(job: Job, proposal: Proposal, after: AfterApply): Pro
   const { revision, secrets, editedState } = saved;
   job.show({ phase: 'applying' });
   job.masker.add([...secrets, ...secretsIn(editedState ?? (await currentState(job)))]);
+  if (isFirst(run.request)) await refuseSharedState(job, revision);
   await restoreHomeFiles(job);
   const terraform = terraformFor(job, revision);
   const problem = await terraform.initForSavedPlan();
   if (problem) return superseded(problem, `Ask again with: ${run.command}`);
-  if (editedState && versionOf(await terraform.pullState()) !== proposal.replacesState)
-    return superseded(`The state of ${run.deployment} has changed since this plan was made.`);
+  const stateVersion = proposal.replacesState ?? saved.stateVersion;
+  if (stateVersion && versionOf(await terraform.pullState()) !== stateVersion) return stateHasChanged(job);
   // A plan of formats 1 to 3 has no machine counts of its own.
   const machineCounts = machineCountsOf(job, revision, await job.deployment());
   return proposedApply(job, { proposal: { ...proposal, machineCounts }, terraform, revision, editedState }, after);
+}
+
+const stateHasChanged = ({ run }: Job): JobResult =>
+  superseded(`The state of ${run.deployment} has changed since this plan was made.`);
+
+/** Plans a preview's revision again. The pipeline refuses the new plan unless the preview covers it. */
+async function repeatPreview(job: Job, previewed: Proposal, saved: SavedPlan, after: AfterApply) {
+  const { placements, otherRefs, doubts } = previewed;
+  job.masker.add(saved.secrets);
+  const goal = { revision: saved.revision, placements, otherRefs, repeats: saved };
+  const proposed = await plan(job, async () => goal, after);
+  if ('status' in proposed) return proposed;
+  const { proposal } = proposed;
+  return {
+    ...proposed,
+    proposal: { ...proposal, revision: previewed.revision, doubts: [...new Set([...doubts, ...proposal.doubts])] },
+  };
 }
 
 /** Follows an apply in HCP Terraform that another worker began. */

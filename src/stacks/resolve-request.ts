@@ -3,6 +3,7 @@ import { type SecretRef, secretRef } from '../config/secret.ts';
 import { suggest } from '../lib/nearest.ts';
 import { UserError } from '../lib/user-error.ts';
 import { type CatalogStack, findStack } from './catalog.ts';
+import { chooseRef } from './git-refs.ts';
 import { chatSyntaxFor, isRequired, matchInputs, missingInput, missingSecret, parseInputValue } from './inputs.ts';
 import type { StackRequest, StackRequestChange } from './request.ts';
 
@@ -28,6 +29,9 @@ export function resolveStackRequest(
   const stack = findStack(config.folder, name, change.version ?? earlier?.version);
   const setName = change.values ?? earlier?.values;
   const set = setOf(config, name, setName);
+
+  const chosen = change.refs ?? earlier?.refs;
+  const refs = change.ref === undefined ? chosen : chooseRef(stack, change.ref, chosen);
 
   const { typed: typedNow, problems } = matchInputs(stack.inputs, change.inputs, `${name} has no input`);
   // When the command names a set, the set's values replace inputs that were typed in earlier deploys.
@@ -56,7 +60,7 @@ export function resolveStackRequest(
   if (problems.length > 0) throw new UserError(problems.join('\n'), `See its inputs with: catalog ${name}`);
 
   const request = { name, version: stack.version, values: setName, inputs: Object.fromEntries(typed) };
-  return { request, stack, values, secrets };
+  return { request: refs?.length ? { ...request, refs } : request, stack, values, secrets };
 }
 
 function setOf(config: Config, stack: string, name: string | undefined): Record<string, unknown> {

@@ -10,7 +10,7 @@ import { currentState, secretsIn } from '../jobs/tools.ts';
 import { isFirst } from '../runs/run.ts';
 import { mergeImportedStates } from '../stacks/imported-state/merge.ts';
 import { stateFileOf, type UserData } from '../stacks/layout.ts';
-import { isStack, ownBackendIn, stateIsElsewhere, withoutBackend } from '../stacks/parts.ts';
+import { isStack, ownBackendIn, stateIsElsewhere } from '../stacks/parts.ts';
 import { providerTerm } from '../stacks/providers-file.ts';
 import type { Revision } from '../stacks/revision.ts';
 import { refuseEncryptedState } from './encryption.ts';
@@ -31,6 +31,8 @@ interface Prepared {
    * backend's version, `replaces`, stays as it is until the run has begun.
    */
   edited?: { state: string; planner: Planner; replaces: string };
+  /** The version of the backend's state, if it was read. */
+  storedVersion?: string;
   /** The resources that were moved in the state before the plan. */
   moves: Operation[];
   doubts: string[];
@@ -56,8 +58,7 @@ export async function preparePlan(
   const edit = move?.edit ?? goalsEdit;
 
   const imported = await importedStateFor(job, revision);
-  const laidOut = imported && job.run.preview ? withoutBackend(revision) : revision;
-  const terraform = await prepareModule(job, laidOut, imported ?? (await currentState(job)), userData);
+  const terraform = await prepareModule(job, revision, imported ?? (await currentState(job)), userData);
   await refuseEncryptedState(job, revision);
   const doubts = await doubtsOnUnusedStates(job, revision, before, imported);
   const prepared = { terraform, moves: move?.operations ?? [], doubts };
@@ -67,7 +68,7 @@ export async function preparePlan(
     await terraform.pushState(imported);
     return prepared;
   }
-  if (!stateIsElsewhere(laidOut)) {
+  if (!stateIsElsewhere(revision)) {
     const state = edit && (await job.folder.localState());
     if (state) await writeFiles(job.folder.module, { [stateFileOf(revision)]: await edit(state) });
     return prepared;
@@ -79,9 +80,10 @@ export async function preparePlan(
   job.masker.add(secretsIn(stored));
   doubts.push(...(await doubtsOnOwnState(job, revision, stored, deployment)));
   const state = imported ?? (lacksWorkspace ? emptyState(job) : stored && (await edit?.(stored)));
-  if (!state || state === stored) return prepared;
+  const storedVersion = versionOf(stored);
+  if (!state || state === stored) return { ...prepared, storedVersion };
   const planner = await scratchTerraform(job, 'planned', revision, state, userData);
-  return { ...prepared, edited: { state, planner, replaces: versionOf(stored) } };
+  return { ...prepared, storedVersion, edited: { state, planner, replaces: storedVersion } };
 }
 
 const emptyState = ({ worker }: Job): string =>

@@ -75,6 +75,7 @@ export const deployFormSpec: FormSpecBuilder = async (answers, context) => {
         ttl: {},
         stack: which,
         version: { choices: versions, placeholder: byDefault(defaultVersion) },
+        ...(answers.ref && { ref: {} }),
         preview: {},
         reason: {},
       }),
