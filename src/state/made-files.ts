@@ -16,6 +16,8 @@ const MOST_BYTES = MOST_MB * 1024 * 1024;
 const MOST_FILES = 5000;
 const TERRAFORMS_OWN =
   /(^|\/)(\.git|\.terraform\/(providers|environment|plugin_path|modules\/modules\.json)|\.terraform\.(d|lock\.hcl|tfstate\.lock\.info)|(terraform|errored|pushed)\.tfstate[^/]*|muster\.tfplan|crash\.log)$/;
+/** A home folder is mostly caches. Code that a script wrote would change every later plan, with no trace in git. */
+const KEPT_ONLY_IF_IN_STATE = /^home\/|\.(tf|tofu|tfvars)(\.json)?$/;
 
 /** The files of a work folder's `tree` and `home`, by their paths in the work folder. */
 type Snapshot = Map<string, MadeFile & { size: number }>;
@@ -57,18 +59,18 @@ export async function watchMadeFiles(job: BegunJob): Promise<(state?: string) =>
 
 async function storeMadeFiles(job: BegunJob, before: Snapshot, state: string): Promise<void> {
   const { folder, run } = job;
+  // The tree is deleted when its state has to wait on disk for Redis.
+  if (!existsSync(folder.tree)) return;
   const { madeFiles } = job.services.deployments;
   const earlier = (await job.retryWhileDown(() => madeFiles.get(run.deploymentId)))?.files ?? [];
   const earlierByPath = new Map(earlier.map((file) => [file.path, file]));
-  // A home folder is mostly the caches of the programs that provisioners run.
   const isInState = ({ path }: MadeFile) => state.includes(path.startsWith('home/') ? path : basename(path));
 
-  if (!existsSync(folder.tree)) throw new Error('They were deleted from the disk while Redis was down.');
   let made = [...(await snapshotFiles(job)).values()].flatMap((file) => {
     const [was, kept] = [before.get(file.path), earlierByPath.get(file.path)];
     if (kept && kept.digest === was?.digest)
       return [{ ...file, ...(kept.digest === file.digest && kept), replaces: kept.replaces }];
-    const isMade = file.digest !== was?.digest && (file.path.startsWith('tree/') || isInState(file));
+    const isMade = file.digest !== was?.digest && (!KEPT_ONLY_IF_IN_STATE.test(file.path) || isInState(file));
     return isMade ? [{ ...file, replaces: was?.digest }] : [];
   });
   if (made.length > MOST_FILES || made.reduce((sum, { size }) => sum + size, 0) > MOST_BYTES) {

@@ -1,12 +1,15 @@
 import { existsSync, lstatSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
 import { join } from 'node:path';
-import { beforeAll, expect, test } from 'vitest';
+import { beforeAll, expect, onTestFinished, test } from 'vitest';
 import { openCheck } from '../../src/features/drift/scheduled-checks.ts';
 import { faultInstallation } from '../faults/installation.ts';
 import { writeInto } from '../features/lifecycle/stacks/support.ts';
 import { rawValues, stopAll, wrapEngine } from '../safety/support.ts';
+import { zipOf } from '../stacks/sources/support.ts';
 import { eventually } from '../support/installation.ts';
 import { providerMirror } from '../support/providers.ts';
+import { listen } from '../support/slack/loopback.ts';
 
 const site = faultInstallation({ lease: '30s' });
 let mirror: string;
@@ -84,6 +87,40 @@ test('absolute paths, and the files that plans and applies make, follow a deploy
 
   await site.approved('destroy site');
   expect(await site.services.deployments.madeFiles.get(id)).toBeUndefined();
+});
+
+test('a root folder keeps what an apply wrote into a fetched module, but no code that a script wrote', async () => {
+  const zip = zipOf({
+    'main.tf': `
+      variable "n" {}
+      resource "local_file" "note" {
+        filename = abspath("\${path.module}/note")
+        content  = var.n
+      }`,
+  });
+  const server = createServer((_, response) => response.end(zip));
+  onTestFinished(() => void server.close());
+  writeStack('root', {
+    'm/main.tf': `
+      variable "n" {}
+      module "notes" {
+        source = "http://127.0.0.1:${await listen(server)}/notes.zip"
+        n      = var.n
+      }
+      resource "terraform_data" "named" {
+        provisioner "local-exec" { command = "echo not Terraform >stray.tf" }
+        lifecycle {
+          precondition {
+            condition     = basename(path.cwd) == "m"
+            error_message = path.cwd
+          }
+        }
+      }`,
+  });
+  await moveTo('a');
+  await site.expectSaid('deploy root stack=root', 'succeeded');
+  await site.approved('deploy root n=b');
+  expect((await site.expectSaid('drift check root', 'succeeded')).data.findings).toEqual([]);
 });
 
 test("a scheduled check gives the stable path up to a person's run, and is due again", async () => {

@@ -57,14 +57,14 @@ export async function linkPackage(root: string, place: string, target: string): 
 export class ProviderCache {
   /** What `init` made of a block that lacked this platform's checksum, by that block's id. */
   readonly #completed = new LRUCache<string, Locked>({ max: 500 });
-  /** The lock files that `init` made where there was none, by a digest of the code, the latest first. */
+  /** The lock files that `init` made where there was none, by a digest of the code. */
   readonly #chosen = new LRUCache<string, string>({ max: 200 });
 
   constructor(readonly folder: string) {}
 
   /** Returns a lock file of earlier choices, from which `init -upgrade` downloads only what has a newer version. */
   lastChoices(code: string): string {
-    const blocks = [...this.#chosen.rvalues()].flatMap((lock) => lockedIn(lock || ''));
+    const blocks = [...this.#chosen.rvalues()].flatMap((lock) => lockedIn(lock));
     const latest = new Map(blocks.map(({ address, text }) => [address, `${text}\n`]));
     return this.#chosen.get(code) ?? [...latest.values()].join('\n');
   }
