@@ -17,7 +17,9 @@ export function refuseOtherState(before: Revision, after: Revision): void {
   if (now && !was)
     throw new Refusal(
       `Muster keeps the state of ${name}, so it cannot change to backend: own.`,
-      `Copy the state to that backend with "muster state pull ${name}" and "terraform state push". Then run "muster state forget ${name} --force", and deploy it again.`,
+      isStack(before) && !before.root
+        ? 'Deploy it with root: true first, so that its addresses are those of plain Terraform.'
+        : `Copy the state to that backend with "muster state pull ${name}" and "terraform state push". Then run "muster state forget ${name} --force", and deploy it again.`,
     );
   const [from = 'default', to = 'default'] = [workspaceOf(before), workspaceOf(after)];
   if ((was || before.backend) && from !== to)
