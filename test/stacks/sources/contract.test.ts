@@ -50,7 +50,7 @@ test('each engine reads its own files', async () => {
   const files = { 'main.tf': 'variable "a" {}', 'main.tofu': 'variable "b" {}', 'other.tf': 'variable "c" {}' };
   expect(Object.keys((await contractOf(files)).variables)).toEqual(['a', 'c']);
   expect(Object.keys((await contractOf(files, 'opentofu')).variables)).toEqual(['b', 'c']);
-  expect(await refusalOf(moduleOf({ 'main.tofu': '' }))).toMatch('Set terraform.engine to opentofu.');
+  expect(await refusalOf(moduleOf({ 'main.tofu': '' }))).toMatch('Set terraform.engine to opentofu');
   expect(await refusalOf(moduleOf({ 'README.md': '' }))).toMatch('net has no Terraform files.');
 });
 
