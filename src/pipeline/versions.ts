@@ -1,5 +1,5 @@
 import { TITLE } from '../engines/hcp/errors.ts';
-import { ENGINE_TITLES, engineText } from '../engines/terraform/engine.ts';
+import { engineText } from '../engines/terraform/engine.ts';
 import type { Job } from '../jobs/job.ts';
 import { addNotes } from '../jobs/notes.ts';
 import { Refusal } from '../lib/user-error.ts';
@@ -8,22 +8,21 @@ import type { Revision } from '../stacks/revision.ts';
 const LOCKED_PROVIDER = /^provider\s+"([^"]+)"\s*\{[^}]*?^\s*version\s*=\s*"([^"]+)"/gm;
 const PUBLIC_REGISTRY = /^registry\.(terraform\.io|opentofu\.org)\//;
 
-function versionsIn({ engine, providerLock = '' }: Revision): Map<string, string> {
+function versionsIn({ engine, hcp, providerLock = '' }: Revision): Map<string, string> {
   const providers = [...providerLock.matchAll(LOCKED_PROVIDER)].map(
     ([, address = '', version = '']) => [address.replace(PUBLIC_REGISTRY, ''), version] as const,
   );
-  return new Map([...(engine ? [[ENGINE_TITLES[engine.name], engine.version] as const] : []), ...providers]);
+  // A worker's engine does not make the plans of HCP Terraform.
+  return new Map([...(engine && !hcp ? [['engine', engineText(engine)] as const] : []), ...providers]);
 }
 
 /** Returns each provider, and the engine, that both revisions use in different versions. */
 export function versionChanges(before: Revision, after: Revision) {
   const earlier = versionsIn(before);
-  const changes = [...versionsIn(after)].flatMap(([name, to]) => {
+  return [...versionsIn(after)].flatMap(([name, to]) => {
     const from = earlier.get(name);
     return from && from !== to ? { name, from, to } : [];
   });
-  // A worker's engine does not make the plans of HCP Terraform.
-  return changes.filter(({ name }) => !(after.hcp && name === ENGINE_TITLES.terraform));
 }
 
 /** Puts a planned revision's new versions on the card. Returns the reason to wait, if its stack has changed engine. */
