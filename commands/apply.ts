@@ -42,7 +42,7 @@ async function openApply(context: Context, tx: Transaction, seen: Run): Promise<
   const { services } = context;
   const { runs, artifacts, deployments } = services;
   const preview = (await runs.get(seen.id, tx)) ?? seen;
-  const { id, request, requester, skipsSteps, plan, commits } = preview;
+  const { id, request, requester, skipsSteps, plan, commits, warnings, newVersions } = preview;
   refuseUnlessSaved(preview, services.now());
   const [proposal, saved] = [await artifacts.proposals.get(id, tx), await artifacts.plans.get(id, tx)];
   if (!proposal || !saved) throw new Outdated(`The plan of ${id} is no longer kept.`);
@@ -77,6 +77,8 @@ async function openApply(context: Context, tx: Transaction, seen: Run): Promise<
     notes: [`It applies the preview ${id}.`, ...preview.notes],
     plan,
     commits,
+    warnings,
+    newVersions,
   });
 }
 

@@ -16,9 +16,13 @@ const MOST_BYTES = MOST_MB * 1024 * 1024;
 const MOST_FILES = 5000;
 const TERRAFORMS_OWN =
   /(^|\/)(\.git|\.terraform\/(providers|environment|plugin_path|modules\/modules\.json)|\.terraform\.(d|lock\.hcl|tfstate\.lock\.info)|(terraform|errored|pushed)\.tfstate[^/]*|muster\.tfplan|crash\.log)$/;
+/** A home folder is mostly caches. Code that a script wrote would change every later plan, with no trace in git. */
+const KEPT_ONLY_IF_IN_STATE = /^home\/|\.(tf|tofu|tfvars)(\.json)?$/;
 
 /** The files of a work folder's `tree` and `home`, by their paths in the work folder. */
 type Snapshot = Map<string, MadeFile & { size: number }>;
+
+const isBesideModules = (path: string): boolean => path.includes('/.terraform/');
 
 async function digestOf(file: string): Promise<string> {
   const hash = createHash('sha256');
@@ -55,18 +59,18 @@ export async function watchMadeFiles(job: BegunJob): Promise<(state?: string) =>
 
 async function storeMadeFiles(job: BegunJob, before: Snapshot, state: string): Promise<void> {
   const { folder, run } = job;
+  // The tree is deleted when its state has to wait on disk for Redis.
+  if (!existsSync(folder.tree)) return;
   const { madeFiles } = job.services.deployments;
   const earlier = (await job.retryWhileDown(() => madeFiles.get(run.deploymentId)))?.files ?? [];
   const earlierByPath = new Map(earlier.map((file) => [file.path, file]));
-  // A home folder is mostly the caches of the programs that provisioners run.
   const isInState = ({ path }: MadeFile) => state.includes(path.startsWith('home/') ? path : basename(path));
 
-  if (!existsSync(folder.tree)) throw new Error('They were deleted from the disk while Redis was down.');
   let made = [...(await snapshotFiles(job)).values()].flatMap((file) => {
     const [was, kept] = [before.get(file.path), earlierByPath.get(file.path)];
     if (kept && kept.digest === was?.digest)
       return [{ ...file, ...(kept.digest === file.digest && kept), replaces: kept.replaces }];
-    const isMade = file.digest !== was?.digest && (file.path.startsWith('tree/') || isInState(file));
+    const isMade = file.digest !== was?.digest && (!KEPT_ONLY_IF_IN_STATE.test(file.path) || isInState(file));
     return isMade ? [{ ...file, replaces: was?.digest }] : [];
   });
   if (made.length > MOST_FILES || made.reduce((sum, { size }) => sum + size, 0) > MOST_BYTES) {
@@ -89,9 +93,9 @@ async function storeMadeFiles(job: BegunJob, before: Snapshot, state: string): P
  * replaces the folders of the modules that it fetches.
  */
 export async function withMadeFiles(job: Job, tree: string, init: () => Promise<void>): Promise<void> {
-  await restore(job, tree, (path) => !path.includes('/.terraform/'));
+  await restore(job, tree, (path) => !isBesideModules(path));
   await init();
-  await restore(job, tree, (path) => path.includes('/.terraform/'));
+  await restore(job, tree, isBesideModules);
 }
 
 /** A saved plan brings the tree's files with it, but not those of the home folder. */
@@ -108,11 +112,13 @@ async function restore(job: Job, tree: string, isWanted: (path: string) => boole
   for (const { path, digest, mode, replaces } of files) {
     const file = path.startsWith('tree/') ? join(tree, path.slice('tree/'.length)) : join(job.folder.path, path);
     const found = await digestOf(file).catch((error: NodeJS.ErrnoException) => error.code);
-    // If the source has something new in this place, that is what the team wants now.
-    if (found !== 'ENOENT' && found !== replaces) continue;
+    // If the source has something new in this place, that is what the team wants now. A revision's fetched modules are
+    // no guide, since they were stored with the files of earlier applies in them.
+    if (found !== 'ENOENT' && found !== replaces && !isBesideModules(path)) continue;
     await mkdir(dirname(file), { recursive: true, mode: 0o700 });
     await rm(file, { force: true });
     await copyFile(join(byDigest, digest), file);
     await chmod(file, mode);
   }
+  await rm(byDigest, { recursive: true });
 }

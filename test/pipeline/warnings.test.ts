@@ -18,8 +18,15 @@ test('a check that failed in the plan and passes in the apply leaves the card, a
 test("a warning about a generated file is left out, unless it is about a check or the team's module", () => {
   const log = new WarningLog();
   log.isGenerated = () => true;
-  for (const each of [warning('Ours'), warning('Theirs', { block: 'module "app"' }), failed]) log.add(each);
-  expect(titles(log)).toEqual(['up', 'Theirs']);
+  const call = { block: 'module "app"' };
+  for (const each of [
+    warning('Ours'),
+    warning('Reference to undefined provider', call),
+    warning('Deprecated variable', call),
+    failed,
+  ])
+    log.add(each);
+  expect(titles(log)).toEqual(['up', 'Deprecated variable']);
 });
 
 test('warnings are bounded, and masked before they are cut', () => {
@@ -42,7 +49,7 @@ test('a provider is compared across registries, and one that is new or unchanged
   const before = on('1.10.0', lock('registry.terraform.io', { aws: '5.100.0', tls: '4.0.0' }));
   const after = on('1.11.0', lock('registry.opentofu.org', { aws: '6.46.0', tls: '4.0.0', local: '2.9.0' }));
   expect(versionChanges(before, after)).toEqual([
-    { name: 'Terraform', from: '1.10.0', to: '1.11.0' },
+    { name: 'engine', from: 'Terraform 1.10.0', to: 'Terraform 1.11.0' },
     { name: 'hashicorp/aws', from: '5.100.0', to: '6.46.0' },
   ]);
 });

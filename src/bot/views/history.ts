@@ -1,11 +1,13 @@
 import { BUTTONS_PER_ROW, codeBlocks, fieldsOf, listBlocks, showRunButton, textBlocks } from '../../cards/blocks.ts';
 import type { Block, Card, Text } from '../../cards/card.ts';
 import { clipped } from '../../cards/form.ts';
+import { commitBlocks } from '../../features/lifecycle/views/commits.ts';
 import { proposalBlocks } from '../../features/play/views/proposal.ts';
-import { planBlocks, planCounts } from '../../pipeline/views/plan.ts';
+import { appliedCounts, planBlocks, planCounts } from '../../pipeline/views/plan.ts';
 import { warningBlocks } from '../../pipeline/views/warnings.ts';
 import type { Run } from '../../runs/run.ts';
 import { isFinal } from '../../runs/status.ts';
+import { shortCommit } from '../../stacks/sources/commits.ts';
 import { reasonBlocks } from './run/run.ts';
 
 const LONGEST_IN_LIST = 120;
@@ -28,16 +30,18 @@ export const historyData = (run: Run) => ({
   at: new Date(run.createdAt).toISOString(),
 });
 
-const statusText = ({ status, outcome }: Run): string =>
-  status.replace('-', ' ') + (outcome.endedBy ? ` by ${outcome.endedBy.name}` : '');
+function statusText({ status, preview, outcome }: Run): string {
+  if (preview && status === 'succeeded') return 'previewed';
+  return status.replace('-', ' ') + (outcome.endedBy ? ` by ${outcome.endedBy.name}` : '');
+}
 
 function historyItem(run: Run): Text {
   const { id, createdAt, requester, command, plan, reason } = run;
   const [commit, approvers] = [commitOf(run), approversOf(run).join(', ')];
   const facts = [
     statusText(run),
-    plan && planCounts(plan),
-    commit && `commit ${commit.slice(0, 7)}`,
+    plan && ((run.status === 'succeeded' && !run.preview && appliedCounts(plan)) || planCounts(plan)),
+    commit && `commit ${shortCommit(commit)}`,
     approvers && `approved by ${approvers}`,
     reason && `reason: ${clipped(reason, LONGEST_IN_LIST)}`,
   ];
@@ -74,7 +78,7 @@ export function historyCard(
 function changeBlocks(run: Run, diff: string | undefined): Block[] {
   const { plan, play, skipsSteps, status } = run;
   if (play) return proposalBlocks(play);
-  if (!plan) return textBlocks(isFinal(status) ? 'This run made no plan.' : 'This run has no plan yet.');
+  if (!plan) return textBlocks(isFinal(status) ? 'This run has no plan to show.' : 'This run has no plan yet.');
   // Starting or stopping a machine is the one change that has no diff.
   const hadDiff = plan.operations || plan.items.some(({ attributes }) => attributes.join() !== 'power');
   const gone = 'Only this summary is kept. The full diff was removed under retention.plans or retention.loggedRuns.';
@@ -86,22 +90,16 @@ function changeBlocks(run: Run, diff: string | undefined): Block[] {
 }
 
 export function diffCard(run: Run, diff: string | undefined): Card {
-  const { id, command, requester, createdAt, commits = [] } = run;
-  const fields = [
-    ...fieldsOf({
-      Asked: [`by ${requester?.name ?? 'Muster'}, `, { time: createdAt }],
-      Status: statusText(run),
-      'Approved by': approversOf(run).join(', '),
-    }),
-    ...commits.map(({ commit, subject, author, repository }, at) => ({
-      label: 'Commit',
-      value: [{ code: commit.slice(0, 12) }, ` ${subject} (${author})${at > 0 ? ` in ${repository}` : ''}`],
-    })),
-  ];
+  const { id, command, requester, createdAt, commits } = run;
+  const fields = fieldsOf({
+    Asked: [`by ${requester?.name ?? 'Muster'}, `, { time: createdAt }],
+    Status: statusText(run),
+    'Approved by': approversOf(run).join(', '),
+  });
   return {
     tone: 'info',
     title: `Plan of ${id}: ${command}`,
-    blocks: [{ type: 'fields', fields }, ...reasonBlocks(run), ...changeBlocks(run, diff)],
+    blocks: [{ type: 'fields', fields }, ...reasonBlocks(run), ...commitBlocks(commits), ...changeBlocks(run, diff)],
     buttons: [showRunButton(id), { label: 'Logs', command: `logs ${id}` }],
   };
 }
