@@ -113,7 +113,9 @@ async function checkOut(
   vendor: Vendor,
 ): Promise<VendoredFiles | undefined> {
   const { file, inventory, project: given } = pathsInRepository(source);
-  const checkout = await vendor.checkout({ repo, version, auth, path: file }, from);
+  // `track` watches the project around each of these.
+  const paths = [file, ...(given ? [join(given, 'ansible.cfg')] : []), ...(inventory ?? [])];
+  const checkout = await vendor.checkout({ repo, version, auth, paths }, from);
   if (!checkout) return undefined;
   const top = join(vendor.tree, checkout.path);
   const lacks = (what: string) => `The repository has no ${what} at ${version}.`;

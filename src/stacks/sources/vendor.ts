@@ -158,12 +158,12 @@ export class Vendor {
   }
 
   async checkout(
-    { repo, version, auth, path = '.' }: { repo: string; version: string; auth?: SourceAuth; path?: string },
+    { repo, version, auth, paths = ['.'] }: { repo: string; version: string; auth?: SourceAuth; paths?: string[] },
     from: string,
   ): Promise<{ path: string; commit: string } | undefined> {
     const address = pinSourceAddress({ kind: 'git', remote: parseRemote(repo, from), subfolder: '' }, version);
     const found = await this.find(address, auth, from);
-    found?.git?.playbooks.push(path);
+    found?.git?.playbooks.push(...paths);
     return found?.version ? { path: await this.copier.copyIntoTree(found.folder), commit: found.version } : undefined;
   }
 
