@@ -65,8 +65,10 @@ test('absolute paths, and the files that plans and applies make, follow a deploy
         content  = "[web]"
       }`,
   });
+  await moveTo('b');
+  const preview = await site.expectSaid('deploy site stack=site preview=true', 'succeeded');
   await moveTo('a');
-  await site.expectSaid('deploy site stack=site', 'succeeded');
+  await site.expectSaid(`apply ${preview.run}`, 'succeeded');
   const { run } = await site.expectSaid('deploy site n=b', 'awaiting-approval');
   expect(await plannedBy(run)).toEqual([expect.stringContaining('upload')]);
 
