@@ -56,7 +56,7 @@ describe.concurrent('mentions', () => {
 test("a channel's broker and profile serve a command that names none, and its card says so", async () => {
   const { muster } = office;
   const preview = async (text, channel = 'team') =>
-    (await muster.expectSaid(`${text} preview=true`, 'succeeded', { channel })).buttons[0].command;
+    (await muster.expectSaid(`${text} preview=true`, 'succeeded', { channel })).text.match(/Preview of (.*)/)[1];
   mkdirSync(join(muster.dir, 'stacks/one'), { recursive: true });
   writeFileSync(join(muster.dir, 'stacks/one/stack.yaml'), 'nodes: { web: { cluster: { count: 1 } } }');
   const [made, ...commands] = await Promise.all([
