@@ -179,7 +179,6 @@ async function restorePlan(job: Job, proposal: Proposal, after: AfterApply): Pro
     throw new UserError('The saved plan is not the one that was approved.', `For a new plan, send: ${run.command}`);
 
   const { revision, secrets, editedState } = saved;
-  job.show({ phase: 'applying' });
   job.masker.add([...secrets, ...secretsIn(editedState ?? (await currentState(job)))]);
   if (isFirst(run.request)) await refuseSharedState(job, revision);
   await restoreHomeFiles(job);
