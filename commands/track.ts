@@ -4,7 +4,7 @@ import type { Context } from '../src/bot/context.ts';
 import { asWord } from '../src/bot/parsing/tokenize.ts';
 import { brokersOf, type Deployment } from '../src/deployments/deployment.ts';
 import { pollClaim, type Tracking } from '../src/deployments/tracking.ts';
-import { isSameRepository } from '../src/engines/git/remote.ts';
+import { isCommitId, isSameRepository } from '../src/engines/git/remote.ts';
 import { trackingCard } from '../src/features/track/views.ts';
 import { UserError } from '../src/lib/user-error.ts';
 import { policyOf } from '../src/policy/policy.ts';
@@ -42,6 +42,9 @@ function trackingOf({ config, account }: Context, deployment: Deployment, given:
   const found = findStack(config.folder, stack.name, stack.version);
   const { repository, ref, ownRef } = parseRef(found, given);
   const branch = ref.replace(/^refs\/heads\//, '');
+  // Such a branch could pass for a commit or a tag that the stack is pinned to.
+  if (isCommitId(branch) || branch.startsWith('refs/'))
+    throw new UserError(`${ref} is the name of a commit or a tag, and only a branch can be tracked.`, 'Name a branch.');
   const source = sources?.find((each) => isSameRepository(each.repository, repository));
   if (!source)
     throw new UserError(`${name} has no recorded commit of ${repository}.`, `Record one with: deploy ${name}`);

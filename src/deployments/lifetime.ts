@@ -19,14 +19,14 @@ export const lifetime = z.object({
 export type Lifetime = z.infer<typeof lifetime>;
 
 /** Returns the lifetime of a deployment that has taken in something which existed before. */
-export const afterImport = (of: Lifetime, by?: Account): Lifetime => ({
-  ...of,
-  coversAll: false,
-  setBy: [
-    ...(of.setBy ?? []).filter(({ platform, id }) => platform !== by?.platform || id !== by.id),
-    ...(by ? [by] : []),
-  ],
-});
+export const afterImport = (of: Lifetime, ...by: (Account | undefined)[]): Lifetime => {
+  const people = [...(of.setBy ?? []), ...by].filter((each) => each !== undefined);
+  return {
+    ...of,
+    coversAll: false,
+    setBy: [...new Map(people.map((each) => [`${each.platform}:${each.id}`, each])).values()],
+  };
+};
 
 const UNITS = Object.entries({ d: DAY_MS, h: 3_600_000, m: 60_000, s: 1000 });
 

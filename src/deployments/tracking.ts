@@ -12,6 +12,8 @@ export const tracking = z.object({
   by: account,
   /** The commit up to which pushes have been dealt with. */
   seen: z.string(),
+  /** Until the first push, `seen` is the deployed commit, which may be of another branch. */
+  isOfBranch: z.boolean().optional(),
   /** The newest preview that a push has started. */
   preview: z.string().optional(),
   /** Why the branch cannot be read, and the notice that says so. */

@@ -21,7 +21,7 @@ export type AlertItem = z.infer<typeof item>;
 const warningOutcome = z.discriminatedUnion('is', [
   z.object({ is: z.literal('extended'), by: z.string(), endsAt: z.number() }),
   z.object({ is: z.literal('protected') }),
-  z.object({ is: z.literal('gone') }),
+  z.object({ is: z.literal('gone'), isForgotten: z.boolean().optional() }),
 ]);
 export type WarningOutcome = z.infer<typeof warningOutcome>;
 

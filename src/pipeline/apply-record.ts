@@ -41,7 +41,7 @@ export async function recordApplyStart(
     await refuseSharedState(job, revision);
     const imported = new ImportedStates(store);
     if (lifetime && (revision.root?.backend || (await imported.get(before.name, tx))))
-      lifetime = afterImport(lifetime, job.run.requester);
+      lifetime = afterImport(lifetime, job.run.requester, job.run.applies?.requester);
     imported.delete(tx, before.name);
   }
   deployments.claimMachines(tx, next, before);

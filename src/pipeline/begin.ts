@@ -36,7 +36,8 @@ export async function begin(job: Job, { proposal, phase, progress, onBegin }: Pr
 /** What is imported was not made under the deployment's lifetime, so the end of that lifetime needs a second person. */
 async function noteImport(job: Job, tx: Transaction): Promise<void> {
   const { lifetime } = await job.deployment(tx);
-  if (lifetime) await job.updateDeployment(tx, { lifetime: afterImport(lifetime, job.run.requester) });
+  if (lifetime)
+    await job.updateDeployment(tx, { lifetime: afterImport(lifetime, job.run.requester, job.run.applies?.requester) });
 }
 
 /** Throws if the policy refuses the proposal now. It grants nothing: only `begin` does. */

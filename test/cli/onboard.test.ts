@@ -95,7 +95,7 @@ test('never overwrites another stack of the same name, and takes only the folder
 
 test('finds workspaces, variable files and backend files', async () => {
   const { folder, onboard } = team({
-    'app/main.tf': `${backend()}${RESOURCE}variable "size" {}\nvariable "zone" {}\nvariable "password" { sensitive = true }\n`,
+    'app/main.tf': `${backend()}${RESOURCE}variable "size" {}\nvariable "zone" {}\nvariable "password" { sensitive = true }\nvariable "keys" {\n  type = map(string)\n  sensitive = true\n}\n`,
     'app/common.tfvars': 'size = 1\n',
     'app/env/prod.tfvars': 'zone = "a"\n',
     'app/env/dev.tfvars': '',
@@ -119,6 +119,7 @@ test('finds workspaces, variable files and backend files', async () => {
   expect(Object.keys(stacks)).toEqual(['app-dev', 'app-prod', 'dns-eu-west', 'dns-us', 'mail', 'queue', 'wiki-blue']);
   expect(stacks['app-prod'].node).toMatchObject({ workspace: 'prod', varFiles: ['common.tfvars', 'env/prod.tfvars'] });
   expect(stacks['app-prod'].inputs).toEqual({ app_prod_password: { type: 'string', secret: true } });
+  expect(stacks['app-prod'].notes).toContain("Add TF_VAR_keys to the broker's env.");
   expect(stacks['app-dev'].preview).toBe('deploy app-dev stack=app-dev zone=… preview=true');
   expect(stacks['dns-us'].node).toMatchObject({
     backendConfig: ['config/us.s3.tfbackend'],
@@ -149,7 +150,7 @@ workflows:
     plan:
       steps:
         - run: make secrets
-        - init: { extra_args: [-backend-config=key=shop] }
+        - init: { extra_args: [-backend-config=key=$PROJECT_NAME] }
         - plan: { extra_args: [-var-file, vars/$WORKSPACE.tfvars] }
 `,
   });
@@ -158,7 +159,7 @@ workflows:
   expect(stacks['shop-live'].node).toMatchObject({
     workspace: 'live',
     varFiles: ['vars/live.tfvars', 'env/live.tfvars'],
-    backendConfig: [{ key: 'shop' }],
+    backendConfig: [{ key: 'Shop_Live' }],
   });
   expect(stacks['shop-live'].notes).toEqual([expect.stringContaining('has commands')]);
   expect(stacks.other.notes).toEqual([expect.stringContaining('is on the Atlantis server')]);
@@ -172,7 +173,7 @@ test('lists a playbook once for each inventory, for the deployments of that envi
   });
   await onboard('--write');
   expect(parse(readFileSync(join(home, 'muster.yaml'), 'utf8')).playbooks).toMatchObject({
-    'site-prod': { source: { inventory: 'ansible/inventories/prod' }, deployments: ['prod', 'prod-*', '*-prod'] },
+    'site-prod': { source: { inventory: 'ansible/inventories/prod' }, deployments: ['prod', 'prod-*'] },
     'site-staging': { source: { inventory: 'ansible/inventories/staging' } },
   });
   expect((await onboard()).playbooks.map(({ status }) => status)).toEqual(['present', 'present']);
@@ -184,13 +185,20 @@ test('names what it cannot take, and fails if that is everything', async () => {
     'modules/app/main.tf': `${backend('')}${RESOURCE}`,
     'broken/main.tf': 'resource "a" {{\n',
     'examples/basic/main.tf': RESOURCE,
-    'atlantis.yaml': 'projects: [{ dir: moved }]\n',
+    'unpaired/main.tf': `${backend('')}${RESOURCE}`,
+    'unpaired/prod.tfbackend': '',
+    'unpaired/production.tfvars': '',
+    'served/main.tf': `${backend('')}${RESOURCE}`,
+    'atlantis.yaml': `projects: [{ dir: moved }, { dir: served }]
+workflows: { default: { plan: { steps: [{ init: { extra_args: [-backend-config=key=$TEAM] } }] } } }`,
   });
   const { stdout, exitCode } = await muster(['onboard', folder, '--write']);
   expect(stdout).toContain('live/prod: It is run by Terragrunt');
   expect(stdout).toContain('broken: broken/main.tf:1:');
   expect(stdout).toContain('examples/basic: It looks like an example');
   expect(stdout).toContain('moved: atlantis.yaml names it, but it has no Terraform files.');
+  expect(stdout).toContain('unpaired: The backend files and variable files of prod, production do not pair up');
+  expect(stdout).toContain('served: Its Atlantis workflow has key=$TEAM');
   expect(stdout).toContain('There is nothing to write');
   expect(exitCode).toBe(1);
 });

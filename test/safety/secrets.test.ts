@@ -74,7 +74,8 @@ test("a tool gets only its own broker's credentials, read afresh for the apply, 
 
   expect(read('env-plan')).toContain(`LAB_TOKEN=${tokens.planned}`);
   expect(read('env-apply')).toContain(`LAB_TOKEN=${tokens.renewed}`);
-  const ordinary = /^(PATH|HOME|LANG|TZ|PWD|SHLVL|_|PYTHONUSERBASE|SSL_CERT_\w+|\w+_proxy|CHECKPOINT_DISABLE|TF_IN\w+)$/i;
+  const ordinary =
+    /^(PATH|HOME|LANG|TZ|PWD|SHLVL|_|PYTHONUSERBASE|SSL_CERT_\w+|\w+_proxy|CHECKPOINT_DISABLE|TF_IN\w+)$/i;
   const names = read('env-apply').match(/^\w+(?==)/gm);
   const own = ['LAB_TOKEN', ...Object.keys(parse(read('muster.yaml')).brokers.lab.env)];
   expect(names.filter((name) => !ordinary.test(name)).sort()).toEqual(own.sort());

@@ -31,10 +31,17 @@ export function atlantisProjects({ folder, files }: Repository): (Environment & 
   return projects.map(({ name, dir, workspace, workflow }) => {
     const path = normalize(`${dir}/.`);
     const steps = (workflows[workflow ?? 'default']?.plan?.steps ?? []).filter((each) => typeof each !== 'string');
+    const variables = new Map([
+      ['WORKSPACE', workspace],
+      ['PROJECT_NAME', name ?? ''],
+      ['REPO_REL_DIR', path],
+    ]);
     const valuesOf = (command: 'init' | 'plan', flag: string) =>
       steps
         .flatMap((each) => each[command]?.extra_args ?? [])
-        .map((word) => word.replace(/\$\{?WORKSPACE\b\}?/g, workspace))
+        .map((word) =>
+          word.replace(/\$(?:(\w+)|\{(\w+)\})/g, (all, bare, braced) => variables.get(bare ?? braced) ?? all),
+        )
         .flatMap((word, at, words) => {
           const [, value] =
             new RegExp(`^--?${flag}[= ](.+)`).exec(words[at - 1] === `-${flag}` ? `-${flag}=${word}` : word) ?? [];
@@ -45,8 +52,14 @@ export function atlantisProjects({ folder, files }: Repository): (Environment & 
 
     const isUnknown = workflow !== undefined && !(workflow in workflows);
     const hasMore = steps.some((each) => !each.init && !each.plan) || valuesOf('plan', 'var').length > 0;
+    const unknown = [...valuesOf('plan', 'var-file'), ...valuesOf('init', 'backend-config')].find((value) =>
+      /[$`]/.test(value),
+    );
     return {
       path,
+      problem:
+        unknown &&
+        `Its Atlantis workflow has ${unknown}, whose value only the Atlantis server knows. Write its stack yourself.`,
       stackName: name,
       name: workspace === 'default' ? undefined : workspace,
       workspace: workspace === 'default' ? undefined : workspace,

@@ -16,6 +16,8 @@ export interface Environment {
   /** Files, and maps of arguments. */
   backendConfig: (string | Record<string, string>)[];
   notes: string[];
+  /** Why it gets no stack. */
+  problem?: string;
 }
 
 const VARIABLE_FILE = /\.tfvars(\.json)?$/;
@@ -48,6 +50,12 @@ export function environmentsOf(root: RootFolder, repository: Repository): Enviro
 
   const workspaces = workspacesInClone(root, repository);
   const names = [...new Set([...[...varFiles, ...backendFiles].map(environmentOf), ...workspaces])].filter(Boolean);
+  const [ofBackends, ofVariables] = [backendFiles.map(environmentOf), varFiles.map(environmentOf)];
+  const unpaired = (of: string[], others: string[]) => of.filter((name) => name && !others.includes(name));
+  // With prod.tfbackend and production.tfvars, prod's state would be planned with the variables' defaults.
+  const [lonelyBackends, lonelyVariables] = [unpaired(ofBackends, ofVariables), unpaired(ofVariables, ofBackends)];
+  const doubtful =
+    lonelyBackends.length > 0 && lonelyVariables.length > 0 ? [...lonelyBackends, ...lonelyVariables] : [];
   return (names.length > 0 ? names.sort() : ['']).map((name) => {
     const hasOwnBackend = backendFiles.some((file) => environmentOf(file) === name);
     const isGuess = !workspaces.includes(name) && !hasOwnBackend && (root.readsWorkspace || names.length > 1);
@@ -57,6 +65,9 @@ export function environmentsOf(root: RootFolder, repository: Repository): Enviro
       workspace,
       varFiles: filesFor(name, varFiles),
       backendConfig: filesFor(name, backendFiles),
+      problem: doubtful.includes(name)
+        ? `The backend files and variable files of ${doubtful.join(', ')} do not pair up by name. Write those stacks yourself.`
+        : undefined,
       notes: workspace && isGuess ? [`The workspace ${name} is inferred from a file's name.`] : [],
     };
   });

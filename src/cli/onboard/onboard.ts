@@ -57,10 +57,11 @@ async function propose(context: StackContext): Promise<Onboarding> {
     const own = projects.filter(({ path }) => path === root.path);
     for (const environment of own.length > 0 ? own : environmentsOf(root, repository)) {
       try {
+        if (environment.problem) throw new UserError(environment.problem, '');
         stacks.push(await proposeStack(root, environment, context, stacks));
       } catch (error) {
         if (!(error instanceof UserError)) throw error;
-        skipped.push({ path: root.path, reason: `${error.problem} ${error.nextStep}` });
+        skipped.push({ path: root.path, reason: `${error.problem} ${error.nextStep}`.trim() });
       }
     }
   }

@@ -64,7 +64,7 @@ export function proposePlaybooks(repository: Repository, listed: Config['playboo
         entry: {
           source: { repo: remote.url, version: ref, path, inventory, auth },
           // The variables of staging must not reach the machines of prod.
-          deployments: environment && [environment, `${environment}-*`, `*-${environment}`],
+          deployments: environment && [environment, `${environment}-*`],
           approval: true,
         },
       });

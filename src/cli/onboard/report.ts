@@ -19,7 +19,9 @@ export function reportOf(onboarding: Onboarding): string {
   const { repository, ref, stacks, playbooks, skipped } = onboarding;
   const found = `${count(new Set(stacks.map(({ folder }) => folder)).size, 'root folder')} and ${count(new Set(playbooks.map(({ path }) => path)).size, 'playbook')}`;
   const reasons = [...new Set(skipped.map(({ reason }) => reason))];
-  const pathsWith = (reason: string) => skipped.filter((each) => each.reason === reason).map(({ path }) => path);
+  const pathsWith = (reason: string) => [
+    ...new Set(skipped.filter((each) => each.reason === reason).map(({ path }) => path)),
+  ];
   const sections = [
     [`${repository} at ${ref} has ${found}.`],
     ...stacks.map(describeStack),

@@ -68,7 +68,7 @@ export async function proposeStack(
   const isTaken = (name: string) =>
     existsSync(join(configFolder, 'stacks', name)) || proposed.some((other) => other.name === name);
   const name = present ?? freeName(wanted, isTaken);
-  const variables = await unsetVariables(root, environment, repository);
+  const { variables, structuredSecrets } = await unsetVariables(root, environment, repository);
   // A secret input takes the entry of `secrets` with its name, and staging must not get the password of prod.
   const inputOf = (variable: string) =>
     variables[variable]?.secret ? `${name}_${variable}`.replaceAll('-', '_') : variable;
@@ -97,6 +97,8 @@ export async function proposeStack(
     !ownsState && stateNote(root, name, environment, repository),
     uncommitted.length > 0 && `Git does not have ${uncommitted.join(' or ')}, so Muster will not use the values there.`,
     secrets.length > 0 && `Add ${secrets.map(inputOf).join(', ')} under secrets in muster.yaml.`,
+    structuredSecrets.length > 0 &&
+      `Add ${structuredSecrets.map((each) => `TF_VAR_${each}`).join(', ')} to the broker's env.`,
     note,
   ];
   return {
@@ -141,17 +143,22 @@ function stateNote(
     : `It has no shared backend, so Muster keeps its state. If it has been applied before, first run: muster state import ${name} FILE`;
 }
 
-/** The required variables that no file sets become the stack's inputs. */
+/** The required variables that no file sets become the stack's inputs. A secret input can only be text. */
 async function unsetVariables({ path, contract }: RootFolder, { varFiles }: Environment, { folder }: Repository) {
   const bodies = await Promise.all(varFiles.map((file) => readBody(join(folder, path), file, path)));
   const unset = Object.entries(contract.variables).filter(
     ([name, { required }]) => required && !bodies.some((body) => name in body),
   );
-  return mapValues(Object.fromEntries(unset), ({ type, description, sensitive }) => ({
-    type: type ?? 'string',
-    description,
-    secret: sensitive || undefined,
-  }));
+  const structured = unset.filter(([, { sensitive, type = 'string' }]) => sensitive && type !== 'string');
+  const variables = mapValues(
+    Object.fromEntries(unset.filter((each) => !structured.includes(each))),
+    ({ type, description, sensitive }) => ({
+      type: type ?? 'string',
+      description,
+      secret: sensitive || undefined,
+    }),
+  );
+  return { variables, structuredSecrets: structured.map(([name]) => name) };
 }
 
 function hasNode(configFolder: string, name: string, node: Record<string, unknown>): boolean {

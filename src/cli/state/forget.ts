@@ -1,6 +1,5 @@
+import { removeDeployment } from '../../features/lifecycle/remove.ts';
 import { UserError } from '../../lib/user-error.ts';
-import { closeAlerts } from '../../notifications/drift-reports.ts';
-import { linkUses } from '../../pipeline/apply-record.ts';
 import { needsRecovery, refuseIfProtected, refuseIfUsed } from '../../policy/policy.ts';
 import type { Services } from '../../runs/services.ts';
 import { clustersOf, ownBackendIn } from '../../stacks/parts.ts';
@@ -30,7 +29,7 @@ export async function forget(configFile: string, name: string, force = false): P
 }
 
 async function remove(services: Services, tx: Transaction, built: BuiltDeployment, command: string): Promise<void> {
-  const { deployments, runs, states, audit } = services;
+  const { deployments, runs, audit } = services;
   const { name, id, broker } = built.deployment;
   const deployment = await deployments.get(name, tx);
   if (deployment?.id !== id) throw new UserError(`${name} no longer exists.`, '');
@@ -42,9 +41,6 @@ async function remove(services: Services, tx: Transaction, built: BuiltDeploymen
   refuseIfUsed(deployment);
 
   tx.durable = true;
-  await closeAlerts(services, tx, deployment);
-  await linkUses({ services }, tx, deployment, []);
-  deployments.remove(tx, deployment);
-  states.expireAfterDestroy(tx, id);
+  await removeDeployment(services, tx, deployment, true);
   audit.record(tx, { event: 'forgot the deployment', by: shellAccount(), command, deployment: name, broker });
 }

@@ -49,11 +49,12 @@ export class CommitCache {
       version,
     );
     const refs = new Map(listed.map((line) => [line.slice(line.indexOf('\t') + 1), line.slice(0, line.indexOf('\t'))]));
-    const ref = [`refs/tags/${version}`, `refs/heads/${version}`, version].find((name) => !isWholeId && refs.has(name));
+    const ref = refsNamed(version).find((name) => !isWholeId && refs.has(name));
     if (ref) {
       const id = refs.get(`${ref}^{}`) ?? refs.get(ref) ?? '';
       // Git would prefer the tag, so anyone who may push a tag could replace a protected branch.
-      if (id !== (refs.get(`refs/heads/${version}`) ?? id)) throw ambiguousRef(this.url, version);
+      if (ref !== version && id !== (refs.get(`refs/heads/${version}`) ?? id)) throw ambiguousRef(this.url, version);
+      if (isCommitId(version) && !id.startsWith(version.toLowerCase())) throw namedLikeCommit(this.url, ref);
       return (await this.known(id)) ?? this.add(id, (draft) => this.fetchFrom(this.url, draft, ref));
     }
 
@@ -100,6 +101,13 @@ export class CommitCache {
     return (await git(this.call, repository, 'rev-parse', '--verify', `${name}^{commit}`)).join('');
   }
 }
+
+/** The refs that a name may mean. A full name means only itself, since a tag may be called `refs/heads/main`. */
+export const refsNamed = (name: string): string[] =>
+  name.startsWith('refs/') ? [name] : [`refs/tags/${name}`, `refs/heads/${name}`, name];
+
+const namedLikeCommit = (url: string, ref: string): Refusal =>
+  new Refusal(`${url} has ${ref}, whose name could also be a commit's.`, `Write ${ref}, or the commit's whole id.`);
 
 export const ambiguousRef = (url: string, name: string): Refusal =>
   new Refusal(

@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { brokersOf, type Deployment } from '../../deployments/deployment.ts';
 import { outputsIn } from '../../deployments/outputs.ts';
 import { requireServed } from '../../jobs/brokers.ts';
@@ -16,12 +17,12 @@ import { checkTimeLeft } from '../../policy/lifetimes.ts';
 import { policyOf } from '../../policy/policy.ts';
 import { includesRole, roleIn } from '../../policy/rights.ts';
 import type { Placement } from '../../runs/proposal.ts';
-import type { RequestOf } from '../../runs/run.ts';
+import { isFirst, type RequestOf } from '../../runs/run.ts';
 import { compileStack } from '../../stacks/compile/stack.ts';
 import { gitNodesOf } from '../../stacks/git-refs.ts';
 import { clustersOf, isStack, otherBrokers } from '../../stacks/parts.ts';
 import { resolveStackRequest } from '../../stacks/resolve-request.ts';
-import type { ClusterPart, Revision, SharedValue } from '../../stacks/revision.ts';
+import type { ClusterPart, Revision, SharedValue, StackRevision } from '../../stacks/revision.ts';
 import { type GitSource, shortCommit } from '../../stacks/sources/commits.ts';
 import { storeTree } from '../../stacks/sources/tree.ts';
 import { newIdentity } from './cluster-goals.ts';
@@ -92,14 +93,34 @@ export async function requireBrokers(job: Job, request: WithGrants, revision: Re
   await requireServed(job, others);
 }
 
-/** Makes the apply of a preview wait if a force-push has removed one of its commits from its branch or tag. */
-export async function withForcePushes(job: Job, proposed: Proposed): Promise<Proposed> {
+/**
+ * A preview may be a day old. Its apply waits if the outputs that it uses have changed, or if a force-push has removed
+ * one of its commits. It is refused if the deployment's lifetime no longer suits its brokers.
+ */
+export async function recheckPreview(
+  job: Job,
+  request: Deploy | RequestOf<'rollback'>,
+  proposed: Proposed,
+): Promise<Proposed> {
   const { revision } = (await job.services.artifacts.plans.get(job.run.id)) ?? {};
+  if (!revision || !isStack(revision)) return proposed;
+  await requireBrokers(job, request, revision, isFirst(request) ? undefined : await job.deployment());
+  const doubts = new Set([...proposed.proposal.doubts, ...(await changedUses(job, request, revision))]);
   const { git } = vendorFor(job, join(job.folder.path, 'vendor'));
-  const doubts = [...proposed.proposal.doubts];
-  for (const source of (revision && isStack(revision) && revision.sources) || [])
-    if (await git.isRemoved(source)) doubts.push(forcePushed(source, 'previewed'));
-  return { ...proposed, proposal: { ...proposed.proposal, doubts } };
+  for (const source of (request.action === 'deploy' && revision.sources) || [])
+    if (await git.isRemoved(source)) doubts.add(forcePushed(source, 'previewed'));
+  return { ...proposed, proposal: { ...proposed.proposal, doubts: [...doubts] } };
+}
+
+/** Returns a doubt for each deployment whose outputs are no longer those that a stored revision took. */
+export async function changedUses(job: Job, request: WithGrants, { uses }: StackRevision): Promise<string[]> {
+  const doubts: string[] = [];
+  for (const { name, outputs } of Object.values(uses)) {
+    const now = await asRefusal(() => outputsOfOther(job, request, name));
+    if (Object.entries(outputs).some(([output, value]) => !isDeepStrictEqual(now[output], value)))
+      doubts.push(`it uses outputs of ${name} that have changed since`);
+  }
+  return doubts;
 }
 
 const forcePushed = ({ ref, commit }: GitSource, was: string): string =>
@@ -129,11 +150,7 @@ function requireRights(job: Job, request: WithGrants, deployment: string, broker
  * Returns another deployment's outputs. The requester must be an operator of both deployments: using the outputs
  * exposes them to this deployment's machines, and prevents the other deployment from being destroyed.
  */
-export async function outputsOfOther(
-  job: Job,
-  request: WithGrants,
-  name: string,
-): Promise<Record<string, SharedValue>> {
+async function outputsOfOther(job: Job, request: WithGrants, name: string): Promise<Record<string, SharedValue>> {
   const { deployments } = job.services;
   const other = await deployments.get(name);
   const may = (each: string, brokers: string[]) => brokers.every((broker) => mayOperate(job, request, each, broker));

@@ -1,6 +1,6 @@
-import { isDeepStrictEqual } from 'node:util';
 import type { Job } from '../../jobs/job.ts';
 import { currentRevision } from '../../jobs/tools.ts';
+import { mapValues } from '../../lib/objects.ts';
 import { Refusal } from '../../lib/user-error.ts';
 import type { Goal } from '../../pipeline/change.ts';
 import type { RequestOf } from '../../runs/run.ts';
@@ -8,7 +8,7 @@ import { withRetiredAccounts } from '../../stacks/compile/provider-configs.ts';
 import { removedClusterFiles } from '../../stacks/compile/removed-clusters.ts';
 import { clustersOf, isStack, withClusters } from '../../stacks/parts.ts';
 import type { StackRevision } from '../../stacks/revision.ts';
-import { newPlacements, outputsOfOther, requireBrokers } from './deploy-goal.ts';
+import { changedUses, newPlacements, requireBrokers } from './deploy-goal.ts';
 
 /** Plans an earlier revision from what is stored, so it needs neither the stack's files nor a git host. */
 export async function rollbackGoal(job: Job, request: RequestOf<'rollback'>): Promise<Goal> {
@@ -17,20 +17,20 @@ export async function rollbackGoal(job: Job, request: RequestOf<'rollback'>): Pr
   if (!stored) throw new Refusal(`${deployment.name} no longer keeps that revision.`, 'Choose a newer one with to=.');
 
   // A rollback must not let someone log in whose key has been removed since.
+  const { brokers, profiles } = job.services.config();
+  const listed = [...Object.values(brokers), ...Object.values(profiles)].flatMap(({ sshKeys }) => sshKeys);
   const earlier = withClusters(stored, (cluster) => ({
     ...cluster,
-    sshKeys: (clustersOf(current).find(({ id }) => id === cluster.id) ?? cluster).sshKeys,
+    sshKeys:
+      clustersOf(current).find(({ id }) => id === cluster.id)?.sshKeys ??
+      cluster.sshKeys.filter((key) => listed.includes(key)),
   }));
   const placements = newPlacements(job, earlier, current);
   if (!isStack(earlier) || !isStack(current)) return { revision: earlier, placements };
 
   const revision = afterCurrent(earlier, current);
   await requireBrokers(job, request, revision, deployment);
-  const doubts: string[] = [];
-  for (const { name, outputs } of Object.values(revision.uses)) {
-    if (!isDeepStrictEqual(await outputsOfOther(job, request, name), outputs))
-      doubts.push(`it uses outputs of ${name} that have changed since`);
-  }
+  const doubts = await changedUses(job, request, revision);
   return { revision, placements, otherRefs: revision.otherRefs, doubts: () => doubts };
 }
 
@@ -48,6 +48,8 @@ function afterCurrent(earlier: StackRevision, current: StackRevision): StackRevi
   }
   return {
     ...earlier,
+    // A secret may have been rotated by pointing its name at another file.
+    secrets: mapValues(earlier.secrets, (reference, name) => current.secrets[name] ?? reference),
     accounts: withRetiredAccounts(earlier.accounts, current.accounts),
     files: earlier.root ? earlier.files : { ...removedClusterFiles(current, earlier.nodes), ...earlier.files },
   };

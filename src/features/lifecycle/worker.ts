@@ -1,12 +1,10 @@
 import { withRevision } from '../../deployments/from-state.ts';
-import type { BegunJob } from '../../jobs/job.ts';
+import type { BegunJob, Job } from '../../jobs/job.ts';
 import { currentRevision } from '../../jobs/tools.ts';
-import { closeAlerts } from '../../notifications/drift-reports.ts';
 import type { AfterApply } from '../../pipeline/apply.ts';
 import { linkUses } from '../../pipeline/apply-record.ts';
-import { terraformChange } from '../../pipeline/change.ts';
+import { type Goal, terraformChange } from '../../pipeline/change.ts';
 import { type Propose, proposalFor } from '../../pipeline/run-kind.ts';
-import { resolveExpiryWarning } from '../../policy/lifetimes.ts';
 import { joinAndConfigure } from '../../provisioning/join/join.ts';
 import { digestOf } from '../../runs/proposal.ts';
 import type { RequestOf } from '../../runs/run.ts';
@@ -16,7 +14,8 @@ import type { Transaction } from '../../store/transaction.ts';
 import { resolveDriftAfterApply } from '../drift/check.ts';
 import { restorePower } from '../machines/power.ts';
 import { createGoal, scaleGoal, updateGoal } from './cluster-goals.ts';
-import { deployGoal, withForcePushes } from './deploy-goal.ts';
+import { deployGoal, recheckPreview } from './deploy-goal.ts';
+import { removeDeployment } from './remove.ts';
 import { rollbackGoal } from './rollback-goal.ts';
 
 /** Makes the machines ready for use after an apply. */
@@ -39,19 +38,25 @@ export const scale = (request: RequestOf<'scale'>): Propose =>
 
 const afterDeploy: AfterApply = { ...joinAfterApply, settle: dropUnusedDependencies };
 
-export const deploy =
-  (request: RequestOf<'deploy'>): Propose =>
+const changeRevision =
+  (request: RequestOf<'deploy' | 'rollback'>, goalOf: (job: Job) => Promise<Goal>): Propose =>
   async (job, approved) => {
-    const proposed = await terraformChange((job) => deployGoal(job, request), afterDeploy)(job, approved);
+    const proposed = await terraformChange(goalOf, afterDeploy)(job, approved);
     const appliesPreview = approved && !job.run.gate;
-    return appliesPreview && !('status' in proposed) ? withForcePushes(job, proposed) : proposed;
+    return appliesPreview && !('status' in proposed) ? recheckPreview(job, request, proposed) : proposed;
   };
 
+export const deploy = (request: RequestOf<'deploy'>): Propose =>
+  changeRevision(request, (job) => deployGoal(job, request));
+
 export const rollback = (request: RequestOf<'rollback'>): Propose =>
-  terraformChange((job) => rollbackGoal(job, request), afterDeploy);
+  changeRevision(request, (job) => rollbackGoal(job, request));
 
 export const destroy: Propose = terraformChange(async (job) => ({ revision: await currentRevision(job) }), {
-  finish: async (job) => ({ status: 'succeeded', alongside: (tx) => removeDeployment(job, tx) }),
+  finish: async (job) => ({
+    status: 'succeeded',
+    alongside: async (tx) => removeDeployment(job.services, tx, await job.deployment(tx)),
+  }),
 });
 
 /** `join` logs in over SSH, even to a machine that was meant to call in. */
@@ -63,18 +68,6 @@ export const join: Propose = async (job) => {
     act: (begun) => joinAndConfigure(begun, revision, { overSsh: true }),
   };
 };
-
-async function removeDeployment(job: BegunJob, tx: Transaction): Promise<void> {
-  const { services } = job;
-  const deployment = await job.deployment(tx);
-  await closeAlerts(services, tx, deployment);
-  await resolveExpiryWarning(services, tx, deployment, { is: 'gone' });
-  if (deployment.tracking?.fault)
-    await services.notices.withdraw(tx, deployment.tracking.fault.notice, deployment.name);
-  await linkUses(job, tx, deployment, []);
-  services.deployments.remove(tx, deployment);
-  services.states.expireAfterDestroy(tx, deployment.id);
-}
 
 /**
  * Drops the cloud accounts and `uses` links that only the previous revision needed. This is safe after a successful

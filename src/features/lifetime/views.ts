@@ -23,7 +23,13 @@ export function warningCard(body: Extract<NoticeBody, { kind: 'lifetime' }>): Ca
       return { tone: 'info', title: `${name} is protected`, blocks, buttons: [statusButton(name)] };
     }
     case 'gone':
-      return { tone: 'info', title: `${name} is gone`, blocks: textBlocks('It has been destroyed.') };
+      return {
+        tone: 'info',
+        title: `${name} is gone`,
+        blocks: textBlocks(
+          fate.isForgotten ? 'Muster has forgotten it. Its resources still exist.' : 'It has been destroyed.',
+        ),
+      };
   }
   const then = unattended ? 'destroys it, with no approval' : 'asks for approval to destroy it';
   return {

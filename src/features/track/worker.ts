@@ -154,12 +154,14 @@ function recordPush(services: Services, polled: Tracked, push: { tip: string; is
           request: { action: 'deploy', change: { ref: typed, inputs: {} }, first: false, grants, polled: polledAt },
           command: `${tracking.command} preview=true`,
         });
-        // The first commit that is seen is the deployed one, which may be of another branch.
-        const note = `${branch} ${push.isForced && preview ? 'was force-pushed' : 'has new commits'}, and ${name} tracks it.`;
+        const note = `${branch} ${push.isForced && tracking.isOfBranch ? 'was force-pushed' : 'has new commits'}, and ${name} tracks it.`;
         preview = runs.save(tx, { ...run, notes: [note] }).id;
       }
     }
-    deployments.put(tx, { ...deployment, tracking: { ...tracking, seen: push.tip, preview, fault: undefined } });
+    deployments.put(tx, {
+      ...deployment,
+      tracking: { ...tracking, seen: push.tip, isOfBranch: true, preview, fault: undefined },
+    });
   });
 }
 

@@ -1,4 +1,4 @@
-import { ambiguousRef, noSuchVersion } from '../../engines/git/cache.ts';
+import { ambiguousRef, noSuchVersion, refsNamed } from '../../engines/git/cache.ts';
 import type { GitLogin } from '../../engines/git/environment.ts';
 import type { History } from '../../engines/git/history.ts';
 import { isCommitId, isSameRepository, parseRemote, repositoryId } from '../../engines/git/remote.ts';
@@ -63,7 +63,7 @@ export class GitSources {
     const { polled } = this.options;
     if (polled && isSameRepository(polled.repository, login.remote.url) && polled.ref === (choice?.ref ?? ownRef))
       return { commit: polled.commit, foundIn: choice && [`refs/heads/${polled.ref}`] };
-    if (!choice || choice.ref === ownRef) {
+    if (!choice || choice.ref === ownRef || choice.commit) {
       const commit = await commitAt(this.context, login, ownRef);
       if (commit === (choice?.commit ?? commit)) return { commit };
     }
@@ -89,7 +89,7 @@ export const loginFor = ({ credentials }: FetchContext, { repository, auth }: Gi
 /** Finds a branch, a tag or a commit among the repository's own. A commit counts only if one of those has it. */
 async function findOwn(history: History, url: string, ref: string): Promise<{ commit: string; foundIn: string[] }> {
   const tips = await history.fetch();
-  const [name, second] = [`refs/heads/${ref}`, `refs/tags/${ref}`, ref].filter((each) => tips.has(each));
+  const [name, second] = refsNamed(ref).filter((each) => tips.has(each));
   if (second) throw ambiguousRef(url, ref);
   // A branch that is named like a commit id must not stand in for that commit.
   const id = isCommitId(ref) && (!name || ref.length >= 40) ? ref : tips.get(name ?? '');

@@ -67,6 +67,7 @@ test('a ref that is unknown, foreign or forbidden is refused, and a force-push w
   await refused('deploy rules ref=--upload-pack=x', 'is not the name of a tag');
   await refused('deploy rules env=../..', 'cannot take "../.." from inputs.env as a folder');
 
+  await refused(`track rules ref=${team.first}`, 'only a branch can be tracked');
   team.push('wip', appWith('wip'));
   policy({ previewRefs: ['release/*'] });
   await refused('deploy rules ref=wip preview=true', 'policy.previewRefs does not allow the ref wip');
@@ -118,6 +119,44 @@ test('production gets the commit of staging in its own folder, and rolls back wh
   await done(`apply ${preview.run}`);
   expect(await textOf(muster, 'web-prod')).toBe('prod: one large');
   await refused(`rollback web-prod to=${stale.run}`, 'keeps no revision that');
+});
+
+test("a branch's commit that has become the newest of main is promoted as main", async () => {
+  const team = teamRepository(muster, server, 'mail');
+  await Promise.all(['staging', 'prod'].map((env) => done(`deploy mail-${env} stack=mail env=${env}`)));
+  team.push('fix', appWith('fixed'));
+  await approved(muster, 'deploy mail-staging ref=fix');
+  team.git('merge', '--quiet', '--ff-only', 'fix');
+  await done('promote mail-staging to=mail-prod');
+  expect(await textOf(muster, 'mail-prod')).toBe('prod: fixed small');
+});
+
+test("a rollback keeps today's secret, and the apply of a preview waits if the outputs that it uses have changed", async () => {
+  writeInto(muster.dir, {
+    'secrets/db-1': 'first-password',
+    'secrets/db-2': 'second-password',
+    'stacks/db/module/main.tf': `variable "note" {}
+variable "password" { default = "" }
+resource "terraform_data" "db" { input = "\${var.note} \${length(var.password)}" }
+output "text" { value = nonsensitive(sensitive(terraform_data.db.output)) }`,
+    'stacks/db/stack.yaml': `inputs: { note: {}, password: { secret: true } }
+nodes: { db: { terraform: ./module, inputs: { note: "\${{ inputs.note }}", password: "\${{ inputs.password }}" } } }
+outputs: { text: <<db }`,
+    'stacks/reader/stack.yaml': `nodes:
+  db: { existing: { deployment: db } }
+  app: { terraform: ../db/module, inputs: { note: "\${{ nodes.db.text }}" } }`,
+  });
+  const password = (file) => muster.edit((settings) => Object.assign(settings, { secrets: { password: { file } } }));
+  password('secrets/db-1');
+  await done('deploy db stack=db note=one');
+  password('secrets/db-2');
+  await done('deploy db note=two');
+  const preview = await done('deploy reader stack=reader preview=true');
+
+  await done('rollback db');
+  expect((await muster.cli(['state', 'pull', 'db'])).stdout).toContain(`one ${'second-password'.length}`);
+  const { text } = await muster.expectSaid(`apply ${preview.run}`, 'awaiting-approval');
+  expect(text).toContain('it uses outputs of db that have changed since');
 });
 
 test('a cluster is built from its preview, and keeps a bounded history that goes with it', async () => {

@@ -40,6 +40,17 @@ test.each([
   expect(await refusalOf(take())).toMatch('has both a branch and a tag "main"');
 });
 
+test("a tag or a branch cannot pass for the stack's own full ref or commit", async () => {
+  const repository = makeRepository(temporaryFolder());
+  const own = repository.commit(FILES);
+  repository.git('checkout', '--quiet', '-b', own.slice(0, 9));
+  repository.commit({ 'site.yml': 'two' }, { tag: 'refs/heads/main' });
+  const { folder, vendor } = team();
+  const take = (version) => vendor().checkout({ repo: repository.folder, version }, folder);
+  expect(await refusalOf(take(own.slice(0, 9)))).toMatch("whose name could also be a commit's");
+  expect(await take('refs/heads/main')).toMatchObject({ commit: own });
+});
+
 test.runIf(process.getuid() === 0)('a local repository of another user is read', async () => {
   const repository = makeRepository(temporaryFolder());
   const commit = repository.commit(FILES);

@@ -35,7 +35,7 @@ const PHASES = {
 const cancelButton = ({ id }: Run) => ({ label: 'Cancel', command: `cancel ${id}` });
 
 function queuedContent(run: Run): CardContent {
-  const { name, version, label } = run.gate?.engine ?? {};
+  const { name, version, label } = (run.gate ?? run.applies)?.engine ?? {};
   const worker = name ? `a worker with ${name} ${version}${label ? ` as the engine ${label}` : ''}` : 'a free worker';
   const wait = run.waitsFor ? `run ${run.waitsFor} on ${run.deployment} to end` : worker;
   const title = `${run.gate ? 'Approved' : 'Queued'}: ${run.command}`;
