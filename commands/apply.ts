@@ -7,7 +7,7 @@ import { refusalCard } from '../src/bot/views/refusal.ts';
 import { ImportedStates } from '../src/deployments/imported-states.ts';
 import { Refusal, UserError } from '../src/lib/user-error.ts';
 import { decideNow } from '../src/pipeline/facts.ts';
-import { needsRecovery } from '../src/policy/policy.ts';
+import { needsRecovery, policyOf } from '../src/policy/policy.ts';
 import type { Proposal } from '../src/runs/proposal.ts';
 import { isFirst, type Run } from '../src/runs/run.ts';
 import { deletePlan, withoutPreview } from '../src/runs/saved-previews.ts';
@@ -71,7 +71,8 @@ async function openApply(context: Context, tx: Transaction, seen: Run): Promise<
       run: id,
       requester,
       engine: proposal.engine,
-      expiresAt: services.now() + context.config.retention.previews,
+      // No worker may have the plan's engine any more, and later runs wait behind this one.
+      expiresAt: services.now() + policyOf(context.config, preview.broker, preview.brokers).approvalExpiry,
     },
     reason: opened.reason ?? preview.reason,
     notes: [`It applies the preview ${id}.`, ...preview.notes],
