@@ -139,8 +139,10 @@ test("a plan's folder shares the chunks of its revision's sources and fetched mo
   const { contents, stored } = await site();
   const many = (under) =>
     Object.fromEntries(Array.from({ length: 300 }, (_, at) => [`${under}/f${at}`, randomBytes(20_000)]));
-  const tree = folderWith(many('root/files'));
-  const archive = await storeTree(contents, tree, 'It');
+  const archive = await storeTree(contents, folderWith(many('root/files')), 'It');
+  // A plan is made in the unpacked revision, and its folder is stored with the modes that it has there.
+  const tree = folderWith({});
+  await unpackTree(contents, tree, archive);
   writeInto(tree, { ...many('root/.terraform/modules/far'), 'root/.terraform/modules/modules.json': '{}' });
   await filesAfterInit(contents, join(tree, 'root'), { archive });
   const before = sizeOf(await stored());
