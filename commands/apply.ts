@@ -42,13 +42,13 @@ async function openApply(context: Context, tx: Transaction, seen: Run): Promise<
   const { services } = context;
   const { runs, artifacts, deployments } = services;
   const preview = (await runs.get(seen.id, tx)) ?? seen;
-  const { id, request, requester, skipsSteps, plan, commits, warnings, newVersions } = preview;
+  const { id, request, requester, skipsSteps, plan, commits, warnings, newVersions, remedies } = preview;
   refuseUnlessSaved(preview, services.now());
   const [proposal, saved] = [await artifacts.proposals.get(id, tx), await artifacts.plans.get(id, tx)];
-  if (!proposal || !saved) throw new Outdated(`The plan of ${id} is no longer kept.`);
+  if (!proposal) throw new Outdated(`The plan of ${id} is no longer kept.`);
 
   await (isFirst(request) ? takeName(context, tx, preview) : refuseIfChanged(context, tx, preview, proposal));
-  if ('grants' in request)
+  if (saved && 'grants' in request)
     for (const used of await deployments.getMany(namesUsedBy(saved.revision)))
       context.require(subjectOfDeployment(used));
   // A refusal here leaves the preview for when the rule is lifted.
@@ -60,7 +60,7 @@ async function openApply(context: Context, tx: Transaction, seen: Run): Promise<
   const diff = await artifacts.diffs.get(id);
   if (diff) artifacts.diffs.put(tx, opened.id, diff);
   artifacts.proposals.put(tx, opened.id, proposal);
-  artifacts.plans.put(tx, opened.id, saved);
+  if (saved) artifacts.plans.put(tx, opened.id, saved);
   deletePlan(services, tx, preview);
   runs.save(tx, { ...preview, saved: undefined, appliedBy: opened.id });
   return runs.save(tx, {
@@ -77,6 +77,7 @@ async function openApply(context: Context, tx: Transaction, seen: Run): Promise<
     notes: [`It applies the preview ${id}.`, ...preview.notes],
     plan,
     commits,
+    remedies,
     warnings,
     newVersions,
   });

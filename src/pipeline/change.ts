@@ -70,7 +70,7 @@ export const terraformChange =
   (goalOf: (job: Job) => Promise<Goal>, after: AfterApply): Propose =>
   (job, approved) => {
     if (job.run.applyBegun) return resumeRemoteApply(job, after);
-    return approved ? restorePlan(job, approved, after) : plan(job, goalOf, after);
+    return approved ? restorePlan(job, approved, goalOf, after) : plan(job, goalOf, after);
   };
 
 const digestOfPlan = async (job: Job, editedState?: string): Promise<string> =>
@@ -169,10 +169,16 @@ export async function showPlan(
   await job.commit((tx) => job.services.artifacts.diffs.put(tx, job.run.id, diff));
 }
 
-async function restorePlan(job: Job, proposal: Proposal, after: AfterApply): Promise<Proposed | JobResult> {
+async function restorePlan(
+  job: Job,
+  proposal: Proposal,
+  goalOf: (job: Job) => Promise<Goal>,
+  after: AfterApply,
+): Promise<Proposed | JobResult> {
   const { run, services, folder } = job;
   const saved = await services.artifacts.plans.get(run.id);
-  if (saved?.joins) return repeatPreview(job, proposal, saved, after);
+  // A heal's goal holds more than its revision, and comes from the repairs that its preview listed.
+  if (saved?.joins) return repeatPreview(job, proposal, saved, after, traitsOf(run).repairs && (await goalOf(job)));
   if (saved) await unpackPlan(contentsFor(job), folder.tree, saved);
   await folder.enter(saved?.revision.workdir);
   if (!saved || (await digestOfPlan(job, saved.editedState)) !== proposal.savedPlan)
@@ -197,10 +203,10 @@ const stateHasChanged = ({ run }: Job): JobResult =>
   superseded(`The state of ${run.deployment} has changed since this plan was made.`);
 
 /** Plans a preview's revision again. The pipeline refuses the new plan unless the preview covers it. */
-async function repeatPreview(job: Job, previewed: Proposal, saved: SavedPlan, after: AfterApply) {
+async function repeatPreview(job: Job, previewed: Proposal, saved: SavedPlan, after: AfterApply, repairs?: Goal) {
   const { placements, otherRefs, doubts } = previewed;
   job.masker.add(saved.secrets);
-  const goal = { revision: saved.revision, placements, otherRefs, repeats: saved };
+  const goal = { ...repairs, revision: saved.revision, placements, otherRefs, repeats: saved };
   const proposed = await plan(job, async () => goal, after);
   if ('status' in proposed) return proposed;
   const { proposal } = proposed;

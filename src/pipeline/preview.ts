@@ -2,18 +2,19 @@ import { ImportedStates } from '../deployments/imported-states.ts';
 import type { Job, JobResult } from '../jobs/job.ts';
 import { addNotes } from '../jobs/notes.ts';
 import { Refusal } from '../lib/user-error.ts';
+import { summaryOf } from '../runs/proposal.ts';
 import { isFirst, type Run } from '../runs/run.ts';
 import type { Proposed } from './run-kind.ts';
 
 /** Ends a preview, and saves its plan for `apply`. A plan that is too large to store is still shown. */
 export async function finishPreview(job: Job, { proposal, save }: Proposed): Promise<JobResult> {
   const { run, services } = job;
-  const savePlan = await save?.().catch(async (error: unknown) => {
-    if (!(error instanceof Refusal)) throw error;
-    await addNotes(job, [`Its plan was not saved. ${error.problem}`]);
-    return undefined;
-  });
-  if (!savePlan) return { status: 'succeeded' };
+  job.show({ plan: summaryOf(proposal) });
+  const savePlan = await save?.().catch((error: unknown) => (error instanceof Refusal ? error : Promise.reject(error)));
+  if (savePlan instanceof Refusal) {
+    await addNotes(job, [`Its plan was not saved. ${savePlan.problem}`]);
+    return { status: 'succeeded' };
+  }
 
   const expiresAt = services.now() + services.config().retention.previews;
   const imported = isFirst(run.request) ? await new ImportedStates(services.store).stampOf(run.deployment) : undefined;
@@ -21,7 +22,7 @@ export async function finishPreview(job: Job, { proposal, save }: Proposed): Pro
     status: 'succeeded',
     changes: { saved: { expiresAt, imported } },
     alongside(tx) {
-      savePlan(tx);
+      savePlan?.(tx);
       services.artifacts.proposals.put(tx, run.id, proposal);
       services.deployments.indexes.set(tx, 'saved-previews', run, expiresAt);
     },

@@ -223,7 +223,7 @@ export class Story {
       const run = await this.step('preview', `${who}: ${preview}`, send('preview', preview));
       if (run?.card.status !== 'succeeded') return;
       shown = run.card.text;
-      if (applier && kind !== 'heal') {
+      if (applier) {
         const apply = send(kind, `apply ${run.id}`, { shown, previewer: who }, applier);
         return this.answer(await this.step('apply', `${applier}: apply ${run.id}`, apply, fault), answers, fault);
       }

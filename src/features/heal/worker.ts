@@ -43,7 +43,7 @@ async function findRepairs(job: Job, revision: Revision): Promise<JobResult | un
   const remedies = requester ? found : await claimAttempts(job, revision, found);
   if (!remedies) return superseded('What a person asked for goes first.');
   job.show({ remedies });
-  if (preview) return { status: 'succeeded' };
+  if (preview) return remedies.some(({ repair }) => repair) ? undefined : { status: 'succeeded' };
 
   await forgetFailedRepairs(job, ({ name }) => !remedies.some(({ machine }) => machine === name));
   if (remedies.length === 0) return { status: 'succeeded', outcome: { machines } };

@@ -9,10 +9,10 @@ test('in a workspace, a heal makes a lost machine anew with one run that does no
   await site.expectSaid('create web count=2', 'succeeded');
   const kept = ward.idOf('web-1');
   ward.terminate('web-2');
-  await site.expectSaid('heal web preview=true', 'succeeded');
-  expect(proposalIn(await site.expectSaid('heal web', 'succeeded'))).toEqual(['web-2 gone: create']);
+  const { run } = await site.expectSaid('heal web preview=true', 'succeeded');
+  expect(proposalIn(await site.expectSaid(`apply ${run}`, 'succeeded'))).toEqual(['web-2 gone: create']);
 
-  expect(site.hcp.runsOf('web')).toMatchObject([{}, { status: 'applied', attributes: { refresh: false } }]);
+  expect(site.hcp.runsOf('web').at(-1)).toMatchObject({ status: 'applied', attributes: { refresh: false } });
   expect(ward.idOf('web-1')).toBe(kept);
   expect(ward.read('web-2', '/etc/muster/identity.json')).toContain('web-2');
 });

@@ -54,10 +54,11 @@ test('one heal starts a stopped machine and makes a lost one anew, and reverts n
   const preview = await expectSaid('heal web preview=true', 'succeeded');
   expect(proposalIn(preview)).toEqual(['web-2 stopped: start', 'web-3 gone: create']);
   expect(preview.text).toContain(`The cloud no longer has ${third}`);
+  expect(preview.text).toMatch(/the join-up on .*web-3/);
   expect(muster.inCloud('web')).toEqual(['web-1', 'web-2']);
 
   // The healthy machine's membership step runs, and finds what was left there to trip it.
-  const { data } = await expectSaid('heal web', 'failed');
+  const { data } = await expectSaid(`apply ${preview.run}`, 'failed');
   expect(data.remedies).toMatchObject([{ healed: true }, { healed: true }]);
   expect(ward.inCloud('web-1')).toMatchObject({ id: first, input: { size: 'local.large' } });
   expect(ward.inCloud('web-2')).toMatchObject({ id: second, running: true });
