@@ -185,7 +185,6 @@ async function restorePlan(
     throw new UserError('The saved plan is not the one that was approved.', `For a new plan, send: ${run.command}`);
 
   const { revision, secrets, editedState } = saved;
-  job.show({ phase: 'applying' });
   job.masker.add([...secrets, ...secretsIn(editedState ?? (await currentState(job)))]);
   if (isFirst(run.request)) await refuseSharedState(job, revision);
   await restoreHomeFiles(job);
