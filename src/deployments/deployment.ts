@@ -59,6 +59,10 @@ export const deployment = z.object({
   tracking: tracking.optional(),
   /** With `backend: own`, a digest that says which state it uses. */
   stateLocation: z.string().optional(),
+  /** With `backend: own`, the lineage of that state while it has resources. */
+  stateLineage: z.string().optional(),
+  /** The node whose move to or from the root may be in the backend's state, though its revision is not stored yet. */
+  movingNode: z.string().optional(),
   clusters: z.array(clusterRecord).optional(),
   size: z.string().optional(),
   region: z.string().optional(),

@@ -67,7 +67,8 @@ export function withState(of: Deployment, revision: Revision, state: State | und
   return {
     ...recorded,
     items,
-    machines: [...recorded.machines, ...foreignMachines(revision, items, of.machines)],
+    stateLineage: revision.root?.backend && resources.length > 0 ? state?.lineage : undefined,
+    machines: [...recorded.machines, ...foreignMachines(revision, items, of, recorded.resources)],
     clusters: of.clusters?.map((each) => ({ ...each, watch: clusters.find(({ id }) => id === each.id)?.watch })),
   };
 }
@@ -87,15 +88,36 @@ function clusterIn(all: StateResource[], cluster: ClusterPart, known: Machine[])
   return { id, watch, machines: machines.map((machine) => ({ ...machine, node, broker })) };
 }
 
-/** The machines of a team's own modules. Each keeps its name for as long as its address is in the state. */
-function foreignMachines(revision: StackRevision, items: Item[], known: Machine[]): Machine[] {
-  const found = items.flatMap((item) => {
+/** The machines of a team's own modules. A moved machine keeps its record, and a replaced one keeps only its name. */
+function foreignMachines(
+  revision: StackRevision,
+  items: Item[],
+  of: Deployment,
+  now: Deployment['resources'],
+): Machine[] {
+  const idsIn = (resources: typeof now) => new Map(resources.map(({ address, id }) => [address, id]));
+  const [oldIds, newIds] = [idsIn(of.resources), idsIn(now)];
+  const unclaimed = new Set(of.machines.filter(({ foreign }) => foreign));
+  const claim = (prefix: string, fits: (machine: Machine) => boolean) => {
+    const machine = [...unclaimed].find((each) => prefixOf(each.name) === prefix && fits(each));
+    if (machine) unclaimed.delete(machine);
+    return machine;
+  };
+  const identified = items.flatMap((item) => {
     const node = item.kind === MACHINE ? nodeAt(revision, item.address) : undefined;
     if (!node || node.kind === 'cluster') return [];
     const prefix = prefixFor(revision.name, node.path);
-    const before = known.find(({ name, foreign }) => foreign === item.address && prefixOf(name) === prefix);
-    return [{ item, node, prefix, before }];
+    const mappedId = item.fields.instanceId?.toString();
+    const id = newIds.get(item.address);
+    const same = claim(prefix, ({ instanceId, foreign = '' }) =>
+      mappedId ? instanceId === mappedId : Boolean(id) && oldIds.get(foreign) === id,
+    );
+    return [{ item, node, prefix, same }];
   });
+  const found = identified.map((each) => ({
+    ...each,
+    before: each.same ?? claim(each.prefix, ({ foreign }) => foreign === each.item.address),
+  }));
   const taken = new Set(found.flatMap(({ before }) => before?.name ?? []));
   const freeName = (prefix: string) => {
     let number = 1;
@@ -106,9 +128,9 @@ function foreignMachines(revision: StackRevision, items: Item[], known: Machine[
 
   const machines = found
     .sort((a, b) => naturally(a.item.address, b.item.address))
-    .map(({ item, node, prefix, before }): Machine => {
+    .map(({ item, node, prefix, same, before }): Machine => {
       const read = (field: string) => item.fields[field]?.toString() ?? null;
-      const instanceId = read('instanceId') ?? item.address;
+      const instanceId = read('instanceId') ?? same?.instanceId ?? item.address;
       return {
         joined: false,
         facts: {},

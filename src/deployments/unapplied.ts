@@ -10,6 +10,8 @@ export const unapplied = z.object({
   destroys: z.boolean(),
   /** It was a rollback, which a `deploy` would undo. */
   rollsBack: z.boolean().optional(),
+  /** The version of the backend's state when it began. */
+  stateVersion: z.string().optional(),
   /** `id` is that of the resource as it was before. Like the deployment's resources, these are stored masked. */
   changes: shown(z.array(z.object({ address: z.string(), action: planAction, id: z.string().optional() }))),
 });

@@ -22,8 +22,7 @@ import { refuseNameClash } from './limits.ts';
 export async function recordApplyStart(
   job: Job,
   tx: Transaction,
-  revision: Revision,
-  proposal: Proposal,
+  { revision, proposal, stateVersion }: { revision: Revision; proposal: Proposal; stateVersion?: string },
 ): Promise<void> {
   const { deployments, states, store, config, now } = job.services;
   const before = await job.deployment(tx);
@@ -38,7 +37,7 @@ export async function recordApplyStart(
   const startingState = isNewState && isStack(revision) && (await job.folder.localState());
   if (startingState) await states.save(tx, job.folder.owner, startingState);
   if (before.generation === 0 && isStack(revision)) {
-    await refuseSharedState(job, revision);
+    await refuseSharedState(job, revision, tx);
     const imported = new ImportedStates(store);
     if (lifetime && (revision.root?.backend || (await imported.get(before.name, tx))))
       lifetime = afterImport(lifetime, job.run.requester);
@@ -51,7 +50,8 @@ export async function recordApplyStart(
     uses: await linkUses(job, tx, before, [...(before.uses ?? []), ...namesUsedBy(revision)]),
     generation: before.generation + 1,
     unsettledBy: job.run.id,
-    unapplied: unappliedOf(job.run, proposal, before.unapplied),
+    unapplied: { ...unappliedOf(job.run, proposal, before.unapplied), stateVersion },
+    movingNode: undefined,
     unconfigured: before.unconfigured || proposal.onMachines?.some(({ kind }) => kind !== 'join'),
     lifetime,
     invitations: { ...before.invitations, ...pendingTokensFor(await savedTokenHashes(job), before.machines) },

@@ -53,7 +53,7 @@ export function proposedApply(job: Job, plan: ReadyPlan, after: AfterApply): Pro
   const applying = { phase: 'applying', progress: { done: 0, total: allItemsOf(proposal).length } } as const;
   const hasSteps = proposal.destroySteps.length > 0 && !proposal.skipsSteps;
   if (!hasSteps && !editedState) {
-    const onBegin = (tx: Transaction) => recordApplyStart(job, tx, revision, proposal);
+    const onBegin = (tx: Transaction) => recordApplyStart(job, tx, plan);
     return { proposal, ...applying, onBegin, act: (begun) => applyPlan(begun, plan, after) };
   }
   return {
@@ -71,7 +71,7 @@ export function proposedApply(job: Job, plan: ReadyPlan, after: AfterApply): Pro
       await job.commit(async (tx, run) => {
         throwIfStopping(job, run);
         await requireAllowed(job, proposal, tx);
-        await recordApplyStart(job, tx, revision, proposal);
+        await recordApplyStart(job, tx, plan);
         tx.durable = true;
         job.services.runs.save(tx, { ...run, ...applying });
       });

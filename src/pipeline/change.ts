@@ -145,7 +145,7 @@ async function plan(job: Job, goalOf: (job: Job) => Promise<Goal>, after: AfterA
 
   const editedState = edited?.state;
   return {
-    ...proposedApply(job, { proposal, terraform, revision, editedState }, after),
+    ...proposedApply(job, { proposal, terraform, revision, editedState, stateVersion }, after),
     planned: { revision, plan: planned },
     async save() {
       const secrets = [...planned.secrets, ...[...tokens.values()].map(secretOf)];
@@ -189,7 +189,8 @@ async function restorePlan(job: Job, proposal: Proposal, after: AfterApply): Pro
   if (stateVersion && versionOf(await terraform.pullState()) !== stateVersion) return stateHasChanged(job);
   // A plan of formats 1 to 3 has no machine counts of its own.
   const machineCounts = machineCountsOf(job, revision, await job.deployment());
-  return proposedApply(job, { proposal: { ...proposal, machineCounts }, terraform, revision, editedState }, after);
+  const ready = { proposal: { ...proposal, machineCounts }, terraform, revision, editedState, stateVersion };
+  return proposedApply(job, ready, after);
 }
 
 const stateHasChanged = ({ run }: Job): JobResult =>

@@ -18,6 +18,7 @@ import type { Revision } from '../stacks/revision.ts';
 import { isCachedOutputs } from '../stacks/templates/cached-outputs.ts';
 import { executorOf, type Planner } from '../state/executor.ts';
 import { versionOf } from '../state/planning-state.ts';
+import { movingNodeOf } from '../state/root-move.ts';
 import { requireProposedAccounts } from './accounts/check.ts';
 import { requireAllowed } from './begin.ts';
 import { importHalfMade } from './half-made.ts';
@@ -61,6 +62,8 @@ export interface ReadyPlan {
   terraform: Planner;
   /** The state that the plan was made from, if the backend does not have it yet. */
   editedState?: string;
+  /** The version of the backend's state when the plan was made. */
+  stateVersion?: string;
 }
 
 /** Makes a new plan after the run has begun. Throws unless the proposal covers that plan. */
@@ -89,6 +92,12 @@ export async function pushEditedState(job: BegunJob, plan: ReadyPlan, state: str
   const { proposal, revision, terraform } = plan;
   if (versionOf(await terraform.pullState()) !== proposal.replacesState)
     throw new UserError(`The state of ${job.run.deployment} has changed since this plan was made.`, '');
+  const movingNode = movingNodeOf(await job.services.deployments.revisions.get(revision.id), revision);
+  if (movingNode)
+    await job.commit(async (tx) => {
+      tx.durable = true;
+      await job.updateDeployment(tx, { movingNode });
+    });
   await withEffect(job, 'state', job.run.deployment, () => executorOf(job, terraform).pushState(state));
   await withRetries(job, revision.errors, () => planAgain(job, plan, replacementsIn(proposal)));
 }

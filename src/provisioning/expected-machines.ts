@@ -41,11 +41,13 @@ export function expectedMachines(
   const moved = new Set([...started, ...restarted, ...machinesDue(remediesOf(job), 'join')]);
   const current = { ...plan, changes: plan.changes.filter(({ isDeposed }) => !isDeposed) };
   const own = clustersOf(revision).flatMap((cluster) => clusterMachines(cluster, known, current));
-  return [...own, ...(isStack(revision) ? moduleMachines(revision, known, current) : [])].map((each) => ({
-    ...each,
-    ...((plan.isPartial || moved.has(each.name)) && unknownAddresses()),
-    stopped: each.stopped && !started.has(each.name),
-  }));
+  return [...own, ...(isStack(revision) ? moduleMachines(revision, afterMoves(known, proposal), current) : [])].map(
+    (each) => ({
+      ...each,
+      ...((plan.isPartial || moved.has(each.name)) && unknownAddresses()),
+      stopped: each.stopped && !started.has(each.name),
+    }),
+  );
 }
 
 function clusterMachines(cluster: ClusterPart, known: Machine[], { changes, drift }: PlannedEvents): Machine[] {
@@ -78,6 +80,15 @@ function clusterMachines(cluster: ClusterPart, known: Machine[], { changes, drif
   });
 }
 
+/** A move to or from the root comes before the plan's own moves. */
+function afterMoves(known: Machine[], { operations }: Proposal): Machine[] {
+  const moves = operations.filter(({ kind }) => kind === 'move');
+  return known.map((machine) => ({
+    ...machine,
+    foreign: moves.reduce((at, { source, address }) => (source === at ? address : at), machine.foreign),
+  }));
+}
+
 /** Only the mappers can tell which of a module's resources are machines, and only after the apply. */
 function moduleMachines(revision: StackRevision, known: Machine[], plan: PlannedEvents): Machine[] {
   const { changes, drift, operations } = plan;
@@ -91,7 +102,9 @@ function moduleMachines(revision: StackRevision, known: Machine[], plan: Planned
   });
   const added = [
     ...changes.filter(({ action }) => action === 'create' || action === 'replace'),
-    ...operations.filter(({ kind }) => kind !== 'action'),
+    ...operations.filter(({ kind, source, address }) =>
+      kind === 'move' ? nodeAt(revision, source) !== nodeAt(revision, address) : kind === 'import',
+    ),
   ];
   const growing = new Set(added.flatMap(({ address }) => nodeAt(revision, address) ?? []));
   const further = [...growing]

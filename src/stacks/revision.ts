@@ -174,6 +174,8 @@ const root = z.object({
   backend: ownBackend.optional(),
   /** Environment variables, which the broker's own override. */
   env: strings.optional(),
+  /** The names in the folder's `required_providers`. Absent if the folder configures its own providers. */
+  declared: z.array(z.string()).optional(),
 });
 export type Root = z.infer<typeof root>;
 

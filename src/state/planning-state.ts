@@ -55,7 +55,7 @@ export async function preparePlan(
   if (before) refuseOtherState(before, revision);
   else await refuseSharedState(job, revision);
   const move = deployment && rootMoveOf(deployment, before, revision);
-  const edit = move?.edit ?? goalsEdit;
+  const edit = move && goalsEdit ? (state: string) => goalsEdit(move.edit(state)) : (move?.edit ?? goalsEdit);
 
   const imported = await importedStateFor(job, revision);
   const terraform = await prepareModule(job, revision, imported ?? (await currentState(job)), userData);

@@ -15,9 +15,15 @@ export interface RootMove {
   operations: Operation[];
 }
 
+/** Returns the path of the node that starts or stops running as the root. */
+export function movingNodeOf(before: Revision | undefined, after: Revision): string | undefined {
+  if (!before || !isStack(before) || !isStack(after) || Boolean(before.root) === Boolean(after.root)) return undefined;
+  return (before.root ? before : after).nodes.find(({ address }) => address === '')?.path;
+}
+
 export function rootMoveOf(deployment: Deployment, before: Revision, after: Revision): RootMove | undefined {
-  if (!isStack(before) || !isStack(after) || Boolean(before.root) === Boolean(after.root)) return undefined;
-  const path = (before.root ? before : after).nodes.find(({ address }) => address === '')?.path;
+  const path = movingNodeOf(before, after) ?? deployment.movingNode;
+  if (!path || !isStack(before) || !isStack(after)) return undefined;
   const [from, to] = [before, after].map(({ nodes }) => nodes.find((node) => node.path === path)?.address);
   if (from === undefined || to === undefined || [from, to].some((each) => each && each !== `module.${path}`))
     return undefined;
@@ -28,11 +34,13 @@ export function rootMoveOf(deployment: Deployment, before: Revision, after: Revi
       .map((source) => ({ kind: 'move' as const, source, address: movedAddress(source, from, to) }))
       .filter(({ source, address }) => source !== address),
     edit(state) {
-      // An earlier run may have stored the moved state in the backend, and failed before its apply.
+      // An earlier run may have stored the moved state in the backend, and ended before its apply.
       const isMoved = recorded.size > 0 && !readState(state)?.resources.some(({ address }) => recorded.has(address));
-      if (isMoved) return state;
+      const other = from ? '' : `module.${path}`;
+      const at = isMoved ? other : from;
+      if (at === to) return state;
       const parsed = importedStateSchema.parse(parseExactly(state));
-      return stateText({ ...movedState(parsed, from, to), serial: parsed.serial + 1 });
+      return stateText({ ...movedState(parsed, at, to), serial: parsed.serial + 1 });
     },
   };
 }

@@ -2,7 +2,6 @@ import { join } from 'node:path';
 import { withRevision } from '../deployments/from-state.ts';
 import type { Machine } from '../deployments/machines/machines.ts';
 import { readIfThere, writeFiles } from '../engines/folder.ts';
-import { readState } from '../engines/terraform/state-file.ts';
 import type { Terraform } from '../engines/terraform/terraform.ts';
 import type { BegunJob, Job } from '../jobs/job.ts';
 import { currentState, secretsIn } from '../jobs/tools.ts';
@@ -13,12 +12,11 @@ import { ownBackendIn, stateIsElsewhere, withoutBackend } from '../stacks/parts.
 import type { Revision } from '../stacks/revision.ts';
 import { executorOf, type Planner, prepareModule, terraformFor } from './executor.ts';
 import { withMadeFiles } from './made-files.ts';
+import { refuseOtherLineage, requireUnchanged } from './own-state.ts';
 import { recordState } from './state-keeper.ts';
 
 /** On a copy of the state, a refresh and an import change nothing that is kept. */
 type ScratchTerraform = Planner & Pick<Terraform, 'refresh' | 'import'>;
-
-const serialOf = (state?: string) => readState(state)?.serial;
 
 const scratchFolder = (job: Job, name: string, { workdir = '' }: Revision) => join(job.folder.path, name, workdir);
 
@@ -59,6 +57,7 @@ export class ScratchState {
     const backend = stateIsElsewhere(revision) ? await prepareModule(job, revision, undefined) : undefined;
     const state = await (backend ? backend.pullState() : currentState(job));
     if (!state) throw new UserError(`${revision.name} has no state yet.`, `Build it with: update ${revision.name}`);
+    refuseOtherLineage(await job.deployment(), state);
     return new ScratchState(job, revision, state, await scratchTerraform(job, 'draft', revision, state), backend);
   }
 
@@ -84,9 +83,7 @@ export class ScratchState {
     const { revision, backend } = this;
     const { deployments, states } = job.services;
     const state = await this.read();
-    // A team may also apply to its own backend.
-    if (backend && ownBackendIn(revision) && serialOf(await backend.pullState()) !== serialOf(this.original))
-      throw new UserError(`The state of ${revision.name} changed meanwhile, and was left as it is.`, 'Try again.');
+    if (backend && ownBackendIn(revision)) await requireUnchanged(backend, revision, this.original);
     if (backend) await executorOf(job, backend).pushState(state);
     return job.commit(async (tx) => {
       tx.durable = true;

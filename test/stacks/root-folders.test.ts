@@ -1,9 +1,15 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { withState } from '../../src/deployments/from-state.ts';
+import { expectedMachines } from '../../src/provisioning/expected-machines.ts';
+import { withRetiredAccounts } from '../../src/stacks/compile/provider-configs.ts';
+import { withRetiredProviders } from '../../src/stacks/compile/root-folder.ts';
 import { compileStack } from '../../src/stacks/compile/stack.ts';
 import { environmentFor } from '../../src/stacks/environment.ts';
+import { MACHINE } from '../../src/stacks/mappers/item.ts';
 import { resolveStackRequest } from '../../src/stacks/resolve-request.ts';
+import { rootMoveOf } from '../../src/state/root-move.ts';
 import { compiledOn } from './on-brokers.ts';
 
 const credentials = { accessKeyId: 'AKIAEXAMPLE', secretAccessKey: { env: 'SECRET' } };
@@ -86,6 +92,67 @@ test("a root's own provider block gets the broker's region, unless a profile may
   };
   expect(await regionWith('max_retries = 3')).toBe('eu-west-1');
   expect(await regionWith('profile = "prod"')).toBeUndefined();
+});
+
+test('a rollback keeps the settings of a provider whose resources it deletes', async () => {
+  const broker = { settings: { ...AWS.settings, roleArn: 'arn:aws:iam::123456789012:role/deploy' } };
+  const { revision: earlier } = await compiled({ root: true }, { 'main.tf': 'locals { a = 1 }' }, { broker });
+  const { revision: current } = await compiled({ root: true }, {}, { broker });
+  const accounts = withRetiredAccounts(earlier.accounts, current.accounts);
+  const { files, root } = withRetiredProviders({ ...earlier, accounts }, current);
+  expect(earlier.files).toEqual({});
+  expect(files['~muster_providers_override.tf']).toMatch(/region = "eu-west-1".*role\/deploy/s);
+  expect(root.env).toEqual({ AWS_DEFAULT_REGION: 'eu-west-1' });
+});
+
+test.each([
+  ['pg', 'conn_str = "postgres://ann:PASSWORD@SERVER/states?sslpassword=PASSWORD"'],
+  ['pg', `conn_str = "password='a host=PASSWORD' host=SERVER"`],
+  ['s3', 'endpoints = { s3 = "https://SERVER", sts = "https://PASSWORD" }'],
+  ['http', 'address = "https://ann:PASSWORD@SERVER/state"'],
+])('a %s state is named by its server, and not by its password: %s', async (type, argument) => {
+  const location = async (server, password) => {
+    const files = {
+      'more.tf': `terraform {\n  backend "${type}" {}\n}`,
+      'backend.hcl': argument.replace('SERVER', server).replaceAll('PASSWORD', password),
+    };
+    return (await compiled({ backend: 'own', backendConfig: 'backend.hcl' }, files)).revision.root.backend.location;
+  };
+  const prod = await location('prod', 'old');
+  expect(await location('prod', 'new')).toBe(prod);
+  expect(await location('staging', 'old')).not.toBe(prod);
+});
+
+test('a moved machine keeps its record, though a new one takes its address', async () => {
+  const { revision } = await compiled({ root: true });
+  const recorded = (of, ids) => {
+    const resources = Object.entries(ids).map(([address, id]) => ({ address, id, tainted: false }));
+    const items = resources.map(({ address, id }) => ({ address, kind: MACHINE, fields: { instanceId: id } }));
+    return withState(of, revision, { resources, secrets: [] }, items);
+  };
+  const first = recorded({ machines: [], resources: [] }, { 'aws_instance.a': 'i-1' });
+  first.machines[0].facts = { kept: 'yes' };
+  expect(recorded(first, { 'aws_instance.a': 'i-2', 'aws_instance.b': 'i-1' }).machines).toMatchObject([
+    { name: 'shop-app-1', instanceId: 'i-1', foreign: 'aws_instance.b', facts: { kept: 'yes' } },
+    { name: 'shop-app-2', instanceId: 'i-2' },
+  ]);
+
+  const operations = [{ kind: 'move', source: 'aws_instance.a', address: 'aws_instance.b' }];
+  const plan = { changes: [], drift: [], operations };
+  const proposal = { power: [], items: [], outputs: [], operations };
+  expect(expectedMachines({ run: {}, pending: {} }, revision, first.machines, plan, proposal)).toMatchObject([
+    { name: 'shop-app-1', instanceId: 'i-1' },
+  ]);
+});
+
+test('a move that reached the backend without its revision is undone by the next plan', async () => {
+  const { revision } = await compiled({ root: false });
+  const deployment = { movingNode: 'app', resources: [{ address: 'module.app.aws_sns_topic.this' }] };
+  const resources = [{ mode: 'managed', type: 'aws_sns_topic', name: 'this', instances: [{ attributes: {} }] }];
+  const moved = JSON.stringify({ version: 4, terraform_version: '1.9.0', serial: 2, lineage: 'a', resources });
+  const { edit } = rootMoveOf(deployment, revision, revision);
+  expect(JSON.parse(edit(moved)).resources).toMatchObject([{ module: 'module.app', name: 'this' }]);
+  expect(edit(edit(moved))).toBe(edit(moved));
 });
 
 const local = (argument) => ({ 'more.tf': `terraform {\n  backend "local" { ${argument} }\n}` });

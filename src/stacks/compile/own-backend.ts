@@ -1,6 +1,7 @@
 import { isAbsolute, relative } from 'node:path';
 import { brokerNamed } from '../../clouds/brokers.ts';
 import { shortDigest } from '../../lib/digest.ts';
+import { isContainer } from '../../lib/json.ts';
 import { mapValues } from '../../lib/objects.ts';
 import type { OwnBackend } from '../revision.ts';
 import type { VendoredModule } from '../sources/vendor.ts';
@@ -12,9 +13,23 @@ import { filesNamedBy } from './values-files.ts';
 const LOCATION_ARGUMENTS = [
   ...['bucket', 'storage_account_name', 'container_name', 'address', 'namespace', 'schema_name'],
   ...['key', 'prefix', 'path', 'secret_suffix', 'workspace_key_prefix', 'workspace_dir'],
+  ...['conn_str', 'endpoint', 'endpoints', 'storage_custom_endpoint', 'datacenter', 'host', 'config_context'],
 ];
 /** Without one of these, it is the broker's environment that names the server. */
-const SERVER_ARGUMENTS = ['bucket', 'storage_account_name', 'address', 'path', 'workspace_dir'];
+const SERVER_ARGUMENTS = ['bucket', 'storage_account_name', 'address', 'path', 'workspace_dir', 'conn_str', 'host'];
+
+/** Returns the part of an argument that names the state. Credentials are left out, since they may be rotated. */
+function locationIn(name: string, value: unknown): unknown {
+  if (name === 'endpoints') return isContainer(value) ? locationIn('endpoint', value.s3) : value;
+  if (typeof value !== 'string') return value;
+  const text = value.replace(/(?<=:\/\/)[^/?]*@/, '');
+  if (name !== 'conn_str') return text;
+  // A connection string is a URL with a query, or a list of `key=value`.
+  const pair = /[?&\s]*(\w+)\s*=\s*('(?:\\.|[^'\\])*'|\$\{\{.*?\}\}|\S*)/g;
+  return (text.includes('://') ? text.replace(/[?&]/g, ' ') : text).replace(pair, (_, key, setting) =>
+    ['host', 'hostaddr', 'port', 'dbname', 'service'].includes(key) ? ` ${key}=${setting}` : '',
+  );
+}
 
 /** Checks a node that has `backend: own`, and returns what `terraform init` needs to reach the folder's backend. */
 export async function ownBackendOf(
@@ -31,6 +46,12 @@ export async function ownBackendOf(
   if (brokerNamed(context.config, context.broker).hcp)
     refuse(`${context.broker} runs in HCP Terraform, which keeps the state`, 'Deploy it on a broker without hcp.');
 
+  // Beside a secret, which stays a reference, an input may still name the state.
+  const withInputs = (value: unknown): unknown =>
+    scope.knownBeforePlan(value)?.value ??
+    (typeof value === 'string'
+      ? value.replace(/\$\{\{.*?\}\}/g, (reference) => String(scope.knownBeforePlan(reference)?.value ?? reference))
+      : value);
   const config: OwnBackend['config'] = [];
   const merged = { ...settings };
   for (const [index, entry] of backendConfig.entries()) {
@@ -45,10 +66,7 @@ export async function ownBackendOf(
     // This reports a wrong reference, and has the worker read the secrets.
     scope.termOf(entry, ['nodes', context.name, ...at]);
     config.push(entry);
-    Object.assign(
-      merged,
-      mapValues(entry, (value) => scope.knownBeforePlan(value)?.value ?? value),
-    );
+    Object.assign(merged, mapValues(entry, withInputs));
   }
 
   const local = workspace ? 'workspace_dir' : 'path';
@@ -58,9 +76,11 @@ export async function ownBackendOf(
       `Give the backend an absolute ${local} that every worker can reach, or use muster state import.`,
     );
 
-  const named = LOCATION_ARGUMENTS.filter((name) => merged[name] !== undefined).map((name) => [name, merged[name]]);
+  const given = LOCATION_ARGUMENTS.filter((name) => merged[name] !== undefined);
+  const named = given.map((name) => [name, locationIn(name, merged[name])]);
+  const inBlock = named.filter(([name]) => merged[String(name)] === settings[String(name)]);
   const server = SERVER_ARGUMENTS.some((name) => merged[name] !== undefined) ? '' : context.broker;
-  // OpenTofu allows variables in a backend, and only it knows their values.
-  const unknown = /(?<!\$)\$\{(?!\{)/.test(JSON.stringify(named)) ? scope.build.deployment.id : '';
+  // OpenTofu allows variables in a backend block, and only it knows their values.
+  const unknown = /(?<!\$)\$\{(?!\{)/.test(JSON.stringify(inBlock)) ? scope.build.deployment.id : '';
   return { type, config, location: shortDigest(JSON.stringify([type, named, workspace, server, unknown])) };
 }

@@ -3,6 +3,7 @@ import { brokerNamed } from '../../clouds/brokers.ts';
 import { mapValues } from '../../lib/objects.ts';
 import type { CompiledNode } from '../kinds/kind.ts';
 import { rootProvidersFile } from '../providers-file.ts';
+import type { StackRevision } from '../revision.ts';
 import { LAST } from '../root-module.ts';
 import type { ModuleContract } from '../sources/modules/contract.ts';
 import type { VendoredModule } from '../sources/vendor.ts';
@@ -11,6 +12,8 @@ import { ownBackendOf } from './own-backend.ts';
 import type { RootKeys } from './root-keys.ts';
 import type { ValuesFile } from './values-files.ts';
 import type { Wires } from './wiring.ts';
+
+const PROVIDERS_FILE = `${LAST}_providers_override.tf`;
 
 /** Compiles a folder that runs as Terraform's root. The node's providers must have been looked up. */
 export async function compileRoot(
@@ -33,7 +36,7 @@ export async function compileRoot(
   // Terraform needs a provider's settings to delete its last resource too.
   const accounts = [...context.accounts, ...(previous?.accounts ?? [])];
   const providers = !contract.ownProviders && rootProvidersFile(accounts, contract.declared, deployment);
-  if (providers) files[`${LAST}_providers_override.tf`] = providers;
+  if (providers) files[PROVIDERS_FILE] = providers;
 
   const workspace = workspaceOf(context, node);
   return {
@@ -43,6 +46,20 @@ export async function compileRoot(
     workspace,
     backend: node.backend && (await ownBackendOf(context, node, module, workspace)),
     env: defaultRegionOf(context, contract),
+    declared: contract.ownProviders ? undefined : contract.declared,
+  };
+}
+
+/** Gives an earlier revision's root the settings of the providers added since. It must have their `accounts` already. */
+export function withRetiredProviders(earlier: StackRevision, current: StackRevision): StackRevision {
+  const { root, accounts, files, name, id } = earlier;
+  if (!root) return earlier;
+  const providers = root.declared && rootProvidersFile(accounts, root.declared, { name, id });
+  const retiresAws = accounts.some(({ retired, providers }) => retired && 'aws' in providers);
+  return {
+    ...earlier,
+    files: providers ? { ...files, [PROVIDERS_FILE]: providers } : files,
+    root: { ...root, env: root.env ?? (retiresAws ? current.root?.env : undefined) },
   };
 }
 

@@ -4,7 +4,7 @@ import { afterAll, expect, test } from 'vitest';
 import { expectRefused } from '../../../safety/support.ts';
 import { install } from '../../../support/installation.ts';
 import { plainTerraform } from '../../../support/plain-terraform.ts';
-import { approved, writeInto } from './support.ts';
+import { writeInto } from './support.ts';
 
 const muster = await install();
 afterAll(() => muster.stop());
@@ -69,6 +69,33 @@ test('a team tries Muster on its own backend, and leaves again', async () => {
   expect((await muster.say('outputs prod')).data.outputs).toEqual({ name: 'db-prod' });
   expect(await muster.services.states.current.get((await muster.services.deployments.get('prod')).id)).toBeUndefined();
 
+  const { lineage } = JSON.parse(stored());
+  writeInto(states, { 'prod/terraform.tfstate': stored().replace(lineage, 'another') });
+  await expectRefused(muster, 'destroy prod', 'a state of another lineage');
+  writeInto(states, { 'prod/terraform.tfstate': stored().replace('another', lineage) });
+
+  // The backend refused the state of a lost apply, and then the team applied.
+  const { store, deployments, states: kept } = muster.services;
+  const lose = async (state, stateVersion) => {
+    const deployment = await deployments.get('prod');
+    const changes = [{ address: 'terraform_data.db[0]', action: 'update' }];
+    const unapplied = { run: 'lost', destroys: false, stateVersion, changes };
+    await store.transact(async (tx) => {
+      deployments.put(tx, { ...deployment, unsettledBy: 'lost', unapplied });
+      kept.current.put(tx, deployment.id, { content: JSON.stringify({ ...state, serial: 50 }) });
+    });
+  };
+  const teams = stored();
+  await lose({ ...JSON.parse(teams), resources: [] }, `${lineage}/1`);
+  await muster.expectSaid('recover prod', 'succeeded');
+  expect(stored()).toBe(teams);
+  await lose(JSON.parse(teams), `${lineage}/1`);
+  const waiting = await muster.expectSaid('recover prod', 'awaiting-approval');
+  expect(waiting.text).toContain("it writes over the team's own state");
+  expect(stored()).toBe(teams);
+  await muster.expectSaid(`approve ${waiting.run}`, 'succeeded', { as: 'lead' });
+  expect(JSON.parse(stored()).serial).toBeGreaterThan(50);
+
   await expectRefused(muster, 'deploy twin stack=own env=prod', 'The deployment prod already uses this state.');
   await expectRefused(muster, 'deploy prod env=dev', 'is in the workspace prod, and this would use dev');
   writeInto(muster.dir, { 'stacks/own/backend.hcl': `workspace_dir = "${states}-new"` });
@@ -96,6 +123,8 @@ test('a workspace that does not exist is made only after approval', async () => 
   expect(existsSync(join(states, 'prod/terraform.tfstate'))).toBe(false);
   await muster.cli(['state', 'mv', 'dev', 'terraform_data.db', 'terraform_data.old'], { reject: true });
   expect(resources()).toMatchObject([{ name: 'old' }]);
-  await approved(muster, 'destroy dev');
+  const destroy = await muster.expectSaid('destroy dev', 'awaiting-approval');
+  expect(destroy.text).toMatch(/your team's own.*muster state forget dev/);
+  await muster.expectSaid(`approve ${destroy.run}`, 'succeeded', { as: 'lead' });
   expect(resources()).toEqual([]);
 });
