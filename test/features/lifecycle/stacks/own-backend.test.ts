@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
+import { refuseSharedState, requireUnchanged } from '../../../../src/state/own-state.ts';
 import { expectRefused } from '../../../safety/support.ts';
 import { install } from '../../../support/installation.ts';
 import { plainTerraform } from '../../../support/plain-terraform.ts';
@@ -82,7 +83,8 @@ test('a team tries Muster on its own backend, and leaves again', async () => {
     const unapplied = { run: 'lost', destroys: false, stateVersion, changes };
     await store.transact(async (tx) => {
       deployments.put(tx, { ...deployment, unsettledBy: 'lost', unapplied });
-      kept.current.put(tx, deployment.id, { content: JSON.stringify({ ...state, serial: 50 }) });
+      const content = JSON.stringify({ ...state, serial: 50 });
+      kept.current.put(tx, deployment.id, { version: 1, fence: 1, writer: 'lost', savedAt: 1, content });
     });
   };
   const teams = stored();
@@ -94,7 +96,22 @@ test('a team tries Muster on its own backend, and leaves again', async () => {
   expect(waiting.text).toContain("it writes over the team's own state");
   expect(stored()).toBe(teams);
   await muster.expectSaid(`approve ${waiting.run}`, 'succeeded', { as: 'lead' });
+  await expect(requireUnchanged({ pullState: stored }, { name: 'prod' }, teams)).rejects.toThrow('changed meanwhile');
   expect(JSON.parse(stored()).serial).toBeGreaterThan(50);
+
+  // One first deploy commits while another has passed the check.
+  const prod = await deployments.get('prod');
+  const claim = (tx, id) =>
+    refuseSharedState(muster, { id, name: id, stack: {}, nodes: [], root: { backend: { location: 'both' } } }, tx);
+  const second = store.transact(async (tx) => {
+    await claim(tx, 'second');
+    await store.transact(async (first) => {
+      await claim(first, prod.id);
+      deployments.put(first, { ...prod, stateLocation: 'both' });
+    });
+  });
+  await expect(second).rejects.toThrow('prod already uses this state');
+  await store.transact(async (tx) => deployments.put(tx, prod));
 
   await expectRefused(muster, 'deploy twin stack=own env=prod', 'The deployment prod already uses this state.');
   await expectRefused(muster, 'deploy prod env=dev', 'is in the workspace prod, and this would use dev');
