@@ -6,6 +6,7 @@ import type { Goal } from '../../pipeline/change.ts';
 import type { RequestOf } from '../../runs/run.ts';
 import { withRetiredAccounts } from '../../stacks/compile/provider-configs.ts';
 import { removedClusterFiles } from '../../stacks/compile/removed-clusters.ts';
+import { withRetiredProviders } from '../../stacks/compile/root-folder.ts';
 import { clustersOf, isStack, withClusters } from '../../stacks/parts.ts';
 import type { StackRevision } from '../../stacks/revision.ts';
 import { changedUses, newPlacements, requireBrokers } from './deploy-goal.ts';
@@ -28,7 +29,7 @@ export async function rollbackGoal(job: Job, request: RequestOf<'rollback'>): Pr
   const placements = newPlacements(job, earlier, current);
   if (!isStack(earlier) || !isStack(current)) return { revision: earlier, placements };
 
-  const revision = afterCurrent(earlier, current);
+  const revision = withRetiredProviders(afterCurrent(earlier, current), current);
   await requireBrokers(job, request, revision, deployment);
   const doubts = await changedUses(job, request, revision);
   return { revision, placements, otherRefs: revision.otherRefs, doubts: () => doubts };
