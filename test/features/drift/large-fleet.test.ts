@@ -217,7 +217,7 @@ test('a worker that comes to an approved plan before the sweep does still finds 
       gate,
     }),
   );
-  await execute({ services, engine }, id);
+  await execute({ services, engines: { get: async () => engine } }, id);
   expect(await runs.get(id)).toMatchObject({ status: 'expired', applyBegun: false });
 });
 
