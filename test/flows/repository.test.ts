@@ -12,7 +12,7 @@ const muster = await install();
 const host = await startGitServer();
 afterAll(() => Promise.all([muster.stop(), host.close()]));
 
-const root = (name) => `
+const root = (name, output = 'image') => `
 terraform {
   backend "s3" {
     bucket         = "team-state"
@@ -28,7 +28,7 @@ module "app" {
   name   = "${name}"
   copies = var.copies
 }
-output "image" { value = module.app.image }
+output "${output}" { value = module.app.image }
 `;
 const app = (image) => `
 variable "name" {}
@@ -83,7 +83,10 @@ test('a repository goes from onboard through a branch preview, apply, promote an
   await muster.expectSaid('deploy prod stack=prod', 'succeeded');
 
   origin.git('switch', '--quiet', '--create', 'upgrade');
-  const previewed = origin.commit({ 'modules/app/main.tf': app('v2') });
+  const previewed = origin.commit({
+    'modules/app/main.tf': app('v2'),
+    'envs/staging/main.tf': root('staging', 'release'),
+  });
   const preview = await muster.expectSaid('deploy staging ref=upgrade preview=true', 'succeeded');
   expect(preview.text).toContain(previewed.slice(0, 7));
   expect(await running('staging')).toEqual(['staging runs v1']);
@@ -95,6 +98,7 @@ test('a repository goes from onboard through a branch preview, apply, promote an
   };
   await approved(`apply ${preview.run} reason="Try v2"`);
   expect(await running('staging')).toEqual(['staging runs v2']);
+  expect((await muster.say('outputs staging')).data.outputs).toEqual({ release: 'v2' });
 
   await approved('promote staging to=prod');
   expect(await running('prod')).toEqual(['prod runs v2', 'prod runs v2']);

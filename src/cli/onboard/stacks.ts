@@ -36,7 +36,6 @@ export interface StackContext {
   broker?: string;
 }
 
-const NODE = 'main';
 /** These keys tell one state of a repository from another. */
 const IDENTITY = ['terraform', 'workspace', 'varFiles', 'backendConfig'];
 
@@ -84,8 +83,7 @@ export async function proposeStack(
       .join(', '),
     broker,
     inputs: ifAny(inputs),
-    nodes: { [NODE]: { ...node, inputs: ifAny(wires) } },
-    outputs: ifAny(mapValues(root.contract.outputs, (_, output) => reference(`nodes.${NODE}.${output}`))),
+    nodes: { main: { ...node, inputs: ifAny(wires) } },
   };
 
   const secrets = Object.keys(variables).filter((key) => variables[key]?.secret);

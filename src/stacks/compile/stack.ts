@@ -1,6 +1,7 @@
 import { brokerNamed } from '../../clouds/brokers.ts';
 import type { KnownErrors } from '../../clouds/cloud.ts';
 import { LOCK_FILE, SHARED_OUTPUT } from '../../engines/terraform/state-file.ts';
+import { isContainer } from '../../lib/json.ts';
 import { mapValues } from '../../lib/objects.ts';
 import { UserError } from '../../lib/user-error.ts';
 import { findStack, stackFileIn } from '../catalog.ts';
@@ -67,7 +68,7 @@ export async function compileStack(resolved: ResolvedStackRequest, options: Comp
 
   const scope = new Scope(build, stack, [], boundInputs(resolved), { brokers: [broker] });
   await buildNodes(scope);
-  for (const [name, value] of Object.entries(stack.outputs))
+  for (const [name, value] of Object.entries(outputsOf(scope)))
     scope.shared[outputKey(name)] = { value, term: scope.termOf(value, ['outputs', name]) };
   const root = rootOf(scope);
   stack.refuse(scope.problems);
@@ -97,6 +98,13 @@ function boundInputs({ stack, values }: ResolvedStackRequest): Record<string, Bo
     if (secret) return { term: secretTerm(`inputs.${name}`) };
     return { term: `var.${variableFor(name)}`, known: name in values ? { value: values[name] } : 'undecided' };
   });
+}
+
+/** A stack that lists no outputs has those of its node with `root: true`, so that a branch may add and remove them. */
+function outputsOf({ stack, compiledNodes }: Scope): Stack['outputs'] {
+  const root = stack.nodes.find(({ spec }) => isContainer(spec) && spec.root === true);
+  if (!root || Object.keys(stack.outputs).length > 0) return stack.outputs;
+  return mapValues(compiledNodes.get(root.name)?.outputs ?? {}, (_, name) => `\${{ nodes.${root.name}["${name}"] }}`);
 }
 
 /** The folder that runs as the root, if there is one. */
