@@ -17,6 +17,8 @@ const MATRIX = [
   'test/flows/{aws-api,journey-discord}.test.ts',
   'test/sandbox/s3.test.ts',
   'test/safety/state.test.ts',
+  'test/features/{shipping/shipping,lifecycle/stacks/own-backend}.test.ts',
+  'test/cli/onboard.test.ts',
 ];
 /** Each of these runs with no network but loopback. */
 const ONE_CREATE = ['test/contract/google-create.test.ts'];

@@ -89,7 +89,7 @@ beforeAll(async () => {
   // Applies are counted outside Muster, by the work folder that each is started in.
   const binary = join(muster.dir, 'counting-terraform');
   writeFileSync(site.applies, '');
-  writeFileSync(binary, `#!/bin/sh\n[ "$1" = apply ] && pwd >> '${site.applies}'\nexec terraform "$@"\n`, {
+  writeFileSync(binary, `#!/bin/sh\n[ "$1" = apply ] && pwd -P >> '${site.applies}'\nexec terraform "$@"\n`, {
     mode: 0o700,
   });
   muster.edit(({ terraform }) => Object.assign(terraform, { binary }));
