@@ -49,15 +49,15 @@ export function environmentsOf(root: RootFolder, repository: Repository): Enviro
     [...new Set(['', name])].flatMap((each) => files.filter((file) => environmentOf(file) === each));
 
   const workspaces = workspacesInClone(root, repository);
-  const names = [...new Set([...[...varFiles, ...backendFiles].map(environmentOf), ...workspaces])].filter(Boolean);
   const [ofBackends, ofVariables] = [backendFiles.map(environmentOf), varFiles.map(environmentOf)];
+  const names = [...new Set([...ofVariables, ...ofBackends, ...workspaces])].filter(Boolean);
   const unpaired = (of: string[], others: string[]) => of.filter((name) => name && !others.includes(name));
   // With prod.tfbackend and production.tfvars, prod's state would be planned with the variables' defaults.
   const [lonelyBackends, lonelyVariables] = [unpaired(ofBackends, ofVariables), unpaired(ofVariables, ofBackends)];
   const doubtful =
     lonelyBackends.length > 0 && lonelyVariables.length > 0 ? [...lonelyBackends, ...lonelyVariables] : [];
   return (names.length > 0 ? names.sort() : ['']).map((name) => {
-    const hasOwnBackend = backendFiles.some((file) => environmentOf(file) === name);
+    const hasOwnBackend = ofBackends.includes(name);
     const isGuess = !workspaces.includes(name) && !hasOwnBackend && (root.readsWorkspace || names.length > 1);
     const workspace = name && (isGuess || workspaces.includes(name)) ? name : undefined;
     return {

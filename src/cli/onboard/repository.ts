@@ -8,6 +8,7 @@ import { parseRemote, type Remote } from '../../engines/git/remote.ts';
 import { UserError } from '../../lib/user-error.ts';
 import { someOf } from '../../lib/words.ts';
 import { parseAddress } from '../../stacks/sources/address.ts';
+import { withRemote } from '../../stacks/sources/checkout.ts';
 import { SourceCredentials } from '../../stacks/sources/credentials.ts';
 import { entryAt, walkSorted } from '../../stacks/sources/paths.ts';
 import type { Vendor } from '../../stacks/sources/vendor.ts';
@@ -86,12 +87,9 @@ async function listBranches(address: RepositoryAddress, auth: SourceAuth | undef
   const { remote, clone } = address;
   const credentials = new SourceCredentials(vendor.config, vendor.tools, work);
   const login = { ...credentials.read(auth), remote };
-  const list = async () => {
-    if (remote.transport !== 'file') credentials.checkHost(remote.host, remote.transport === 'http' && !!login.token);
-    const env = { ...vendor.tools.env, ...(await credentials.forGit(work, [login])) };
-    return git({ login, env }, work, 'ls-remote', '--symref', '--', remote.url, 'HEAD', 'refs/heads/*');
-  };
-  return list().catch((error: unknown) => {
+  const context = { credentials, tools: vendor.tools, scratch: work, cache: work };
+  const args = ['ls-remote', '--symref', '--', remote.url, 'HEAD', 'refs/heads/*'];
+  return withRemote(context, login, (call) => git(call, work, ...args)).catch((error: unknown) => {
     if (!(error instanceof UserError)) throw error;
     const flag = remote.transport === 'ssh' ? '--ssh-key FILE' : '--token-env NAME';
     const steps = [

@@ -6,6 +6,7 @@ import { command as deploy } from '../../../commands/deploy.ts';
 import { loadCloud } from '../../clouds/catalog.ts';
 import { freeName } from '../../clouds/discovery/proposals.ts';
 import type { Config } from '../../config/config.ts';
+import { STATE_FILE, stateFileIn } from '../../engines/terraform/state-file.ts';
 import { fromKeys, mapValues } from '../../lib/objects.ts';
 import { readStackVersions, stackNames } from '../../stacks/catalog.ts';
 import { readBody } from '../../stacks/sources/modules/module-files.ts';
@@ -134,8 +135,8 @@ function stateNote(
   { workspace }: Environment,
   { clone }: Repository,
 ) {
-  const local = workspace ? `terraform.tfstate.d/${workspace}/terraform.tfstate` : backend?.settings.path;
-  const file = clone && join(clone, path, String(local ?? 'terraform.tfstate'));
+  const local = workspace ? stateFileIn(workspace, 'terraform.tfstate.d') : backend?.settings.path;
+  const file = clone && join(clone, path, String(local ?? STATE_FILE));
   return file && existsSync(file)
     ? `Its state is a local file. Before the preview, run: muster state import ${name} ${file}`
     : `It has no shared backend, so Muster keeps its state. If it has been applied before, first run: muster state import ${name} FILE`;

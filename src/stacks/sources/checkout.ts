@@ -14,7 +14,7 @@ import { SourceSizeLimit } from './limits.ts';
 import { folderName } from './paths.ts';
 
 /** Gives `use` the way to call git with a login, the remote's folder in the cache, and a temporary folder. */
-async function withRemote<T>(
+export async function withRemote<T>(
   { credentials, tools, scratch, cache }: FetchContext,
   login: GitLogin,
   use: (call: GitCall, remoteCache: string, work: string) => Promise<T>,
