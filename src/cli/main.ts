@@ -116,6 +116,11 @@ program
   .action(async ({ host }) => (await import('./inventory.ts')).inventory(config(), host));
 
 program
+  .command('tunnel', { hidden: true })
+  .argument('<runner>')
+  .action(async (runner) => (await import('./tunnel.ts')).tunnel(config(), runner));
+
+program
   .command('export')
   .description('write a deployment as a plain Terraform folder, with its variables and state')
   .argument('<name>')

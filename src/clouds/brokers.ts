@@ -34,7 +34,10 @@ export function checkBrokers(config: Config): void {
   const ofBrokers = Object.entries(config.brokers).flatMap(([name, broker]) => {
     const cloud = inUse.find((each) => each.name === broker.cloud);
     const unknown = { path: ['cloud'], message: `names an unknown cloud. ${suggest(broker.cloud, known)}` };
-    return under(['brokers', name], cloud ? [...problemsOf(broker, cloud)] : [unknown]);
+    return under(
+      ['brokers', name],
+      cloud ? [...problemsOf(broker, cloud), ...runnerProblems(config, broker, cloud)] : [unknown],
+    );
   });
   const ofProfiles = Object.entries(config.profiles).flatMap(([name, { settings }]) =>
     under(['profiles', name, 'settings'], profileProblems(settings, inUse)),
@@ -55,6 +58,23 @@ const profileProblems = (settings: WrittenSettings, clouds: Cloud[]): Problem[] 
 /** Whether a credential relies on the worker's own identity, or on files in the worker's home folder. */
 const worksOnlyOnWorker = ({ inherits, sets }: Cloud['credentials'][string]): boolean =>
   inherits.length > 0 || Object.values(sets).some((value) => value.startsWith('~/'));
+
+function* runnerProblems({ join }: Config, broker: Broker, cloud: Cloud): Generator<Problem> {
+  if (broker.ssh.address !== 'runner') return;
+  const path = ['ssh', 'address'];
+  const conflict = 'cannot go with ssh.address: runner';
+  if (!join) yield { path, message: 'is runner, so machines need an address to connect to. Set join.url.' };
+  if (!Object.values(cloud.templates).some((text) => text.includes('user_data'))) {
+    const message = `is runner, but the templates of ${cloud.title} give machines no user_data, which starts the runner. Use public or private.`;
+    yield { path, message };
+  }
+  if (broker.ssh.bastion)
+    yield { path: ['ssh', 'bastion'], message: `${conflict}, which replaces it. Remove one of them.` };
+  if (broker.join === 'ansible')
+    yield { path: ['join'], message: `${conflict}, whose machines join by cloud-init. Remove one of them.` };
+  if (broker.settings.sshSources?.length)
+    yield { path: ['settings', 'sshSources'], message: `${conflict}, which opens no SSH port. Remove one of them.` };
+}
 
 function* problemsOf(broker: Broker, cloud: Cloud): Generator<Problem> {
   for (const { path, message } of layerSettings(cloud, [broker.settings]).problems) {

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { createServer, type RequestListener, type Server } from 'node:http';
+import { createServer, type IncomingMessage, type RequestListener, type Server } from 'node:http';
 import { createServer as createTlsServer } from 'node:https';
 import type { Socket } from 'node:net';
 
@@ -9,6 +9,9 @@ export interface Address {
   port: number;
   tls?: { cert: string; key: string };
 }
+
+/** Handles a request to change protocols. It calls `keep` for a connection that it has accepted, and then owns. */
+export type UpgradeListener = (request: IncomingMessage, socket: Socket, head: Buffer, keep: () => void) => void;
 
 export interface Listener {
   server: Server;
@@ -26,6 +29,7 @@ export async function listen(
   handler: RequestListener,
   requestMs = REQUEST_MS,
   bodyMs = requestMs,
+  upgrade?: UpgradeListener,
 ): Promise<Listener> {
   const { host, port, tls } = address;
   const limits = { requestTimeout: bodyMs, headersTimeout: requestMs, connectionsCheckingInterval: requestMs / 10 };
@@ -36,13 +40,29 @@ export async function listen(
   server.timeout = Math.max(requestMs * 3, bodyMs);
 
   const open = new Map<string | undefined, Set<Socket>>();
+  const forget = (socket: Socket, from?: string) =>
+    open.get(from)?.delete(socket) && !open.get(from)?.size && open.delete(from);
   server.on('connection', (socket: Socket) => {
     const from = socket.remoteAddress;
     const sockets = open.get(from) ?? new Set();
     if (sockets.size >= MOST_CONNECTIONS_PER_ADDRESS) return void socket.destroy();
     open.set(from, sockets.add(socket));
-    socket.once('close', () => sockets.delete(socket) && sockets.size === 0 && open.delete(from));
+    socket.once('close', () => forget(socket, from));
   });
+
+  if (upgrade) {
+    server.on('upgrade', (request: IncomingMessage, socket: Socket, head: Buffer) =>
+      upgrade(request, socket, head, () => {
+        if (socket.destroyed) return;
+        // A kept connection counts towards no limit, and outlives the listener, as when a certificate is renewed.
+        const sockets = open.get(socket.remoteAddress) ?? [];
+        const tcp = [...sockets].find(({ remotePort }) => remotePort === socket.remotePort);
+        if (tcp) forget(tcp, socket.remoteAddress);
+        server.maxConnections++;
+        socket.once('close', () => server.maxConnections--);
+      }),
+    );
+  }
 
   await once(server.listen({ host, port }), 'listening');
   return {
@@ -50,7 +70,7 @@ export async function listen(
     async close() {
       const closed = once(server.close(), 'close');
       for (const sockets of open.values()) for (const socket of sockets) socket.destroy();
-      await closed;
+      if (server.maxConnections === MOST_CONNECTIONS) await closed;
     },
   };
 }

@@ -1,6 +1,7 @@
 import type { Config } from '../config/config.ts';
 import { Audit } from '../deployments/audit.ts';
 import { Deployments } from '../deployments/deployments.ts';
+import { Runners } from '../deployments/runners/runners.ts';
 import { States } from '../deployments/states.ts';
 import { Events } from '../notifications/events.ts';
 import { Notices } from '../notifications/notices.ts';
@@ -25,6 +26,7 @@ export interface Services {
   events: Events;
   runs: Runs;
   workers: WorkerRegistry;
+  runners: Runners;
   observer?: Observer;
 }
 
@@ -40,6 +42,7 @@ export function createServices(
     audit: new Audit(store, now),
     artifacts: new Artifacts(store, () => given.config().retention),
     workers: new WorkerRegistry(store, now),
+    runners: new Runners(store.channels),
     marks,
     notices: new Notices(store, marks, now),
     events: new Events(store, given.config, now),

@@ -6,7 +6,7 @@ import { checkPrimaryRegularly, failoverOptions, isFromReplica } from './failove
 
 const { Redis, ReplyError }: typeof import('ioredis') = requirePackage('ioredis');
 
-export type Command = [name: string, ...args: (string | number)[]];
+export type Command = [name: string, ...args: (string | number | Buffer)[]];
 
 /** Returns advice for a failed first connection. Redis and OpenSSL distinguish the causes only in message text. */
 function remedyFor(detail: string, { options }: Endpoint): string | undefined {
@@ -50,6 +50,7 @@ export class Connection {
       enableOfflineQueue: false,
       // A write that was cut off may have happened, so only its caller may decide to send it again.
       autoResendUnfulfilledCommands: false,
+      autoResubscribe: false,
       maxRetriesPerRequest: 0,
       connectTimeout: timeoutMs,
       commandTimeout: timeoutMs,
@@ -80,6 +81,19 @@ export class Connection {
   /** Makes the connection follow a failover. For long-lived connections that must be able to write at any time. */
   followPrimary(): void {
     checkPrimaryRegularly(this.redis);
+  }
+
+  /** For a connection that subscribes to channels. */
+  onMessage(listener: (channel: string, message: Buffer) => void): void {
+    this.redis.on('messageBuffer', (channel: Buffer, message: Buffer) => listener(channel.toString(), message));
+  }
+
+  onReconnect(listener: () => void): void {
+    this.redis.on('ready', listener);
+  }
+
+  reconnect(): void {
+    if (this.redis.status === 'ready') this.redis.disconnect(true);
   }
 
   async call(...[name, ...args]: Command): Promise<unknown> {

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
+import { Channels } from './channels.ts';
 import type { Cipher } from './cipher.ts';
 import type { Connection } from './connection.ts';
 import { FORMAT, migrate } from './migrations.ts';
@@ -10,13 +11,16 @@ const MOST_ATTEMPTS = 200;
 
 /** Muster's part of a Redis: prefixed keys, encrypted values and atomic changes. */
 export class Store {
+  readonly channels: Channels;
   #durable?: { connection: Connection; confirm(): Promise<void> };
 
   constructor(
     readonly redis: Connection,
     readonly cipher: Cipher,
     readonly prefix: string,
-  ) {}
+  ) {
+    this.channels = new Channels(redis, prefix);
+  }
 
   key(...parts: string[]): string {
     return [this.prefix, ...parts].join(':');
@@ -63,6 +67,7 @@ export class Store {
 
   close(): void {
     this.redis.close();
+    this.channels.close();
     this.#durable?.connection.close();
   }
 }

@@ -10,6 +10,7 @@
 #   MUSTER_METADATA_PATHS     `FACT PATH`, one a line
 #   MUSTER_HEARTBEAT          the heartbeat's script, or nothing
 #   MUSTER_HEARTBEAT_SECONDS  how often to run it
+#   MUSTER_RUNNER             the runner's program, or nothing
 #   MUSTER_RECEIPT            handed back as it is
 #
 # It prints each fact as `muster-fact NAME=VALUE`. When it fails, its last line on stderr says why.
@@ -109,6 +110,57 @@ start_heartbeat() {
   beat_by_systemd "$@" || beat_by_cron "$@" || beat_by_loop "$@" || echo 'The heartbeat could not be started.' >&2
 }
 
+RUNNER=$FOLDER/runner
+RUNNER_UNIT=/etc/systemd/system/muster-runner.service
+RUNNER_STARTER=/var/lib/cloud/scripts/per-boot/muster-runner
+
+# A runner that is running is never restarted here, since this script may have come through it. It ends by itself once
+# its file has changed and no connection is open.
+runner_by_systemd() {
+  put "$RUNNER_UNIT" 644 "[Unit]
+Description=Carry SSH between Muster and this machine
+After=network.target cloud-init.service cloud-init-network.service
+StartLimitIntervalSec=0
+
+[Service]
+EnvironmentFile=-/etc/environment
+ExecStart=$1 -I $RUNNER
+Restart=always
+RestartSec=1
+OOMScoreAdjust=-900
+
+[Install]
+WantedBy=multi-user.target"
+  as_root systemctl daemon-reload
+  as_root systemctl --quiet enable muster-runner.service
+  as_root systemctl --no-block start muster-runner.service
+}
+
+runner_by_loop() {
+  put "$RUNNER_STARTER" 755 "#!/bin/sh
+cd / && umask 022 && exec setsid sh -c 'flock -n $RUNNER.lock sh -c \"while [ -e $RUNNER ]; do $1 -I $RUNNER; sleep 1; done\" &' </dev/null >/dev/null 2>&1"
+  as_root "$RUNNER_STARTER"
+}
+
+remove_runner() {
+  [ ! -e "$RUNNER_UNIT" ] || as_root systemctl --quiet disable --now muster-runner.service
+  [ ! -e "$RUNNER" ] || as_root rm -f "$RUNNER" "$RUNNER".* "$RUNNER_UNIT" "$RUNNER_STARTER"
+}
+
+# The machine has not joined until its runner has connected, since nothing else can reach it.
+start_runner() {
+  python=$(command -v python3 || command -v /usr/libexec/platform-python) ||
+    fail 'The runner needs python3. Install it in the image.'
+  put "$RUNNER.instance" 644 "$(cat /var/lib/cloud/data/instance-id 2>/dev/null)"
+  [ "$(as_root cat "$RUNNER" 2>/dev/null)" = "$MUSTER_RUNNER" ] || put "$RUNNER" 600 "$MUSTER_RUNNER"
+  if [ -d /run/systemd/system ]; then runner_by_systemd "$python"; else runner_by_loop "$python"; fi
+  tries=0
+  until status=$(as_root cat "$RUNNER.status" 2>/dev/null) && [ "$status" = connected ]; do
+    [ $((tries += 1)) -le 80 ] || fail "The runner cannot connect: ${status:-it did not start}."
+    sleep 0.25
+  done
+}
+
 fact() {
   printf 'muster-fact %s=%s\n' "$1" "$2"
 }
@@ -167,6 +219,7 @@ print_metadata() {
   put "$FOLDER/identity.json" 644 "$MUSTER_IDENTITY"
   write_keys
   start_heartbeat
+  if [ -n "$MUSTER_RUNNER" ]; then start_runner; else remove_runner; fi
   print_facts
   print_metadata
 } </dev/null

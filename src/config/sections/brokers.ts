@@ -20,7 +20,14 @@ const ssh = z.strictObject({
 
 /** For machines from a team's own module, which may differ from the broker's and may not take Muster's key. */
 export const sshOverrides = z
-  .strictObject({ address: sshAddress, port, user: userName, key: secretRef, bastion, wait: duration })
+  .strictObject({
+    address: sshAddress.exclude(['runner']),
+    port,
+    user: userName,
+    key: secretRef,
+    bastion,
+    wait: duration,
+  })
   .partial();
 
 /** What a broker and a profile can both say about machines. The cloud's cloud.yaml says which settings exist. */

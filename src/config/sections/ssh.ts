@@ -10,7 +10,7 @@ export const publicKey = z
     'must be an SSH public key on one line, as in ~/.ssh/id_ed25519.pub',
   );
 
-export const sshAddress = z.enum(['public', 'private']);
+export const sshAddress = z.enum(['public', 'private', 'runner']);
 export const userName = z.string().regex(/^[a-z_][\w.-]*$/i, 'must be a user name');
 const hostName = z.string().regex(/^[a-z0-9][a-z0-9.:-]*$/i, 'must be a host name or an address');
 

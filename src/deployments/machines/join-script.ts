@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import type { Config } from '../../config/config.ts';
 import { isLoopback } from '../../config/loopback.ts';
 import type { JoinMethod } from '../../config/sections/join.ts';
-import { heartbeatScript } from '../../stacks/cluster/join-scripts.ts';
+import { heartbeatScript, runnerScript } from '../../stacks/cluster/join-scripts.ts';
 import type { ClusterPart } from '../../stacks/revision.ts';
 import type { Deployment } from '../deployment.ts';
 import type { Machine } from './machines.ts';
@@ -19,6 +19,8 @@ export interface JoiningMachine {
 export const joinMethodOf = (config: Config, cluster: ClusterPart): JoinMethod =>
   config.join ? cluster.join : 'ansible';
 
+export const hasRunner = ({ ssh }: ClusterPart): boolean => ssh.address === 'runner';
+
 export function identityOf({ deployment, cluster, machine }: JoiningMachine): Record<string, string> {
   return {
     name: machine.name,
@@ -34,20 +36,27 @@ export function identityOf({ deployment, cluster, machine }: JoiningMachine): Re
 export const joinDigest = (joining: JoiningMachine): string =>
   createHash('sha256')
     .update(JSON.stringify([identityOf(joining), joining.cluster.sshKeys, joining.machine.size]))
+    .update(hasRunner(joining.cluster) ? `runner ${joining.cluster.ssh.port}` : '')
     .digest('base64');
 
-/** The variables of templates/join/join.sh that concern the metadata service and the heartbeat. */
+/** The variables of templates/join/join.sh that concern the metadata service, the heartbeat and the runner. */
 export function joinExtras(
   config: Config,
   joining: JoiningMachine,
   secret: string | undefined,
+  runnerToken?: string,
 ): Record<string, string> {
   const { join, folder } = config;
+  const { cluster, machine } = joining;
   const beats = join && secret;
+  const runner = join &&
+    runnerToken &&
+    hasRunner(cluster) && { join, folder, machine: machine.name, pass: runnerToken };
   return {
-    ...metadataVariables(joining.cluster.metadata, config.loopbackOnly),
-    MUSTER_HEARTBEAT: beats ? heartbeatScript({ join, folder, machine: joining.machine.name, pass: secret }) : '',
+    ...metadataVariables(cluster.metadata, config.loopbackOnly),
+    MUSTER_HEARTBEAT: beats ? heartbeatScript({ join, folder, machine: machine.name, pass: secret }) : '',
     MUSTER_HEARTBEAT_SECONDS: beats ? String(Math.round(join.heartbeat / 1000)) : '',
+    MUSTER_RUNNER: runner ? runnerScript(runner, cluster.ssh.port) : '',
     // Tells the endpoint which script has run. The endpoint stores nothing between the download and the report.
     MUSTER_RECEIPT: beats ? `${joinDigest(joining)} ${hashOf(secret)}` : '',
   };

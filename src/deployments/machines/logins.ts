@@ -30,6 +30,8 @@ export function loginsTo(
     const target = sshTargetOf(machine, settings);
     if (!target) continue;
     try {
+      if (target.runner && port !== ssh.port)
+        throw new UserError(`Its runner reaches only port ${ssh.port}.`, "Remove the step's connection.port.");
       const own = { password: password && config.readSecret(password, "A step's password"), connectTimeoutMs: timeout };
       const login = { ...target, access: { ...sshAccessOf(config, settings, keys), ...own } };
       checkLogin(login);

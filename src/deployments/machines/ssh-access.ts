@@ -3,6 +3,7 @@ import type { SshAccess, SshTarget } from '../../engines/ssh/target.ts';
 import { clusterWith, isStack } from '../../stacks/parts.ts';
 import type { Revision, SshSettings } from '../../stacks/revision.ts';
 import type { KeyPair } from '../deployments.ts';
+import { runnerIdOf } from '../runners/frames.ts';
 import type { Machine } from './machines.ts';
 
 const addressOf = (machine: Machine, { address }: SshSettings) =>
@@ -29,12 +30,25 @@ export function sshAccessOf(config: Config, ssh: SshSettings, keys: KeyPair): Ss
 
 /** Returns undefined for a machine without the kind of address that its broker connects by. */
 export function sshTargetOf(machine: Machine, ssh: SshSettings): SshTarget | undefined {
+  const { name, instanceId, hostKey, privateIp, publicIp, foreign } = machine;
+  if (ssh.address === 'runner') {
+    // Nothing connects to this host, but playbooks read it as `ansible_host`.
+    const host = privateIp ?? publicIp ?? name;
+    return foreign ? undefined : { name, instanceId, host, hostKey, runner: runnerIdOf(machine) };
+  }
   const host = addressOf(machine, ssh);
-  return host ? { name: machine.name, instanceId: machine.instanceId, host, hostKey: machine.hostKey } : undefined;
+  return host ? { name, instanceId, host, hostKey } : undefined;
 }
+
+/** Why `sshTargetOf` has no target for a machine. */
+export const whyNoTarget = ({ address }: SshSettings): string =>
+  address === 'runner'
+    ? "It has no runner, since one of the stack's own modules made it. Set ssh.address on that node."
+    : `It has no ${address} address, which is what its ssh.address asks for.`;
 
 /** Returns the ssh command for a person whose own key is on the machine. */
 export function sshLine(machine: Machine, ssh: SshSettings): string | undefined {
+  if (ssh.address === 'runner') return `muster ssh ${machine.name}`;
   const host = addressOf(machine, ssh);
   if (!host) return undefined;
   const { bastion } = ssh;

@@ -3,11 +3,12 @@ import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
 import { Records } from '../../store/records.ts';
 import type { Store } from '../../store/store.ts';
+import { runnerIdOf } from '../runners/frames.ts';
 
-const PREFIXES = { token: 'mjt', heartbeat: 'mhb' };
+const PREFIXES = { token: 'mjt', heartbeat: 'mhb', runner: 'mrn' };
 export type MachineTokenKind = keyof typeof PREFIXES;
 
-const TOKEN_PATTERN = /^(mjt|mhb)_([\w-]{32})([\w-]{22})$/;
+const TOKEN_PATTERN = /^(mjt|mhb|mrn)_([\w-]{32})([\w-]{22})$/;
 /** How long the signing key is cached. A restored backup may contain a different key. */
 const KEY_LIFE_MS = 60_000;
 
@@ -21,6 +22,8 @@ export function tokensIn(text: string): string[] {
   const decoded = (text.match(/[A-Za-z0-9+/]{1000,}/g) ?? []).map((run) => Buffer.from(run, 'base64').toString());
   return [text, ...decoded].flatMap((each) => each.match(/mjt_[\w-]{54}/g) ?? []).map(secretOf);
 }
+
+export const runnerIdIn = (token: string): string => secretOf(token).slice(0, 32);
 
 const signature = (key: string, ...parts: string[]) =>
   createHmac('sha256', key).update(parts.join(' ')).digest('base64url').slice(0, 22);
@@ -38,9 +41,20 @@ export class MachineTokens {
     this.#keys = new LRUCache({ max: 1, ttl: KEY_LIFE_MS, ttlResolution: 0, perf: { now }, fetchMethod });
   }
 
-  async issue(kind: MachineTokenKind, machine: string): Promise<string> {
-    const random = randomBytes(24).toString('base64url');
-    return `${PREFIXES[kind]}_${random}${signature(await this.#key(), PREFIXES[kind], machine, random)}`;
+  issue(kind: 'token' | 'heartbeat', machine: string): Promise<string> {
+    return this.#sign(kind, machine, randomBytes(24).toString('base64url'));
+  }
+
+  /**
+   * A runner's token is valid while its instance is on record. It is always the same, since a join-up that was cut off
+   * or a restored backup would otherwise lock Muster out of the machine.
+   */
+  forRunner(machine: { name: string; instanceId: string }): Promise<string> {
+    return this.#sign('runner', machine.name, runnerIdOf(machine));
+  }
+
+  async #sign(kind: MachineTokenKind, machine: string, body: string): Promise<string> {
+    return `${PREFIXES[kind]}_${body}${signature(await this.#key(), PREFIXES[kind], machine, body)}`;
   }
 
   /** Returns the token's kind, or undefined if the token was not issued for this machine. */
@@ -49,6 +63,7 @@ export class MachineTokens {
     if (!prefix || !random || !signed) return undefined;
     const expected = signature(await this.#key(), prefix, machine, random);
     if (!timingSafeEqual(Buffer.from(signed), Buffer.from(expected))) return undefined;
+    if (prefix === PREFIXES.runner) return 'runner';
     return prefix === PREFIXES.token ? 'token' : 'heartbeat';
   }
 

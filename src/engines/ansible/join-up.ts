@@ -4,7 +4,7 @@ import { UserError } from '../../lib/user-error.ts';
 import { checkTarget } from '../ssh/checks.ts';
 import { writeSshConfig } from '../ssh/connection.ts';
 import { knownHostKey } from '../ssh/known-hosts.ts';
-import type { SshAccess, SshTarget } from '../ssh/target.ts';
+import type { RunnerProxy, SshAccess, SshTarget } from '../ssh/target.ts';
 import type { Supervision } from '../supervision.ts';
 import { type MachineFacts, type MetadataReplies, parseFacts, parseMetadata, printable } from './facts.ts';
 import { MAX_ANSIBLE_FORKS, runPlaybook } from './playbook.ts';
@@ -21,6 +21,7 @@ export type JoinResult = { name: string } & Outcome;
 export interface JoinOptions {
   machines: JoinTarget[];
   access: SshAccess;
+  runnerProxy?: RunnerProxy;
   /** People's public keys. They replace the ones that an earlier join-up put on the machine. */
   authorizedKeys: string[];
   /** How long a machine may take to accept a login. Each gets at least one attempt. */
@@ -83,7 +84,7 @@ async function play(options: JoinOptions, settle: (machine: JoinTarget, outcome:
   const exit = await runPlaybook({
     playbook: packagePath('templates/join/playbook.yml'),
     hosts: Object.fromEntries(machines.map((machine) => [machine.name, variablesOf(machine)])),
-    sshConfig: await writeSshConfig(dir, machines, access),
+    sshConfig: await writeSshConfig(dir, machines, access, options.runnerProxy),
     timeoutMs: options.waitMs + LAST_ATTEMPT_MS * Math.ceil(machines.length / MAX_ANSIBLE_FORKS),
     dir,
     env,

@@ -1,5 +1,6 @@
 import type { ToolExit } from '../process.ts';
 import { BASTION } from '../ssh/connection.ts';
+import { refusalIn } from '../ssh/refusal.ts';
 import type { SshAccess, SshTarget } from '../ssh/target.ts';
 import { printable } from './facts.ts';
 
@@ -22,6 +23,7 @@ export function connectionReason(stderr: string, target: SshTarget, access: SshA
   if (says('Permission denied (')) {
     return `It denied the key for ${access.user}. Check that the broker's ssh.user is the image's login user.`;
   }
+  if (target.runner) return refusalIn(stderr) ?? `SSH through its runner failed: ${lastLine(stderr)}`;
   if (says('open failed', 'stdio forwarding failed')) {
     return `The bastion could not reach ${machine}. Check that the machine is up and that the bastion may forward to it.`;
   }

@@ -19,7 +19,7 @@ export function checkTarget(target: SshTarget, access: SshAccess): void {
       "Check that it is running, and that it has the kind of address that the broker's ssh.address names.",
     );
   }
-  checkHost(target.name, target, access.loopbackOnly);
+  checkHost(target.name, target, access.loopbackOnly && !target.runner);
 }
 
 export function checkLogin(login: SshLogin): void {
@@ -28,6 +28,9 @@ export function checkLogin(login: SshLogin): void {
     if (!WORD.test(user) || !Number.isInteger(port)) {
       throw new UserError(`SSH cannot log in as ${quoted(user)} on port ${port}.`, "Correct the broker's ssh section.");
     }
+  }
+  if (login.runner && access.bastion) {
+    throw new UserError(`${login.name} is reached through its runner, not through a bastion.`, 'Remove the bastion.');
   }
   if (access.bastion) checkHost('the bastion', access.bastion, access.loopbackOnly);
   checkTarget(login, access);

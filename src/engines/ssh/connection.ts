@@ -2,10 +2,11 @@ import { mkdir, writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { shortDigest } from '../../lib/digest.ts';
 import { UserError } from '../../lib/user-error.ts';
+import { shellWord } from '../shell/script.ts';
 import { checkLogin } from './checks.ts';
 import { hostKeyAlias, knownHostsPath } from './known-hosts.ts';
 import { passwordFiles, passwordOptions } from './password.ts';
-import type { SshAccess, SshLogin, SshTarget } from './target.ts';
+import type { RunnerProxy, SshAccess, SshLogin, SshTarget } from './target.ts';
 
 /** How a bastion's name begins, in the configuration and in ssh's messages. */
 export const BASTION = 'muster_bastion';
@@ -26,10 +27,16 @@ export const COMMON_OPTIONS = {
 };
 
 /** `writeLogins` for machines that are reached by `access` unless they have their own. */
-export async function writeSshConfig(dir: string, targets: SshTarget[], access: SshAccess): Promise<string> {
+export async function writeSshConfig(
+  dir: string,
+  targets: SshTarget[],
+  access: SshAccess,
+  runnerProxy?: RunnerProxy,
+): Promise<string> {
   return writeLogins(
     dir,
     targets.map((target) => ({ ...target, access: target.access ?? access })),
+    runnerProxy,
   );
 }
 
@@ -37,10 +44,17 @@ export async function writeSshConfig(dir: string, targets: SshTarget[], access: 
  * Writes all that `ssh -F PATH MACHINE` needs into `dir`, and returns PATH. Given `-F`, ssh reads neither the user's
  * configuration nor the system's.
  */
-export async function writeLogins(dir: string, logins: SshLogin[]): Promise<string> {
+export async function writeLogins(dir: string, logins: SshLogin[], runnerProxy?: RunnerProxy): Promise<string> {
   for (const login of logins) checkLogin(login);
   const folder = checkedFolder(dir);
   const path = sshConfigPath(folder);
+  await mkdir(folder, { recursive: true, mode: 0o700 });
+  const toRunner = logins.some(({ runner }) => runner) ? await runnerProxy?.(folder) : undefined;
+  const proxyFor = ({ runner }: SshTarget, { bastion }: SshAccess) => {
+    if (runner) return [...(toRunner ?? ['false']), runner].map(shellWord).join(' ').replaceAll('%', '%%');
+    // ProxyJump would pass this file's path to a shell unquoted.
+    return bastion ? `ssh -F ${quoteSshPath(path)} -W "[%h]:%p" ${bastionName(bastion)}` : 'none';
+  };
 
   const machines = logins.map(({ access, ...target }) => ({
     ...access,
@@ -50,8 +64,7 @@ export async function writeLogins(dir: string, logins: SshLogin[]): Promise<stri
       ...passwordOptions(access),
       ...(access.connectTimeoutMs && { ConnectTimeout: Math.ceil(access.connectTimeoutMs / 1000) }),
     },
-    // ProxyJump would pass this file's path to a shell unquoted.
-    proxy: access.bastion ? `ssh -F ${quoteSshPath(path)} -W "[%h]:%p" ${bastionName(access.bastion)}` : 'none',
+    proxy: proxyFor(target, access),
   }));
   const bastions = new Map(machines.flatMap(({ bastion }) => (bastion ? [[bastionName(bastion), bastion]] : [])));
   const jumps = [...bastions].map(([name, bastion]) => ({ ...bastion, name, alias: name, proxy: 'none', options: {} }));
@@ -77,7 +90,6 @@ export async function writeLogins(dir: string, logins: SshLogin[]): Promise<stri
     [knownHostsPath(folder), pins.join('')],
     [path, [...blocks, common].join('\n')],
   ]);
-  await mkdir(folder, { recursive: true, mode: 0o700 });
   await Promise.all([...files].map(([file, content]) => writeFile(file, content, { mode: 0o600 })));
   const password = logins.find(({ access }) => access.password !== undefined)?.access.password;
   for (const [name, content, mode] of password === undefined ? [] : passwordFiles(password))

@@ -3,11 +3,16 @@ export interface SshTarget {
   name: string;
   instanceId: string;
   host: string;
+  /** The id of the machine's runner, if ssh connects through that and not to `host`. */
+  runner?: string;
   /** The key that this instance showed first, as `TYPE BASE64`. Without one, the first key seen is accepted. */
   hostKey?: string;
   /** The machine's own login settings, for when the machines in one ssh_config need different ones. */
   access?: SshAccess;
 }
+
+/** Returns the words of a command that connects ssh to the runner whose id is added to them. `folder` is private. */
+export type RunnerProxy = (folder: string) => Promise<string[]>;
 
 export type SshLogin = SshTarget & { access: SshAccess };
 

@@ -3,11 +3,11 @@ import { createSecureContext } from 'node:tls';
 import { isDeepStrictEqual } from 'node:util';
 import type { Logger } from 'pino';
 import type { Config } from '../../config/config.ts';
-import { type Address, type Listener, listen } from '../../http/listener.ts';
+import { type Address, type Listener, listen, type UpgradeListener } from '../../http/listener.ts';
 import { repeat } from '../../lib/repeat.ts';
 import { messageOf, UserError } from '../../lib/user-error.ts';
 import type { Services } from '../../runs/services.ts';
-import { joinHandler } from './handler.ts';
+import { joinHandlers } from './handler.ts';
 
 const FOLLOW_MS = 1000;
 
@@ -22,6 +22,7 @@ export interface Endpoint {
   setting: string;
   address(): Address | undefined;
   handler: RequestListener;
+  upgrade?: UpgradeListener;
   /** How long a whole request may take to arrive, where bodies are large. */
   bodyMs?: number;
 }
@@ -60,14 +61,16 @@ export function listenProblem(
       );
 }
 
-export function startJoinEndpoint(services: Services, log: Logger): Promise<() => Promise<void>> {
+export async function startJoinEndpoint(services: Services, log: Logger): Promise<() => Promise<void>> {
   const address = () => joinAddressOf(services.config());
-  return keepListening({ ...JOIN_ENDPOINT, address, handler: joinHandler(services, log) }, log);
+  const { handler, upgrade, close } = joinHandlers(services, log);
+  const stop = await keepListening({ ...JOIN_ENDPOINT, address, handler, upgrade }, log);
+  return () => stop().then(close);
 }
 
 /** Serves an endpoint, and restarts it when its address or certificate changes. Returns a function that stops it. */
 export async function keepListening(endpoint: Endpoint, log: Logger): Promise<() => Promise<void>> {
-  const { title, handler, bodyMs } = endpoint;
+  const { title, handler, bodyMs, upgrade } = endpoint;
   let current: { address: Address; listener: Listener } | undefined;
   let lastFailure = '';
 
@@ -78,7 +81,7 @@ export async function keepListening(endpoint: Endpoint, log: Logger): Promise<()
     await current?.listener.close();
     current = undefined;
     if (!address) return;
-    const listener = await listen(address, handler, undefined, bodyMs).catch((error) =>
+    const listener = await listen(address, handler, undefined, bodyMs, upgrade).catch((error) =>
       Promise.reject(listenProblem(error, address, endpoint)),
     );
     listener.server.on('error', logFailure);

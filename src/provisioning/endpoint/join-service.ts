@@ -49,7 +49,7 @@ export class JoinService {
       identity: identityOf(joining),
       authorizedKeys: joining.cluster.sshKeys,
       user: joining.cluster.ssh.user,
-      extras: joinExtras(this.services.config(), joining, secret),
+      extras: joinExtras(this.services.config(), joining, secret, await this.tokens.forRunner(joining.machine)),
     });
     return { status: 200, text: joinScript(variables) };
   }

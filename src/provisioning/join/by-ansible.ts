@@ -16,8 +16,8 @@ export interface JoinWatcher {
   onWait?(name: string, reason: string): void;
 }
 
-/** Heartbeat secrets by machine name. */
-type Secrets = Map<string, string>;
+/** By machine name. */
+type Secrets = Map<string, { heartbeat: string; runner: string }>;
 
 /** Joins the machines up over SSH and records the successes. Returns the reason for each failure, by machine name. */
 export async function joinByAnsible(
@@ -32,7 +32,8 @@ export async function joinByAnsible(
   const targets = machines.flatMap((machine): JoinTarget[] => {
     const target = sshTargetOf(machine, cluster.ssh);
     const joining = { deployment, cluster, machine };
-    const extras = joinExtras(job.services.config(), joining, secrets.get(machine.name));
+    const { heartbeat, runner } = secrets.get(machine.name) ?? {};
+    const extras = joinExtras(job.services.config(), joining, heartbeat, runner);
     if (target) return [{ ...target, identity: identityOf(joining), extras }];
     reasons.set(
       machine.name,
@@ -59,8 +60,11 @@ async function issueSecrets(job: BegunJob, machines: Machine[]): Promise<Secrets
   const secrets: Secrets = new Map();
   if (!job.services.config().join) return secrets;
   const tokens = new MachineTokens(job.services);
-  for (const { name } of machines) secrets.set(name, await job.retryWhileDown(() => tokens.issue('heartbeat', name)));
-  job.masker.add([...secrets.values()].map(secretOf));
+  for (const machine of machines) {
+    const heartbeat = await job.retryWhileDown(() => tokens.issue('heartbeat', machine.name));
+    secrets.set(machine.name, { heartbeat, runner: await job.retryWhileDown(() => tokens.forRunner(machine)) });
+  }
+  job.masker.add([...secrets.values()].flatMap(Object.values).map(secretOf));
   return secrets;
 }
 
@@ -74,6 +78,7 @@ async function runJoinUp(job: BegunJob, cluster: ClusterPart, machines: JoinTarg
   return joinUp({
     machines,
     access,
+    runnerProxy: job.services.runners.proxy,
     authorizedKeys: cluster.sshKeys,
     waitMs: cluster.ssh.wait,
     dir: join(job.folder.path, 'join', cluster.name),
@@ -99,7 +104,7 @@ function record(job: BegunJob, cluster: ClusterPart, results: JoinResult[], secr
       );
 
       const { name, instanceId } = machine;
-      const secret = secrets.get(name);
+      const secret = secrets.get(name)?.heartbeat;
       if (secret) heartbeats.put(tx, name, { instanceId, hash: hashOf(secret), seenAt: now(), outdated: false });
     }
     deployments.put(tx, deployment);

@@ -1,6 +1,6 @@
 import type { InventoryHost } from '../../deployments/inventory.ts';
 import { loginsTo } from '../../deployments/machines/logins.ts';
-import { sshSettingsOf } from '../../deployments/machines/ssh-access.ts';
+import { sshSettingsOf, whyNoTarget } from '../../deployments/machines/ssh-access.ts';
 import { outputsIn } from '../../deployments/outputs.ts';
 import { awaitLogin } from '../../engines/ansible/await-login.ts';
 import { writeLogins } from '../../engines/ssh/connection.ts';
@@ -33,7 +33,7 @@ export async function describeHosts(
   job.masker.add(
     logins.flatMap(({ access }) => [access.privateKey, access.password ?? '', access.bastion?.privateKey ?? '']),
   );
-  const sshConfig = await writeLogins(dir, logins);
+  const sshConfig = await writeLogins(dir, logins, job.services.runners.proxy);
 
   // Reading the shared values registers the secret ones with the masker.
   await sharedValues(job, revision);
@@ -56,11 +56,11 @@ export async function awaitHosts(
   const tell = () => onWait([...waiting].map(([machine, reason]) => ({ machine, reason })));
 
   async function waitForHost({ revision, machine, login, sshConfig, problem }: Host): Promise<string | undefined> {
-    const { wait, address } = sshSettingsOf(revision, machine);
-    if (!login) return problem ?? `It has no ${address} address, which is what its ssh.address asks for.`;
+    const ssh = sshSettingsOf(revision, machine);
+    if (!login) return problem ?? whyNoTarget(ssh);
     return awaitLogin(login, {
       sshConfig,
-      waitMs: Math.min(wait, longestMs),
+      waitMs: Math.min(ssh.wait, longestMs),
       env: toolEnvironment(job),
       supervision: job.supervision,
       onWait(reason) {

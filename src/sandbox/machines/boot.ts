@@ -4,7 +4,7 @@ import { LOOPBACK_ONLY_ENVIRONMENT } from '../../engines/environment.ts';
 import { type SupervisedProcess, startSupervised } from '../service.ts';
 import { DISK_FOLDERS, HOST_KEY } from './disk.ts';
 import { MACHINE_BIN, type SandboxHost } from './host.ts';
-import { hostNameOf, type Instance } from './instance.ts';
+import { hostNameOf, type Instance, sshdAddressOf } from './instance.ts';
 
 const PATH = `${MACHINE_BIN}:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin`;
 /** Nothing listens there. */
@@ -26,10 +26,16 @@ export interface Boot {
 /** Runs a machine: its user-data and an sshd, which see its own disk, and the host's programs read-only. */
 export function boot({ instance, disk, host, port, metadata = NO_METADATA }: Boot, log: Logger): SupervisedProcess {
   // The join script asks this origin in place of any cloud's own, whatever Muster's configuration says.
-  const env = { PATH, LANG: 'C.UTF-8', MUSTER_METADATA_ORIGIN: metadata, ...LOOPBACK_ONLY_ENVIRONMENT };
+  const env = {
+    PATH,
+    LANG: 'C.UTF-8',
+    MUSTER_METADATA_ORIGIN: metadata,
+    MUSTER_SSHD_ADDRESS: sshdAddressOf(instance),
+    ...LOOPBACK_ONLY_ENVIRONMENT,
+  };
   const assignments = Object.entries(env).map((pair) => pair.join('='));
   const sshdOptions = [
-    `ListenAddress ${instance.address}:${port}`,
+    `ListenAddress ${env.MUSTER_SSHD_ADDRESS}:${port}`,
     `HostKey ${HOST_KEY}`,
     'PidFile none',
     'AuthenticationMethods publickey',

@@ -59,6 +59,9 @@ export function resolveCluster(config: Config, brokerName: string, spec: Cluster
     return !(network && ownNetwork) && !(inRegion && region && !isInRegion(String(value), String(region)));
   };
   const inherited = sources.map(({ settings }) => pickBy(settings, applies));
+  const byRunner = broker.ssh.address === 'runner';
+  // With a runner, only the deployment's own settings can open the SSH port.
+  if (byRunner && cloud.settings.sshSources) inherited.push({ sshSources: [] });
   const layered = layerSettings(cloud, [...inherited, spec.settings]);
   const problems = layered.problems.filter(({ path }) => !wired.includes(String(path[0])));
   if (problems.length > 0) {
@@ -67,7 +70,7 @@ export function resolveCluster(config: Config, brokerName: string, spec: Cluster
       'Correct it in the command, or in the profile or broker that sets it.',
     );
   }
-  const join = config.join ? (broker.join ?? cloud.join) : 'ansible';
+  const join = config.join ? (broker.join ?? (byRunner ? 'cloud-init' : cloud.join)) : 'ansible';
   const userData = spec.profiles.flatMap((name) => userDataOf(config, name));
   checkUserDataSize(config, cloud, join, userData);
   return {

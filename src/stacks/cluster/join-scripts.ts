@@ -9,7 +9,7 @@ export interface JoinCaller {
   /** The configuration's folder. */
   folder: string;
   machine: string;
-  /** The machine token: either a join token or a heartbeat secret. */
+  /** The machine token: a join token, a heartbeat secret or a runner's token. */
   pass: string;
 }
 
@@ -24,13 +24,19 @@ function shellScript(variables: Record<string, string>, ...code: string[]): stri
   return ['#!/bin/sh\n', ...assignments, ...code].join('');
 }
 
-function callingScript(file: string, { join, folder, machine, pass }: JoinCaller): string {
-  const variables = {
-    MUSTER_URL: `${join.url}/join/${machine}`,
-    MUSTER_PASS: pass,
-    MUSTER_CA: join.ca ? readText(folder, join.ca).trim() : '',
-  };
-  return shellScript(variables, compact(codeOf('client.sh') + codeOf(file)));
+const callerVariables = ({ join, folder, machine, pass }: JoinCaller) => ({
+  MUSTER_URL: `${join.url}/join/${machine}`,
+  MUSTER_PASS: pass,
+  MUSTER_CA: join.ca ? readText(folder, join.ca).trim() : '',
+});
+
+const callingScript = (file: string, caller: JoinCaller): string =>
+  shellScript(callerVariables(caller), compact(codeOf('client.sh') + codeOf(file)));
+
+/** Returns the runner, a Python program. A JSON object of strings is also a Python dictionary. */
+export function runnerScript(caller: JoinCaller, sshPort: number): string {
+  const settings = JSON.stringify({ ...callerVariables(caller), SSH_PORT: String(sshPort) });
+  return `SETTINGS = ${settings}\n${readFileSync(packagePath('templates/runner/runner.py'), 'utf8').trimEnd()}`;
 }
 
 /** Returns the script that the join endpoint serves: join.sh, wrapped so that a failure is reported back. */

@@ -4,7 +4,7 @@ import { loadConfig } from '../../../src/config/config.ts';
 import { activateJoinTokens, pendingTokensFor } from '../../../src/deployments/machines/pending-joins.ts';
 import { hashOf, MachineTokens } from '../../../src/deployments/machines/tokens.ts';
 import { listen } from '../../../src/http/listener.ts';
-import { joinHandler } from '../../../src/provisioning/endpoint/handler.ts';
+import { joinHandlers } from '../../../src/provisioning/endpoint/handler.ts';
 import { createServices } from '../../../src/runs/services.ts';
 import { prepareFolder } from '../../../src/sandbox/folder.ts';
 import { layoutOf } from '../../../src/sandbox/layout.ts';
@@ -42,7 +42,8 @@ export async function openEndpoint() {
   const services = createServices({ config: () => config, store, now: () => clock.now, offer: async () => {} });
   const { deployments } = services;
   const passes = new MachineTokens(services);
-  const another = (requestMs?) => listen({ host: '127.0.0.1', port: 0 }, joinHandler(services, log), requestMs);
+  const another = (requestMs?) =>
+    listen({ host: '127.0.0.1', port: 0 }, joinHandlers(services, log).handler, requestMs);
   const listener = await another(MINUTE);
   const { port } = listener.server.address();
   let instances = 0;

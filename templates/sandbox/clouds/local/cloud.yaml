@@ -29,6 +29,11 @@ settings:
     description: A label for their image. Changing it replaces them.
     default: base
     example: base
+  sshSources:
+    description: With none, as for a runner, a new machine has no SSH port on its address.
+    type: list
+    default: [0.0.0.0/0]
+    example: 127.0.0.0/8
   delay:
     description: For trying out faults. Machine N takes N times this many seconds to create.
     default: 0
