@@ -86,6 +86,14 @@ test("a folder with someone's own muster.yaml is refused", async () => {
   await expect(open(join(scratch, 'real'))).rejects.toThrow('has a muster.yaml that no sandbox wrote');
 });
 
+test('moto carries out a call once, though an SDK that lost the answer sends it again', async () => {
+  const params = { GroupName: 'twice', GroupDescription: 'twice', VpcId: AWS_ACCOUNT.vpc };
+  const create = (id) => aws(sandbox.info, 'CreateSecurityGroup', params, 'ec2', { 'amz-sdk-invocation-id': id });
+  const first = await create('one');
+  expect((await create('one'))('groupId')).toEqual(first('groupId'));
+  await expect(create('another')).rejects.toThrow('InvalidGroup.Duplicate');
+});
+
 describe('an instance in moto', () => {
   test('has an sshd while it runs, and keeps its host key and files while stopped', async () => {
     const [web] = await launch('web-1');

@@ -25,10 +25,13 @@ export async function open(dir) {
 }
 
 /** Calls one of moto's query APIs. It reads the service and region from the signature, and checks nothing else. */
-export async function aws({ awsEndpoint, awsRegion }, Action, params = {}, service = 'ec2') {
+export async function aws({ awsEndpoint, awsRegion }, Action, params = {}, service = 'ec2', headers = {}) {
   const response = await fetch(awsEndpoint, {
     method: 'POST',
-    headers: { authorization: `AWS4-HMAC-SHA256 Credential=sandbox/20260101/${awsRegion}/${service}/aws4_request` },
+    headers: {
+      ...headers,
+      authorization: `AWS4-HMAC-SHA256 Credential=sandbox/20260101/${awsRegion}/${service}/aws4_request`,
+    },
     body: new URLSearchParams({ Action, ...params }),
   });
   const xml = await response.text();

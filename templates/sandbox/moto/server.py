@@ -8,6 +8,7 @@ import re
 import signal
 import threading
 import time
+from collections import OrderedDict
 
 import account
 import mends
@@ -18,6 +19,7 @@ from werkzeug.serving import make_server
 from werkzeug.wrappers import Request, Response
 
 SAVE_DELAY_SECONDS = 0.5
+KEPT_ANSWERS = 200
 ONLY_READS = re.compile(rb"(^|&)Action=(Describe|Get|List)")
 
 
@@ -37,6 +39,7 @@ class Server:
         self.unsaved = threading.Event()
         self.announced = None
         self.warned = set()
+        self.answers = OrderedDict()
         self.seed = seed
         self.restore()
         self.note_change()
@@ -72,10 +75,20 @@ class Server:
                 import stack_mends  # noqa: F401
             if "/s3/" in environ.get("HTTP_AUTHORIZATION", ""):
                 import bucket_mends  # noqa: F401
-            response = Response.from_app(self.moto, environ, buffered=True)
+            invocation = environ.get("HTTP_AMZ_SDK_INVOCATION_ID")
+            response = self.answers.get(invocation) or Response.from_app(self.moto, environ, buffered=True)
             if not ONLY_READS.search(body[:4096]) or environ["REQUEST_METHOD"] != "POST":
+                self.keep_answer(invocation, response)
                 self.note_change()
         return response(environ, start_response)
+
+    def keep_answer(self, invocation, response):
+        """On a busy host, the AWS SDK for Go drops an answer that comes very quickly, and sends the call again with the
+        same id (aws-sdk-go-v2 issue 2737). Carrying it out twice would fail with "already exists"."""
+        if invocation and response.status_code < 300:
+            self.answers[invocation] = response
+        if len(self.answers) > KEPT_ANSWERS:
+            self.answers.popitem(last=False)
 
     def note_change(self):
         # moto's own reset call empties the account, which muster.yaml relies on.
