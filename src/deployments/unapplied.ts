@@ -13,7 +13,16 @@ export const unapplied = z.object({
   /** The version of the backend's state when it began. */
   stateVersion: z.string().optional(),
   /** `id` is that of the resource as it was before. Like the deployment's resources, these are stored masked. */
-  changes: shown(z.array(z.object({ address: z.string(), action: planAction, id: z.string().optional() }))),
+  changes: shown(
+    z.array(
+      z.object({
+        address: z.string(),
+        action: planAction,
+        id: z.string().optional(),
+        hasProvisioners: z.boolean().optional(),
+      }),
+    ),
+  ),
 });
 export type Unapplied = z.infer<typeof unapplied>;
 

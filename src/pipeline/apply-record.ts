@@ -60,7 +60,12 @@ export async function recordApplyStart(
 
 /** A plan has all that earlier applies left undone, unless it is a destroy's, which leaves out what is missing. */
 function unappliedOf({ id: run, request }: Run, { changes, destroysAll }: Proposal, earlier?: Unapplied): Unapplied {
-  const own = Object.entries(changes).map(([address, { action, id }]) => ({ address, action, id }));
+  const own = Object.entries(changes).map(([address, { action, id, hasProvisioners }]) => ({
+    address,
+    action,
+    id,
+    hasProvisioners,
+  }));
   const isMissing = ({ address, action }: Unapplied['changes'][number]) =>
     !(address in changes) && (earlier?.destroys || action === 'create' || action === 'replace');
   return {

@@ -1,4 +1,4 @@
-import { REGION_ATTRIBUTES, withoutKeys } from '../engines/terraform/own-regions.ts';
+import { REGION_ATTRIBUTES, withoutKeys } from '../engines/terraform/configuration.ts';
 import type { Change, Plan } from '../engines/terraform/plan.ts';
 import type { PlannedRegion } from '../runs/proposal.ts';
 import { labelOf, nodeAt } from '../stacks/parts.ts';

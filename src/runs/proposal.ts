@@ -23,13 +23,14 @@ export const plannedChanges = z.record(
     /** For a create or a replacement: the new object's attributes, and Terraform's mask of those not known yet. */
     after: z.unknown().optional(),
     afterUnknown: z.unknown().optional(),
+    hasProvisioners: z.boolean().optional(),
   }),
 );
 export type PlannedChanges = z.infer<typeof plannedChanges>;
 
 export function plannedChangesOf(changes: Change[]): PlannedChanges {
-  const entries = changes.map(({ address, action, id, differences, after, afterUnknown }) => {
-    if (action !== 'update') return [address, { action, id, sets: [], after, afterUnknown }];
+  const entries = changes.map(({ address, action, id, differences, after, afterUnknown, hasProvisioners }) => {
+    if (action !== 'update') return [address, { action, id, sets: [], after, afterUnknown, hasProvisioners }];
     return [
       address,
       { action, id, sets: differences.map(({ path, after, known }) => (known ? `${path}=${after}` : path)) },

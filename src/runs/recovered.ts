@@ -4,7 +4,7 @@ import { z } from 'zod';
 export const recovered = z.array(
   z.object({
     resource: z.string(),
-    edit: z.enum(['imported', 'removed', 'updated', 'untainted']),
+    edit: z.enum(['imported', 'removed', 'updated', 'tainted', 'untainted']),
     /** For an update: the attributes that were read from the cloud. */
     attributes: z.array(z.string()).optional(),
   }),

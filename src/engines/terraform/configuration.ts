@@ -1,6 +1,11 @@
 import { z } from 'zod';
 
-const resource = z.object({ address: z.string(), expressions: z.record(z.string(), z.unknown()).catch({}) });
+const resource = z.object({
+  address: z.string(),
+  expressions: z.record(z.string(), z.unknown()).catch({}),
+  provisioners: z.array(z.unknown()).default([]),
+});
+type Resource = z.infer<typeof resource>;
 
 /** A module as a plan's `configuration` has it. */
 export const moduleConfig = z.object({
@@ -12,12 +17,14 @@ export const moduleConfig = z.object({
 
 export const REGION_ATTRIBUTES = ['region', 'location'];
 
-/** Yields the addresses, without instance keys, of the resources that set their own `region` or `location`. */
-export function* withOwnRegion(module?: z.infer<typeof moduleConfig>, prefix = ''): Generator<string> {
-  for (const { address, expressions } of module?.resources ?? [])
-    if (REGION_ATTRIBUTES.some((name) => name in expressions)) yield prefix + address;
+export const setsOwnRegion = ({ expressions }: Resource): boolean =>
+  REGION_ATTRIBUTES.some((name) => name in expressions);
+
+/** Yields the resources of a module and of those that it calls, each with its full address but no instance keys. */
+export function* resourcesOf(module?: z.infer<typeof moduleConfig>, prefix = ''): Generator<Resource> {
+  for (const each of module?.resources ?? []) yield { ...each, address: prefix + each.address };
   for (const [name, call] of Object.entries(module?.module_calls ?? {}))
-    yield* withOwnRegion(call.module, `${prefix}module.${name}.`);
+    yield* resourcesOf(call.module, `${prefix}module.${name}.`);
 }
 
 export const withoutKeys = (address: string): string => address.replace(/\[(\d+|"([^"\\]|\\.)*")\]/g, '');

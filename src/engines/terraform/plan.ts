@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { mapValues } from '../../lib/objects.ts';
 import { changeSides, type Difference, differences, markedStrings, valueAt, withUnknowns } from './attributes.ts';
+import { moduleConfig, resourcesOf, setsOwnRegion, withoutKeys } from './configuration.ts';
 import { actionIn, actionInvocation, importing, type PlannedOperation, stateOperationsOf } from './operations.ts';
-import { moduleConfig, withOwnRegion } from './own-regions.ts';
 import { SHARED_OUTPUT } from './state-file.ts';
 
 const resourceChange = z.object({
@@ -57,6 +57,7 @@ export interface Change {
   action: PlanAction;
   /** It concerns an old object that a replacement has left at this address, and not the current one. */
   isDeposed?: boolean;
+  hasProvisioners?: boolean;
   /** What forces a replacement. */
   forcedBy: string[];
   differences: Difference[];
@@ -97,8 +98,14 @@ export function readPlan(json: string): Plan {
   const ofResources = [...plan.resource_changes, ...plan.resource_drift].map(({ change }) => change);
   const { [SHARED_OUTPUT]: _shared, ...outputs } = plan.output_changes;
   const actions = plan.action_invocations.map(actionIn);
+  const configured = [...resourcesOf(plan.configuration.root_module)];
+  const provisioned = new Set(
+    configured.flatMap(({ address, provisioners }) => (provisioners.length > 0 ? address : [])),
+  );
   return {
-    changes: plan.resource_changes.flatMap(changeOf),
+    changes: plan.resource_changes
+      .flatMap(changeOf)
+      .map((change) => (provisioned.has(withoutKeys(change.address)) ? { ...change, hasProvisioners: true } : change)),
     operations: [
       ...actions,
       ...plan.resource_changes
@@ -112,7 +119,7 @@ export function readPlan(json: string): Plan {
       const value = variable ? valueAt(plan.variables, `${variable}.value`) : region?.constant_value;
       return region ? [{ provider: name, region: z.string().safeParse(value).data }] : [];
     }),
-    withOwnRegion: [...withOwnRegion(plan.configuration.root_module)],
+    withOwnRegion: configured.filter(setsOwnRegion).map(({ address }) => address),
     secrets: [
       ...[...ofResources, ...Object.values(outputs)].flatMap((change) => [
         ...markedStrings(change.before, change.before_sensitive),

@@ -18,7 +18,7 @@ export interface Evidence {
   start?: string;
   journal: ApplyStep[];
   /** Its plan, since the journal may lack the last steps. */
-  planned: Pick<Change, 'address' | 'action'>[];
+  planned: Pick<Change, 'address' | 'action' | 'id' | 'hasProvisioners'>[];
   /** The states that were kept aside. */
   late: string[];
 }
@@ -57,6 +57,9 @@ export async function reconcile(job: Job, revision: Revision, evidence: Evidence
   };
   let state = start && (await refreshAffected(job, draft, search, start, affected, unsure));
   state = await importMissing(job, draft, state, candidates, unsure);
+  // HCP Terraform goes on without the worker, so there the journal is incomplete and the state is not.
+  const unprovisioned = revision.hcp ? [] : withUnfinishedProvisioners(search, state, evidence);
+  for (const address of unprovisioned) state = await draft.change(state, (terraform) => terraform.taint(address));
   state &&= mapInstances(state, (address, instance) => completedBySearch(search, address, instance));
 
   const inState = new Set(resourcesIn(state).map(({ address }) => address));
@@ -103,6 +106,27 @@ async function refreshAffected(
       known ? [[attribute, old.attributes?.[attribute]]] : [],
     );
     return { ...now, attributes: { ...now.attributes, ...Object.fromEntries(kept) } };
+  });
+}
+
+/**
+ * Terraform puts a new object in its state before it runs the object's provisioners, and taints the object only if they
+ * fail. After a kill, only the journal shows that they have ended.
+ */
+function withUnfinishedProvisioners(
+  search: TagSearch,
+  state: string | undefined,
+  { journal, planned }: Evidence,
+): string[] {
+  const untainted = new Map(resourcesIn(state).flatMap((each) => (each.tainted ? [] : [[each.address, each]])));
+  const lastCreate = new Map(
+    journal.flatMap(({ action, address, stage }) => (action === 'create' ? [[address, stage]] : [])),
+  );
+  return planned.flatMap(({ address, action, id, hasProvisioners }) => {
+    const now = untainted.get(address);
+    if (!hasProvisioners || !now || isCoveredBySearch(search, address)) return [];
+    const isNew = action === 'create' || (action === 'replace' && (now.id !== id || lastCreate.has(address)));
+    return isNew && lastCreate.get(address) !== 'done' ? address : [];
   });
 }
 
@@ -155,6 +179,7 @@ export function editsBetween(before: string | undefined, after: string | undefin
   const edits: Recovered = [];
   for (const address of new Set([...old.keys(), ...next.keys()])) {
     const [was, now, resource] = [old.get(address), next.get(address), shortAddress(address)];
+    if (now?.tainted && !(was?.tainted && was.id === now.id)) edits.push({ resource, edit: 'tainted' });
     if (!was || !now || was.id !== now.id) {
       if (was) edits.push({ resource, edit: 'removed' });
       if (now) edits.push({ resource, edit: 'imported' });

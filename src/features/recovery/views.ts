@@ -30,6 +30,7 @@ export const recoverView: RunView = {
         ...(imported.length > 0 ? imported : textBlocks('Nothing had to be imported.')),
         ...editBlocks(recovered, 'removed', 'Not in the cloud, so taken out of the state'),
         ...editBlocks(recovered, 'updated', 'Updated in the state'),
+        ...editBlocks(recovered, 'tainted', 'Not known to be finished, so tainted, and the next plan replaces it'),
         ...editBlocks(recovered, 'untainted', 'Found whole, so no longer tainted'),
         ...withHeading('In flight or not placed', listBlocks(unsure)),
         ...machineBlocks(machines),

@@ -1,6 +1,9 @@
+import { readdirSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { localMachines } from '../../../../src/sandbox/local-cloud.ts';
 import { faultInstallation } from '../../../faults/installation.ts';
+import { eventually } from '../../../support/installation.ts';
 import { killWithChildren } from '../../../support/processes.ts';
 import { writeInto } from './support.ts';
 
@@ -55,4 +58,39 @@ test('a first deploy on two brokers that dies with its worker is recovered, fini
 
   await site.approved('destroy duo');
   expect(localMachines(site.dir)).toEqual([]);
+});
+
+test('a resource whose provisioner was cut off is tainted, and the next deploy makes it again', async () => {
+  const [made, hold] = [join(site.dir, 'made'), join(site.dir, 'hold')];
+  // The end of `quick` makes Terraform write its state, which by then lists `slow`.
+  const module = `
+resource "terraform_data" "slow" {
+  provisioner "local-exec" {
+    command = "touch ${hold}.reached; while [ -e ${hold} ]; do sleep 0.05; done; touch ${made}/slow"
+  }
+}
+resource "terraform_data" "quick" {
+  provisioner "local-exec" {
+    command = "until [ -e ${hold}.reached ]; do sleep 0.05; done; mkdir ${made} && touch ${made}/quick"
+  }
+}`;
+  writeInto(site.dir, {
+    hold: '',
+    'stacks/pair/stack.yaml': 'nodes: { it: { terraform: ./it } }',
+    'stacks/pair/it/main.tf': module,
+  });
+  await site.worker();
+  const run = await site.begin('deploy pair stack=pair');
+  await eventually(async () => expect(await site.inState('pair')).toHaveLength(2));
+  await site.say(`cancel ${run} force=true`, { as: 'admin', wait: false });
+  expect((await site.outcome(run)).status).toBe('cancelled');
+  rmSync(hold);
+
+  const { text } = await site.expectSaid('recover pair', 'succeeded');
+  expect(text).toMatch(/so tainted.*\n• module\.it\.terraform_data\.slow\n[^•]/);
+  expect((await site.expectSaid('status pair', 'succeeded')).text).not.toContain('ready');
+  expect(readdirSync(made)).toEqual(['quick']);
+
+  await site.approved('deploy pair');
+  expect(readdirSync(made)).toEqual(['quick', 'slow']);
 });
