@@ -48,7 +48,7 @@ test('the scripts pass shellcheck as POSIX sh, both as they are written and as t
 });
 
 function joinerOf({ target }, metadata?) {
-  const cluster = { metadata, access: { cloud: 'lab' }, spec: { profiles: [] }, sshKeys: [] };
+  const cluster = { metadata, access: { cloud: 'lab' }, spec: { profiles: [] }, sshKeys: [], ssh: {} };
   return {
     deployment: { name: 'web' },
     cluster,
