@@ -63,6 +63,10 @@ export const traitsOf = ({ request }: Pick<Run, 'request'>): Traits => TRAITS[re
 export const isChange = (of: Pick<Run, 'request' | 'preview'>): boolean =>
   !of.preview && Boolean(traitsOf(of).changesCloud);
 
+/** Whether the run is a task that muster.yaml marks `readOnly`. */
+export const isReadOnly = ({ request }: Pick<Run, 'request'>): boolean =>
+  'readOnly' in request && request.readOnly === true;
+
 /** Whether the run is a scheduled check, which has no requester. */
 export const isBackground = (of: Pick<Run, 'request' | 'requester'>): boolean =>
   !of.requester && Boolean(traitsOf(of).isCheck);
