@@ -15,6 +15,7 @@ import { machine, stepMarks } from './machines/machines.ts';
 import { pendingJoinTokens } from './machines/pending-joins.ts';
 import { healing } from './remedies.ts';
 import { revisionEntries } from './revision-history.ts';
+import { schedule } from './schedule.ts';
 import { tracking } from './tracking.ts';
 import { unapplied } from './unapplied.ts';
 
@@ -94,6 +95,7 @@ export const deployment = z.object({
   unconfigured: z.boolean().optional(),
   protectedBy: account.optional(),
   lifetime: lifetime.optional(),
+  schedule: schedule.optional(),
   healing: healing.optional(),
   watch: watch.optional(),
   drift: drift.optional(),
