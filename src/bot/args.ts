@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { duration, flag, integer } from '../config/values.ts';
+import { batchSize } from '../runs/roll.ts';
 import { RUN_ID } from '../runs/run.ts';
 
 export type Suggestion =
@@ -107,6 +108,12 @@ export const preview = toggle('Show the plan and change nothing');
 export const reason: Arg<string | undefined> = {
   ...optional(word('Why, for the audit log')),
   schema: z.string().max(500, 'must be at most 500 characters').regex(PLAIN_TEXT, 'must be plain text'),
+  yieldsToPair: true,
+};
+
+export const batch: Arg<string | undefined> = {
+  ...optional(word('Machines at a time, such as 2 or 25%')),
+  schema: batchSize,
   yieldsToPair: true,
 };
 

@@ -115,7 +115,16 @@ export class Job {
   show(
     changes: Pick<
       Partial<Run>,
-      'phase' | 'progress' | 'playing' | 'plan' | 'listedChanges' | 'brokers' | 'remedies' | 'newVersions' | 'commits'
+      | 'phase'
+      | 'progress'
+      | 'playing'
+      | 'plan'
+      | 'listedChanges'
+      | 'brokers'
+      | 'remedies'
+      | 'newVersions'
+      | 'commits'
+      | 'roll'
     >,
   ): void {
     if (changes.phase && changes.phase !== this.#phase?.name) {

@@ -16,6 +16,7 @@ import { planSummary } from './plan-summary.ts';
 import { playProgress, playReport } from './play-report.ts';
 import { playProposal, playRequest } from './play-request.ts';
 import { recovered } from './recovered.ts';
+import { roll } from './roll.ts';
 import { runStatus } from './status.ts';
 import { unstoredState } from './unstored-state.ts';
 import { warnings } from './warnings.ts';
@@ -158,6 +159,8 @@ export const run = z.object({
   commits: z.array(sourceCommit).optional(),
   /** The repairs that a heal proposes, and later their results. */
   remedies: z.array(remedy).optional(),
+  /** Set for a run with `batch=`. */
+  roll: roll.optional(),
   /** What a `play` is to be approved for, in place of a plan. */
   play: playProposal.optional(),
   /** Set when the plan is saved for approval, with what must still hold when it is applied. */

@@ -11,6 +11,7 @@ import { proposalBlocks } from '../../../features/play/views/proposal.ts';
 import { confirmedOutsideContent, unstoredStateBlocks } from '../../../features/recovery/views.ts';
 import { count, timeSpan } from '../../../lib/words.ts';
 import { listedChangeBlocks, planBlocks, planCounts } from '../../../pipeline/views/plan.ts';
+import { rollBlocks } from '../../../pipeline/views/roll.ts';
 import { previewContent } from '../../../pipeline/views/run-view.ts';
 import { hasFailedChecks, warningBlocks } from '../../../pipeline/views/warnings.ts';
 import type { Artifacts } from '../../../runs/artifacts.ts';
@@ -147,6 +148,7 @@ export function runCard(run: Run, now: number): Card {
       ...unstoredStateBlocks(run),
       ...(viewOf(run.request).showsCommits ? commitBlocks(run.commits) : []),
       ...reasonBlocks(run),
+      ...rollBlocks(run),
       ...cardContent.blocks,
       ...(isActive(run.status) ? [] : warningBlocks(run)),
       ...run.notes.flatMap(textBlocks),
