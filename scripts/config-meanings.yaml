@@ -90,7 +90,7 @@ brokers.NAME.settings: The cloud's own settings, as defaults for machines
 brokers.NAME.tags: Added to Muster's own, `muster` and `muster-deployment`
 brokers.NAME.sshKeys: People's public keys, put on the machines at [join-up](join-up.md)
 brokers.NAME.ssh: How a worker reaches the machines
-brokers.NAME.ssh.address: Which of a machine's addresses to use
+brokers.NAME.ssh.address: Which of a machine's addresses to use. With `runner` it is none, and SSH goes through a connection that the machine makes
 brokers.NAME.ssh.port: The machines' SSH port
 brokers.NAME.ssh.user: Who logs in. Without it, the cloud's login user
 brokers.NAME.ssh.bastion: A host to jump through

@@ -148,7 +148,11 @@ export function cardStories(story) {
     'autocomplete offers what exists, to those who may use it',
     async ({ chat, users, name }) => {
       expect(await chat.autocomplete(users.dev, 'drift check', 'name', name('w'))).toEqual([name('web')]);
-      expect(await chat.autocomplete(users.dev, 'create', 'broker', 'loc')).toEqual(['local', 'local-cloud-init', 'local-runner']);
+      expect(await chat.autocomplete(users.dev, 'create', 'broker', 'loc')).toEqual([
+        'local',
+        'local-cloud-init',
+        'local-runner',
+      ]);
       expect(await chat.autocomplete(users.dev, 'play', 'playbook', 'mo')).toEqual(['motd']);
       expect(await chat.autocomplete(users.dev, 'create', 'profile', 'web,sl')).toEqual(['web,slow']);
       expect(await chat.autocomplete(users.guest, 'destroy', 'name', '')).toEqual([]);
