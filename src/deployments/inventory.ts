@@ -31,6 +31,8 @@ const connectionOf = ({ machine, login, sshConfig }: InventoryHost): Variables =
     ansible_host: login.host,
     ansible_port: login.access.port,
     ansible_user: login.access.user,
+    // Ansible's reconnection would run a task again after a cut.
+    ...(login.runner && { ansible_ssh_retries: 0 }),
     ...(login.access.password === undefined
       ? { ansible_ssh_private_key_file: keyFileOf(dirname(sshConfig), login.access.privateKey) }
       : { ansible_password: login.access.password }),

@@ -12,6 +12,7 @@ import { contentsFor } from '../jobs/vendor.ts';
 import { shortDigest } from '../lib/digest.ts';
 import { UserError } from '../lib/user-error.ts';
 import { destroyStepsFor } from '../provisioning/destroy-steps.ts';
+import { refuseLockout } from '../provisioning/join/by-runner.ts';
 import { freshUserData, saveTokenHashes } from '../provisioning/join/tokens.ts';
 import { type SavedPlan, unpackPlan } from '../runs/artifacts.ts';
 import { traitsOf } from '../runs/kinds.ts';
@@ -93,6 +94,7 @@ async function plan(job: Job, goalOf: (job: Job) => Promise<Goal>, after: AfterA
   await requireAllowed(job, proposalFor(job, generation, known));
   await refuseNameClash(job, wanted);
   await requireSameAccounts(job, wanted);
+  await refuseLockout(job, wanted, deployment);
 
   const joins = goal.repeats?.joins;
   const { userData, tokens } = joins ? { ...joins, tokens: new Map(joins.tokens) } : await freshUserData(job, wanted);

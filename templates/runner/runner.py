@@ -173,12 +173,16 @@ class Stream:
                     written = 0
 
 
-async def serve(link, is_outdated):
+async def serve(link, is_outdated, report):
     """Returns when a newer runner has been installed and nothing is using this one."""
-    streams = {}
+    streams, is_reachable = {}, False
     try:
         while True:
             message = await asyncio.wait_for(link.receive(), SILENCE_SECONDS)
+            # Muster sends nothing until workers can reach this machine.
+            if not is_reachable:
+                is_reachable = True
+                report("connected")
             if message is None:
                 if is_outdated() and not streams:
                     return
@@ -196,13 +200,17 @@ async def serve(link, is_outdated):
 
 def read(path):
     with contextlib.suppress(OSError), open(path) as file:
-        return file.read()
+        return file.read().strip()
+
+
+def is_copy():
+    """A disk image of a machine contains its credential. A machine that was made from the image must not use it."""
+    installed_on, running_on = read(f"{__file__}.instance"), read("/var/lib/cloud/data/instance-id")
+    return installed_on and running_on and installed_on != running_on
 
 
 async def main():
     installed = os.stat(__file__).st_mtime_ns
-    # A disk image of this machine contains its credential. A machine made from the image must not use it.
-    is_copy = (read(f"{__file__}.instance") or "").strip() != (read("/var/lib/cloud/data/instance-id") or "").strip()
     status = open(f"{__file__}.status", "w")
     with contextlib.suppress(OSError):
         os.setgroups([])
@@ -224,11 +232,10 @@ async def main():
     while not is_outdated():
         link, began = WebSocket(), time.monotonic()
         try:
-            if is_copy:
+            if is_copy():
                 raise OSError("its credential is another machine's")
             await asyncio.wait_for(link.connect(), 3 * CONNECT_SECONDS)
-            report("connected")
-            await serve(link, is_outdated)
+            await serve(link, is_outdated, report)
             break
         except (EOFError, asyncio.TimeoutError):
             report("the connection was closed or went silent")

@@ -7,6 +7,7 @@ import { type Check, type CheckGroup, failure } from './check.ts';
 import { examineFiles, examineRoles } from './files.ts';
 import { examineJoin } from './join.ts';
 import { examineMemory } from './memory.ts';
+import { examineBash } from './runners.ts';
 import { examineStore } from './store.ts';
 import { examineNode, examineTools } from './tools.ts';
 
@@ -18,7 +19,7 @@ const BOT_CHECKS: CheckGroup[] = [
     config.platforms.discord ? (await import('./discord.ts')).examineDiscord(config, config.platforms.discord) : [],
   examineJoin,
 ];
-const WORKER_CHECKS: CheckGroup[] = [examineTools, examineMemory, examineBrokers, examineAwx];
+const WORKER_CHECKS: CheckGroup[] = [examineTools, examineBash, examineMemory, examineBrokers, examineAwx];
 
 export async function doctor(configFile: string, { role, json }: { role: Role; json?: boolean }): Promise<void> {
   // The report already warns about an old Node. The AWS SDK would repeat the warning during a broker's check.

@@ -7,6 +7,7 @@ import { connectStore, LONG_REDIS_TIMEOUT_MS } from '../../store/open-store.ts';
 import type { Store } from '../../store/store.ts';
 import { withOwnRedis } from '../own-redis/own-redis.ts';
 import { type Check, type CheckGroup, type CheckResult, check, failure, ok, skipped, warning } from './check.ts';
+import { checkChannels, hasRunners } from './runners.ts';
 
 export const examineStore: CheckGroup = async (config) => {
   const key = await check('Encryption key', () => {
@@ -29,6 +30,7 @@ async function examineRedis(config: Config): Promise<Check[]> {
     return [
       { name: 'Redis', ...ok(`${which} answers, and ${marker ? 'the key decrypts its data' : 'has no data yet'}`) },
       await check('Persistence', () => persistenceOf(store, config)),
+      ...(hasRunners(config) ? [await checkChannels(store)] : []),
     ];
   } finally {
     store.close();

@@ -13,6 +13,13 @@ const heartbeat = z.object({
 });
 export type Heartbeat = z.infer<typeof heartbeat>;
 
+const MISSED_BEATS = 3;
+/** A heartbeat's own call takes time too. */
+const BEAT_SLACK_MS = 5000;
+
+export const isSilent = (quietMs: number, heartbeatMs: number): boolean =>
+  quietMs > MISSED_BEATS * heartbeatMs + BEAT_SLACK_MS;
+
 /** Heartbeats by machine name. They are kept outside the deployment's record, so they cause no write conflicts. */
 export class Heartbeats extends Records<Heartbeat> {
   constructor(store: Store) {

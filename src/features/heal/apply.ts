@@ -8,6 +8,7 @@ import { messageOf, UserError } from '../../lib/user-error.ts';
 import { count } from '../../lib/words.ts';
 import { addressNotes, recordAddresses } from '../../pipeline/addresses.ts';
 import { configureMachines } from '../../provisioning/configure.ts';
+import { awaitingRunner } from '../../provisioning/join/by-runner.ts';
 import { joinMachines } from '../../provisioning/join/join.ts';
 import { remediesOf } from '../../provisioning/remedies.ts';
 import type { Revision } from '../../stacks/revision.ts';
@@ -32,9 +33,11 @@ export async function applyRepairs(job: BegunJob, revision: Revision): Promise<J
   await addNotes(job, addressNotes(before, (await job.deployment()).machines));
 
   const booting = stopped.filter((machine) => !startErrors.has(machine.name) && needsLogin(revision, machine));
+  const rejoining = due(machinesDue(remedies, 'join'));
+  const calling = await awaitingRunner(job, revision, await job.deployment(), rejoining);
   const refusals = await Promise.all([
     tryLogins(job, revision, booting, Infinity),
-    tryLogins(job, revision, due(machinesDue(remedies, 'join')), REJOIN_WAIT_MS),
+    tryLogins(job, revision, rejoining.filter((machine) => !calling.includes(machine)), REJOIN_WAIT_MS),
   ]);
   const isOut = (name: string) => [startErrors, ...refusals].some((reasons) => reasons.has(name));
   job.show({ remedies: remedies.map((each) => ({ ...each, beyondReach: isOut(each.machine) })) });

@@ -2,17 +2,18 @@ import { mkdtemp } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Instance } from '../../clouds/api/api.ts';
 import type { Deployment } from '../../deployments/deployment.ts';
-import { Heartbeats } from '../../deployments/machines/heartbeats.ts';
+import { Heartbeats, isSilent } from '../../deployments/machines/heartbeats.ts';
 import type { Machine } from '../../deployments/machines/machines.ts';
 import type { Remedy } from '../../deployments/remedies.ts';
 import type { Job } from '../../jobs/job.ts';
 import { cloudWith, instanceOf, listClusterClouds } from '../../jobs/live-cloud.ts';
+import { usesRunner } from '../../provisioning/join/by-runner.ts';
 import { awaitHosts, describeHosts } from '../../provisioning/playbooks/hosts.ts';
 import { machineNames } from '../../stacks/cluster/overrides.ts';
 import { clustersOf, isStack } from '../../stacks/parts.ts';
 import type { Revision } from '../../stacks/revision.ts';
 import { machinesOf, type PinnedStep } from '../../stacks/steps/step-list.ts';
-import { isSilent, type MachineHealth, planRepairs } from './faults.ts';
+import { type MachineHealth, planRepairs } from './faults.ts';
 
 /** Logins are retried for this long, because one dropped connection is not a fault. */
 const LOGIN_WAIT_MS = 2000;
@@ -79,6 +80,7 @@ const playsFor = (revision: Revision, { node = '' }: Machine) =>
  * own module created, may not be meant to accept a worker's login.
  */
 export function needsLogin(revision: Revision, machine: Machine): boolean {
+  if (usesRunner(revision, machine)) return true;
   if (!machine.foreign && !(machine.joined && machine.joinedBy === 'cloud-init')) return true;
   const byUsualLogin = ({ action, connection: { user, port, key, password, bastion } }: PinnedStep) =>
     action.kind !== 'local' && !(user || port || key || password || bastion);

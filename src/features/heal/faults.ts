@@ -2,13 +2,6 @@ import { isUnjoined, type Machine } from '../../deployments/machines/machines.ts
 import { leftAlone, type MachineFault, type Remedy, type Repair } from '../../deployments/remedies.ts';
 import { timeSpan } from '../../lib/words.ts';
 
-const MISSED_BEATS = 3;
-/** A heartbeat's own call takes time too. */
-const BEAT_SLACK_MS = 5000;
-
-export const isSilent = (quietMs: number, heartbeatMs: number): boolean =>
-  quietMs > MISSED_BEATS * heartbeatMs + BEAT_SLACK_MS;
-
 /** The observed health of one machine. Whatever could not be checked is left out. */
 export interface MachineHealth {
   machine: Machine;

@@ -1,4 +1,3 @@
-import { randomBytes } from 'node:crypto';
 import type { WebSocket } from 'ws';
 import {
   decodeFrame,
@@ -18,7 +17,6 @@ const MOST_PUBLISHING = 16;
 
 /** Passes frames between one runner's WebSocket and Redis. The machine can write only to streams that were opened to it. */
 export class RunnerRelay {
-  readonly #id = randomBytes(8).toString('hex');
   /** The open streams, each with the number of checks since its worker's last frame. */
   readonly #streams = new Map<string, number>();
   #silentChecks = 0;
@@ -38,11 +36,13 @@ export class RunnerRelay {
     socket.on('error', () => this.close()).on('close', () => this.close());
   }
 
+  /** Ends the machine's earlier connection, on any bot, and takes its place. */
   async start(): Promise<void> {
     const channel = runnerChannel(this.runnerId);
+    await this.channels.publish(channel, encodeFrame(FRAME.connected, ''));
     this.#unsubscribe = await this.channels.subscribe(channel, (bytes) => this.#fromRedis(bytes));
     if (this.#isClosed) this.#unsubscribe();
-    else await this.channels.publish(channel, encodeFrame(FRAME.connected, this.#id));
+    else this.socket.ping();
   }
 
   /** The ping also keeps proxies from closing an idle connection. */
@@ -68,7 +68,7 @@ export class RunnerRelay {
     if (!frame) return;
     const { kind, stream } = frame;
     if (kind === FRAME.connected) {
-      if (stream !== this.#id) this.close();
+      this.close();
     } else if (kind === FRAME.open || this.#streams.has(stream)) {
       if (kind === FRAME.close) this.#streams.delete(stream);
       else this.#streams.set(stream, 0);

@@ -1,5 +1,5 @@
 import type { Deployment } from '../../deployments/deployment.ts';
-import { joinDigest, joinMethodOf } from '../../deployments/machines/join-script.ts';
+import { hasRunner, joinDigest, joinMethodOf } from '../../deployments/machines/join-script.ts';
 import type { Machine } from '../../deployments/machines/machines.ts';
 import { hasValidJoinToken } from '../../deployments/machines/pending-joins.ts';
 import { sshLine } from '../../deployments/machines/ssh-access.ts';
@@ -16,6 +16,7 @@ import { forgetFailedRepairs, isGivenUp, remedyFor } from '../remedies.ts';
 import { tagJoinedInMist } from '../tag-in-mist.ts';
 import { joinByAnsible } from './by-ansible.ts';
 import { awaitCloudInitJoins } from './by-cloud-init.ts';
+import { awaitingRunner, forgetJoins } from './by-runner.ts';
 
 interface JoinOptions {
   /** Log in over SSH, and do not wait for any machine to call in. */
@@ -67,11 +68,15 @@ export async function joinMachines(
   const isIncluded = (machine: Machine) => !repairedOnly || (remedyFor(job, machine) && !isGivenUp(job, machine));
   const due = machinesToJoin(job, revision, own).filter(isIncluded);
 
+  const unconnected = await awaitingRunner(job, revision, deployment, due);
+  await forgetJoins(job, unconnected.filter(isCurrent));
   const willCall = (machine: Machine) => {
+    if (unconnected.includes(machine)) return true;
     const cluster = clusterWith(revision, machine.name);
     if (overSsh || rejoins(job, machine) || !cluster || joinMethodOf(config(), cluster) !== 'cloud-init') return false;
     return (
       machine.joinedBy === 'cloud-init' ||
+      (machine.joined && hasRunner(cluster)) ||
       (!machine.joinError && hasValidJoinToken(deployment.invitations, machine, now()))
     );
   };

@@ -3,7 +3,7 @@ import type { Block } from '../../../cards/card.ts';
 import { rowSummary } from '../../../cards/narrow.ts';
 import { isUnjoined, type Machine, type Taint } from '../../../deployments/machines/machines.ts';
 import { timeSpan } from '../../../lib/words.ts';
-import { isSilent } from '../../heal/faults.ts';
+import { isSilent } from '../../../deployments/machines/heartbeats.ts';
 
 const COLUMNS = ['Machine', 'Public', 'Private', 'Zone', 'Size', 'Joined'];
 
