@@ -1,6 +1,7 @@
+import { hostname } from 'node:os';
 import { unfinishedWorkOf } from '../deployments/condition.ts';
 import type { Job, JobResult } from '../jobs/job.ts';
-import { Refusal, UserError } from '../lib/user-error.ts';
+import { errorCodeOf, Refusal, UserError } from '../lib/user-error.ts';
 import { randomId } from '../lib/words.ts';
 import { withLateJoins } from '../runs/late-joins.ts';
 import type { Run } from '../runs/run.ts';
@@ -46,6 +47,10 @@ function resultOfError(job: Job, error: Error): JobResult {
     // A refused run has changed nothing.
     const isRefused = error instanceof Refusal && job.effects.list().length === 0;
     return { status: isRefused ? 'refused' : 'failed', outcome };
+  }
+  if (errorCodeOf(error) === 'ENOSPC') {
+    const problem = `The disk of the worker on ${hostname()} is full.`;
+    return { status: 'failed', outcome: { problem, nextStep: 'Ask an admin to free some space there.' } };
   }
   const reference = randomId(8);
   job.worker.log.error(

@@ -1,6 +1,7 @@
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
+import { execa } from 'execa';
 import { expect, test } from 'vitest';
 import { writeInto } from '../features/lifecycle/stacks/support.ts';
 import { addCloud, stopAll, wrapEngine } from '../safety/support.ts';
@@ -45,10 +46,12 @@ test('an encrypted OpenTofu state is refused before any change, unless a backend
   site.edit(({ brokers }) => {
     brokers.bucket = withStateInBucket(structuredClone(brokers.aws), site.info.awsEndpoint);
   });
+  addCloud(site, 'keyed', '', { broker: { env: { TF_ENCRYPTION: 'state { enforced = true }' } } });
   await site.worker({ terraform: { engine: 'opentofu' } });
   const { text } = await site.expectSaid('deploy sealed stack=sealed broker=aws', 'refused');
   expect(text).toContain('the encryption block of its root');
   expect(existsSync(mark)).toBe(false);
+  expect((await site.expectSaid('create keyed broker=keyed', 'refused')).text).toContain("the broker's TF_ENCRYPTION");
 
   await createBucket(site.info);
   await site.expectSaid('deploy sealed stack=sealed broker=bucket', 'succeeded');
@@ -73,6 +76,31 @@ test.each([
   );
   expect(site.workFolders()).toEqual([]);
   expect((await site.expectSaid(`recover ${name}`, 'succeeded')).text).toContain('Nothing had to be imported');
+});
+
+test('a disk that fills during an apply loses nothing, and the next run names the cause', async (context) => {
+  const disk = join(site.dir, 'disk-small');
+  mkdirSync(disk);
+  const { failed } = await execa('mount', ['-t', 'tmpfs', '-o', 'size=4m', 'tmpfs', disk], { reject: false });
+  context.skip(failed, 'mounting a small disk needs root');
+  context.onTestFinished(() => execa('umount', ['--lazy', disk]));
+  const fill = () => expect(() => writeFileSync(join(disk, 'filler'), Buffer.alloc(5e6))).toThrow('ENOSPC');
+  await site.worker({ disk: 'small', terraform: { engine: 'opentofu' } });
+  const hold = site.hold('full-1');
+  const run = await site.begin('create full count=3');
+  await hold.reached();
+  fill();
+  hold.release();
+  expect((await site.outcome(run)).text).toContain('It could not save its state');
+  await site.expectInStep('full', ['full-1', 'full-2', 'full-3']);
+
+  await eventually(() => expect(site.workFolders('small')).toEqual([]));
+  fill();
+  expect((await site.expectSaid('recover full', 'failed')).text).toContain(
+    `The disk of the worker on ${hostname()} is full`,
+  );
+  rmSync(join(disk, 'filler'));
+  await site.expectSaid('recover full', 'succeeded');
 });
 
 test('a state that is cut short outlives restarts, retention and recover, and is stored once it is repaired', async () => {

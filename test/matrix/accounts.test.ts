@@ -50,6 +50,15 @@ describe('on the local cloud', () => {
     setQuick('off');
   });
 
+  test("a resize that erases the local disk of a stack's machine waits", async () => {
+    const write = (size) =>
+      writeInto(muster.dir, { 'stacks/cache/stack.yaml': `nodes: { app: { cluster: { size: ${size} } } }` });
+    write('local.ssd');
+    await muster.expectSaid('deploy cache stack=cache', 'succeeded');
+    write('small');
+    await waitsBecause(muster, 'deploy cache', /a stop erases the local disk of cache-app-1/);
+  });
+
   test('a stop, a resize and a revert that erase a local disk wait, and a protected deployment refuses them', async () => {
     const loss = /a stop erases the local disk of web-1/;
     await waitsBecause(muster, 'update web size=small', loss);
