@@ -1,16 +1,16 @@
 import { TITLE } from '../engines/hcp/errors.ts';
 import { engineText } from '../engines/terraform/engine.ts';
+import { lockedIn } from '../engines/terraform/provider-cache.ts';
 import type { Job } from '../jobs/job.ts';
 import { addNotes } from '../jobs/notes.ts';
 import { Refusal } from '../lib/user-error.ts';
 import type { Revision } from '../stacks/revision.ts';
 
-const LOCKED_PROVIDER = /^provider\s+"([^"]+)"\s*\{[^}]*?^\s*version\s*=\s*"([^"]+)"/gm;
 const PUBLIC_REGISTRY = /^registry\.(terraform\.io|opentofu\.org)\//;
 
-function versionsIn({ engine, hcp, providerLock = '' }: Revision): Map<string, string> {
-  const providers = [...providerLock.matchAll(LOCKED_PROVIDER)].map(
-    ([, address = '', version = '']) => [address.replace(PUBLIC_REGISTRY, ''), version] as const,
+function versionsIn({ engine, hcp, providerLock }: Revision): Map<string, string> {
+  const providers = lockedIn(providerLock).map(
+    ({ address, version }) => [address.replace(PUBLIC_REGISTRY, ''), version] as const,
   );
   // A worker's engine does not make the plans of HCP Terraform.
   return new Map([...(engine && !hcp ? [['engine', engineText(engine)] as const] : []), ...providers]);

@@ -1,6 +1,7 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
 import { readTextFile } from '../../config/files/text-file.ts';
+import { isAutoLoaded, isVariableFile } from '../../engines/terraform/variable-files.ts';
 import { isWithin } from '../../stacks/sources/paths.ts';
 import type { Repository } from './repository.ts';
 import type { RootFolder } from './roots.ts';
@@ -20,8 +21,6 @@ export interface Environment {
   problem?: string;
 }
 
-const VARIABLE_FILE = /\.tfvars(\.json)?$/;
-const LOADED_BY_TERRAFORM = /^(terraform|[^/]*\.auto)\.tfvars(\.json)?$/;
 const BACKEND_FILE = /\.tfbackend$|backend.*\.(hcl|conf|config|tfvars)$/;
 const SAMPLE_FILE = /\b(example|sample|template)s?\b/;
 /** Words in a file's path that do not name an environment. */
@@ -42,9 +41,7 @@ const environmentOf = (file: string): string =>
 export function environmentsOf(root: RootFolder, repository: Repository): Environment[] {
   const own = filesOf(root, repository).filter((file) => !SAMPLE_FILE.test(file));
   const backendFiles = root.contract.backend ? own.filter((file) => BACKEND_FILE.test(file)) : [];
-  const varFiles = own.filter(
-    (file) => VARIABLE_FILE.test(file) && !BACKEND_FILE.test(file) && !LOADED_BY_TERRAFORM.test(file),
-  );
+  const varFiles = own.filter((file) => isVariableFile(file) && !BACKEND_FILE.test(file) && !isAutoLoaded(file));
   const filesFor = (name: string, files: string[]) =>
     [...new Set(['', name])].flatMap((each) => files.filter((file) => environmentOf(file) === each));
 
@@ -97,5 +94,5 @@ function workspacesInClone({ path }: RootFolder, { clone }: Repository): string[
 /** The variable files that Terraform would read in the clone, but that git does not have. */
 export function uncommittedVariableFiles({ path }: RootFolder, { clone, files }: Repository): string[] {
   const names = clone && existsSync(join(clone, path)) ? readdirSync(join(clone, path)) : [];
-  return names.filter((name) => LOADED_BY_TERRAFORM.test(name) && !files.includes(join(path, name)));
+  return names.filter((name) => isAutoLoaded(name) && !files.includes(join(path, name)));
 }

@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
 import type { History } from '../../engines/git/history.ts';
+import { isAutoLoaded, isVariableFile } from '../../engines/terraform/variable-files.ts';
 import { UserError } from '../../lib/user-error.ts';
 import type { GitSource } from '../../stacks/sources/commits.ts';
 
@@ -13,7 +14,7 @@ export interface Layout {
 
 const RELATIVE_PATH = `\\.\\./[^][:space:]"'$*{}(),:;]*[$*{]?|["/]\\.\\."`;
 const TERRAFORM_FILE = /\.(tf|tofu|tfvars)(\.json)?$|\.terraform\.lock\.hcl$/;
-const VARIABLE_FILE = /(?<!\.auto|(^|\/)terraform)\.tfvars(\.json)?$/;
+const needsVarFile = (path: string) => isVariableFile(path) && !isAutoLoaded(posix.basename(path));
 
 /** Git puts a name with a quote or a control character in quotes. */
 const unquoted = (name: string) => name.replace(/^"|"$/g, '');
@@ -80,7 +81,7 @@ export function touches(
   const projects = source.playbooks.map((playbook) => projectOf(playbook, layout));
   return (
     // Terraform reads another environment's variable file only if it is told to.
-    isTouched(source.terraform, (file) => !VARIABLE_FILE.test(file) || source.terraform.includes(file)) ||
+    isTouched(source.terraform, (file) => !needsVarFile(file) || source.terraform.includes(file)) ||
     isTouched(projects, (file) => !TERRAFORM_FILE.test(file) && !file.endsWith('.md'))
   );
 }

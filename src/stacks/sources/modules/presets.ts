@@ -1,4 +1,5 @@
 import { readdir } from 'node:fs/promises';
+import { isAutoLoaded } from '../../../engines/terraform/variable-files.ts';
 import { isContainer } from '../../../lib/json.ts';
 import { mapValues } from '../../../lib/objects.ts';
 import { mapStrings } from '../../references.ts';
@@ -6,10 +7,11 @@ import type { ModuleContract } from './contract.ts';
 import { type HclBody, readBody } from './module-files.ts';
 
 /** Returns the .tfvars files that Terraform loads automatically, in its order. The last to set a variable wins. */
-const variableFilesIn = (names: string[]): string[] => [
-  ...['terraform.tfvars', 'terraform.tfvars.json'].filter((name) => names.includes(name)),
-  ...names.filter((name) => /\.auto\.tfvars(\.json)?$/.test(name)).sort(),
-];
+const variableFilesIn = (names: string[]): string[] =>
+  names
+    .filter(isAutoLoaded)
+    .sort()
+    .sort((a, b) => Number(a.includes('.auto.')) - Number(b.includes('.auto.')));
 
 /** Whether a value was parsed exactly. The HCL parser returns an expression as `${…}`, and rounds a long number. */
 function isExact(value: unknown, isJson: boolean): boolean {
