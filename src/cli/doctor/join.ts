@@ -1,5 +1,8 @@
 import type { RequestListener } from 'node:http';
+import { once } from 'node:events';
+import { text } from 'node:stream/consumers';
 import { request } from 'undici';
+import { WebSocket } from 'ws';
 import type { Config } from '../../config/config.ts';
 import { isLoopback } from '../../config/loopback.ts';
 import { type JoinSettings, readText } from '../../config/sections/join.ts';
@@ -10,8 +13,6 @@ import { checkTls, JOIN_ENDPOINT, joinAddressOf, listenProblem } from '../../pro
 import { NOT_FOUND, REFUSED, rawReply } from '../../provisioning/endpoint/replies.ts';
 import { CHECK_TIMEOUT_MS, type CheckGroup, check, ok, skipped, warning } from './check.ts';
 import { hasRunners } from './runners.ts';
-
-const WEBSOCKET = { 'sec-websocket-version': '13', 'sec-websocket-key': Buffer.alloc(16).toString('base64') };
 
 export const examineJoin: CheckGroup = async (config) => [
   await check('Join address', async () => {
@@ -42,21 +43,26 @@ async function listenIfFree(address: Address): Promise<Listener | undefined> {
 async function call(config: Config, { url, ca, port }: JoinSettings): Promise<void> {
   const remedy = `Check that join.url reaches port ${port} of the bot, with a certificate that machines trust or that is in join.ca.`;
   const dispatcher = createDispatcher({ tls: { ca: ca && readText(config.folder, ca) } });
-  const options = { dispatcher, signal: AbortSignal.timeout(CHECK_TIMEOUT_MS) };
   try {
-    const { statusCode, body } = await request(`${url}/join/doctor`, options);
+    const { statusCode, body } = await request(`${url}/join/doctor`, {
+ dispatcher, signal: AbortSignal.timeout(CHECK_TIMEOUT_MS) });
     if ((await body.text()) !== NOT_FOUND.text)
       throw new UserError(`${url} answers with HTTP ${statusCode}, but not as Muster does.`, remedy);
-    if (!hasRunners(config)) return;
-    const upgrade = await request(`${url}/join/doctor-1/runner`, { ...options, upgrade: 'websocket', headers: WEBSOCKET });
-    if ((await upgrade.body.text()) !== REFUSED.text)
-      throw new UserError(
-        `A WebSocket to ${url} does not reach Muster (HTTP ${upgrade.statusCode}), so no runner can connect.`,
-        'Let every proxy and load balancer on the way pass the Upgrade and Connection headers.',
-      );
+    if (hasRunners(config)) await callAsRunner(url, ca && readText(config.folder, ca));
   } catch (error) {
     throw error instanceof UserError ? error : new UserError(`${url} cannot be reached (${messageOf(error)}).`, remedy);
   } finally {
     await dispatcher.destroy();
   }
+}
+
+/** Only a request that is still a WebSocket's when it arrives is refused for its missing token. */
+async function callAsRunner(url: string, ca: string | undefined): Promise<void> {
+  const socket = new WebSocket(`${url}/join/doctor-1/runner`, { ca, handshakeTimeout: CHECK_TIMEOUT_MS });
+  const [, response] = await once(socket, 'unexpected-response');
+  if ((await text(response)) === REFUSED.text) return;
+  throw new UserError(
+    `A WebSocket to ${url} does not reach Muster (HTTP ${response.statusCode}), so no runner can connect.`,
+    'Let every proxy and load balancer on the way pass the Upgrade and Connection headers.',
+  );
 }

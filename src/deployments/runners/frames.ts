@@ -11,7 +11,7 @@ export const FRAME = {
   ack: 3,
   /** The payload may give a reason. */
   close: 4,
-  /** Between bots: the machine has a new connection. */
+  /** Between bots: the machine has a new connection, whose id is in place of the stream's. */
   connected: 5,
 } as const;
 

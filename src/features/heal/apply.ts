@@ -37,7 +37,12 @@ export async function applyRepairs(job: BegunJob, revision: Revision): Promise<J
   const calling = await awaitingRunner(job, revision, await job.deployment(), rejoining);
   const refusals = await Promise.all([
     tryLogins(job, revision, booting, Infinity),
-    tryLogins(job, revision, rejoining.filter((machine) => !calling.includes(machine)), REJOIN_WAIT_MS),
+    tryLogins(
+      job,
+      revision,
+      rejoining.filter((machine) => !calling.includes(machine)),
+      REJOIN_WAIT_MS,
+    ),
   ]);
   const isOut = (name: string) => [startErrors, ...refusals].some((reasons) => reasons.has(name));
   job.show({ remedies: remedies.map((each) => ({ ...each, beyondReach: isOut(each.machine) })) });

@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import type { WebSocket } from 'ws';
 import {
   decodeFrame,
@@ -17,6 +18,7 @@ const MOST_PUBLISHING = 16;
 
 /** Passes frames between one runner's WebSocket and Redis. The machine can write only to streams that were opened to it. */
 export class RunnerRelay {
+  readonly #id = randomBytes(8).toString('hex');
   /** The open streams, each with the number of checks since its worker's last frame. */
   readonly #streams = new Map<string, number>();
   #silentChecks = 0;
@@ -39,7 +41,7 @@ export class RunnerRelay {
   /** Ends the machine's earlier connection, on any bot, and takes its place. */
   async start(): Promise<void> {
     const channel = runnerChannel(this.runnerId);
-    await this.channels.publish(channel, encodeFrame(FRAME.connected, ''));
+    await this.channels.publish(channel, encodeFrame(FRAME.connected, this.#id));
     this.#unsubscribe = await this.channels.subscribe(channel, (bytes) => this.#fromRedis(bytes));
     if (this.#isClosed) this.#unsubscribe();
     else this.socket.ping();
@@ -68,7 +70,7 @@ export class RunnerRelay {
     if (!frame) return;
     const { kind, stream } = frame;
     if (kind === FRAME.connected) {
-      this.close();
+      if (stream !== this.#id) this.close();
     } else if (kind === FRAME.open || this.#streams.has(stream)) {
       if (kind === FRAME.close) this.#streams.delete(stream);
       else this.#streams.set(stream, 0);

@@ -33,7 +33,9 @@ export async function awaitingRunner(job: Job, revision: Revision, deployment: D
   const { runners, now } = job.services;
   const own = machines.filter((machine) => usesRunner(revision, machine));
   const beating = await withHeartbeat(job, own);
-  const calling = own.filter((each) => beating.includes(each) || hasValidJoinToken(deployment.invitations, each, now()));
+  const calling = own.filter(
+    (each) => beating.includes(each) || hasValidJoinToken(deployment.invitations, each, now()),
+  );
   const connected = await job.retryWhileDown(() =>
     Promise.all(calling.map((machine) => runners.isConnected(runnerIdOf(machine)))),
   );

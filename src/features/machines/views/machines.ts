@@ -1,9 +1,9 @@
 import { listBlocks } from '../../../cards/blocks.ts';
 import type { Block } from '../../../cards/card.ts';
 import { rowSummary } from '../../../cards/narrow.ts';
+import { isSilent } from '../../../deployments/machines/heartbeats.ts';
 import { isUnjoined, type Machine, type Taint } from '../../../deployments/machines/machines.ts';
 import { timeSpan } from '../../../lib/words.ts';
-import { isSilent } from '../../../deployments/machines/heartbeats.ts';
 
 const COLUMNS = ['Machine', 'Public', 'Private', 'Zone', 'Size', 'Joined'];
 

@@ -1,0 +1,161 @@
+// Real runners on the sandbox's machines, which reach two bots through a TLS load balancer. The worker is a third process.
+import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { connect } from 'node:net';
+import { join } from 'node:path';
+import { execa } from 'execa';
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { parse, stringify } from 'yaml';
+import { generateKeyPair } from '../../../src/engines/ssh/key-pair.ts';
+import { localMachines } from '../../../src/sandbox/local-cloud.ts';
+import { fileOn } from '../../features/play/disks.ts';
+import { until } from '../../provisioning/steps/support.ts';
+import { eventually, install } from '../../support/installation.ts';
+import { freePort } from '../../support/slack/loopback.ts';
+import { startLoadBalancer } from './load-balancer.ts';
+
+let muster: Awaited<ReturnType<typeof install>>;
+let balancer: Awaited<ReturnType<typeof startLoadBalancer>>;
+let bots: Awaited<ReturnType<typeof muster.serve>>[];
+
+const ssh = (machine, command, options?) => muster.cli(['ssh', machine, '--', command], options);
+const expectReachable = async (machine) => expect(await ssh(machine, 'uname -n')).toMatchObject({ stdout: machine });
+const sees = (words) => eventually(async () => expect(JSON.stringify(await muster.messages())).toContain(words));
+
+beforeAll(async () => {
+  muster = await install({ roles: ['worker'] });
+  balancer = await startLoadBalancer(muster.dir);
+  balancer.ports = [muster.services.config().join.port, await freePort()];
+  muster.edit((settings) => {
+    const { brokers, profiles } = settings;
+    settings.join = { ...settings.join, url: balancer.url, ca: balancer.ca, heartbeat: '2s' };
+    settings.defaultBroker = 'local-runner';
+    brokers.moving = structuredClone(brokers.local);
+    profiles.stepped = { steps: [{ remote: { inline: ['echo ran >/srv/step'] } }] };
+    profiles.waiting = { steps: [{ retries: 2, remote: { inline: [`echo ran >>/srv/tries; ${until('/srv/go')}`] } }] };
+  });
+  const second = parse(readFileSync(muster.info.config, 'utf8'));
+  second.join.port = balancer.ports[1];
+  writeFileSync(join(muster.dir, 'second.yaml'), stringify(second));
+  bots = await Promise.all([
+    muster.serve('bot'),
+    muster.serve('bot', { MUSTER_CONFIG: join(muster.dir, 'second.yaml') }),
+  ]);
+  await muster.expectSaid('create web count=2 profile=stepped', 'succeeded');
+});
+afterAll(async () => {
+  await muster?.stop();
+  balancer?.stop();
+});
+
+test.concurrent('steps, playbooks and Ansible by hand reach machines that have no SSH port', async () => {
+  const { port } = muster.services.config().brokers['local-runner'].ssh;
+  const { address } = localMachines(muster.dir).find(({ name }) => name === 'web-1');
+  await expect(once(connect(port, address), 'connect')).rejects.toThrow('ECONNREFUSED');
+  expect(await fileOn(muster, 'web-2', '/srv/step')).toContain('ran');
+
+  await muster.expectSaid('play web playbook=motd message=Hello', 'succeeded');
+  expect(await fileOn(muster, 'web-1', '/srv/motd')).toContain('Hello');
+
+  const { web, _meta } = JSON.parse((await muster.cli(['inventory'])).stdout);
+  const inventory = join(muster.dir, 'inventory.json');
+  writeFileSync(inventory, JSON.stringify({ all: { hosts: { 'web-1': _meta.hostvars['web-1'] } } }));
+  expect([web.hosts, _meta.hostvars['web-1'].ansible_host]).toEqual([['web-1', 'web-2'], address]);
+  const env = { ...muster.info.env, ANSIBLE_HOME: muster.dir, ANSIBLE_SSH_ARGS: '-C', LC_ALL: 'C.UTF-8' };
+  const { stdout } = await execa('ansible', ['-i', inventory, 'web-1', '-m', 'raw', '-a', 'cat /srv/motd'], { env });
+  expect(stdout).toContain('Hello');
+});
+
+test.concurrent('a large copy arrives whole in both directions', async () => {
+  const input = randomBytes(8_000_000);
+  const { stdout, exitCode } = await ssh('web-1', 'cat; exit 7', {
+    input,
+    encoding: 'buffer',
+    stripFinalNewline: false,
+  });
+  expect([exitCode, input.equals(stdout)]).toEqual([7, true]);
+});
+
+test.concurrent('a step whose connection is cut has an unknown result, and is not run again', async () => {
+  const { run } = await muster.say('create cut profile=waiting', { wait: false });
+  await eventually(async () => expect(await fileOn(muster, 'cut-1', '/srv/tries')).toContain('ran'));
+  balancer.open.get('cut-1').cut();
+  expect(await muster.outcome(run)).toMatchObject({ status: 'failed', text: expect.stringContaining('unknown') });
+  expect(await ssh('cut-1', 'cat /srv/tries')).toMatchObject({ stdout: 'ran' });
+});
+
+test.concurrent('a machine comes back when it is started, and heal restores a runner that was removed', async () => {
+  await muster.expectSaid('create db count=2', 'succeeded');
+  await muster.expectSaid('machine stop db-1', 'succeeded');
+  await eventually(() => expect(balancer.open.has('db-1')).toBe(false));
+  expect(await ssh('db-1', 'true')).toMatchObject({
+    exitCode: 255,
+    stderr: expect.stringContaining('Its runner is not connected'),
+  });
+  await muster.expectSaid('machine start db-1', 'succeeded');
+  await eventually(() => expectReachable('db-1'));
+
+  await ssh('db-2', 'rm /etc/muster/runner');
+  balancer.open.get('db-2')?.cut();
+  await eventually(() => expect(balancer.open.has('db-2')).toBe(false));
+  expect((await muster.expectSaid('heal db', 'succeeded')).text).toContain('Its runner is not connected');
+  await expectReachable('db-2');
+});
+
+test('a join-up through the runner keeps its own connection, and the host key stays pinned', async () => {
+  const { deployments, store } = muster.services;
+  const change = (changes) =>
+    store.transact(async (tx) => {
+      const web = await deployments.get('web', tx);
+      deployments.put(tx, { ...web, machines: [{ ...web.machines[0], ...changes }, web.machines[1]] });
+    });
+  const connection = balancer.open.get('web-1');
+  await change({ joinedWith: 'other keys' });
+  const { run } = await muster.expectSaid('join web', 'succeeded');
+  expect((await muster.services.runs.get(run)).effects).toMatchObject([{ kind: 'join' }]);
+  expect(balancer.open.get('web-1')).toBe(connection);
+
+  const [{ hostKey }] = (await deployments.get('web')).machines;
+  await change({ hostKey: generateKeyPair('other').publicKey });
+  expect((await ssh('web-1', 'true')).stderr).toContain('Host key verification failed');
+  await change({ hostKey });
+});
+
+test('a deployment moves to runners and back, and says so when a proxy or a silent machine is in the way', async () => {
+  const useBroker = (name) => muster.edit(({ brokers }) => Object.assign(brokers, { moving: brokers[name] }));
+  await muster.expectSaid('create old broker=moving', 'succeeded');
+  useBroker('local-runner');
+
+  await ssh('old-1', 'mv /etc/muster/heartbeat /srv/heartbeat && : >/etc/muster/heartbeat');
+  await eventually(async () => expect((await muster.say('machines old')).text).toContain('silent'));
+  expect((await muster.say('update old')).text).toContain('Muster would be locked out of old-1');
+  await ssh('old-1', 'mv /srv/heartbeat /etc/muster/heartbeat && sh /etc/muster/heartbeat');
+
+  balancer.passesWebSockets = false;
+  const { run } = await muster.say('update old', { wait: false });
+  expect((await muster.cli(['doctor', '--role', 'bot'])).stdout).toContain('so no runner can connect');
+  await sees('The runner cannot connect: HTTP 426');
+  balancer.passesWebSockets = true;
+  expect((await muster.outcome(run)).status).toBe('succeeded');
+  await expectReachable('old-1');
+  expect((await muster.cli(['doctor', '--role', 'bot'])).stdout).toMatch(/ok +Redis channels.*ok +Join address/s);
+
+  useBroker('local');
+  await muster.expectSaid('update old', 'succeeded');
+  expect(await ssh('old-1', 'ls /etc/muster')).toMatchObject({
+    exitCode: 0,
+    stdout: expect.not.stringContaining('runner'),
+  });
+});
+
+test('a command ends as a failure when its bot is killed, and runners return to a restarted bot', async () => {
+  const command = ssh('web-1', `touch /srv/begun; ${until('/srv/never')}`);
+  await eventually(async () => expect(await fileOn(muster, 'web-1', '/srv/begun')).toBe(''));
+  for (const bot of bots) bot.signal('SIGKILL');
+  expect((await command).exitCode).toBe(255);
+
+  // The load balancer still tries the other bot.
+  await muster.serve('bot');
+  for (const machine of ['web-1', 'web-2']) await eventually(() => expectReachable(machine));
+});
