@@ -37,6 +37,10 @@ const clusterRecord = z.object({
   id: z.string(),
   broker: z.string(),
   count: z.number(),
+  /** A stack's node has these three from its first apply by this release. */
+  module: z.string().optional(),
+  size: z.string().optional(),
+  region: z.string().optional(),
   watch: watch.optional(),
 });
 export type ClusterRecord = z.infer<typeof clusterRecord>;
@@ -104,8 +108,8 @@ export type Deployment = z.infer<typeof deployment>;
 
 /** Returns a stack's cluster nodes, or the single cluster of a deployment that is not a stack. */
 export function clusterRecordsOf(of: Deployment): ClusterRecord[] {
-  const { name, id, broker, spec, watch } = of;
-  return of.stack ? (of.clusters ?? []) : [{ name, id, broker, count: spec.count, watch }];
+  const { name, id, broker, spec, size, region, watch } = of;
+  return of.stack ? (of.clusters ?? []) : [{ name, id, broker, count: spec.count, size, region, watch }];
 }
 
 export const brokersOf = ({ broker, brokers = [] }: Pick<Deployment, 'broker' | 'brokers'>): string[] => [

@@ -20,6 +20,11 @@ import { scopeIn } from './drift/scan-scope.ts';
 import { type Machine, machinesIn } from './machines/machines.ts';
 import { healingWith } from './remedies.ts';
 
+const sizeAndRegionOf = ({ settings }: ClusterPart) => ({
+  size: settings.size?.toString(),
+  region: settings.region?.toString(),
+});
+
 /** The deployment as a revision says it is to be. */
 export function withRevision(before: Deployment, revision: Revision): Deployment {
   const pins = revision.routines
@@ -30,13 +35,11 @@ export function withRevision(before: Deployment, revision: Revision): Deployment
     });
   const intervals = clustersOf(revision).flatMap(({ heal }) => heal?.every ?? []);
   const of = { ...before, healing: healingWith(intervals, before.healing), pins, publicPorts: publicPortsOf(revision) };
-  if (!isStack(revision)) {
-    const { spec, settings } = revision;
-    return { ...of, spec, size: settings.size?.toString(), region: settings.region?.toString() };
-  }
-  const clusters = revision.clusters.map(({ node, name, id, broker = of.broker, spec }) => {
+  if (!isStack(revision)) return { ...of, spec: revision.spec, ...sizeAndRegionOf(revision) };
+  const clusters = revision.clusters.map((cluster) => {
+    const { node, name, id, module, broker = of.broker, spec } = cluster;
     const { watch } = of.clusters?.find((each) => each.id === id) ?? {};
-    return { node, name, id, broker, count: spec.count, watch };
+    return { node, name, id, broker, count: spec.count, module, ...sizeAndRegionOf(cluster), watch };
   });
   const spec = { count: clusters.reduce((sum, { count }) => sum + count, 0), profiles: [], settings: {} };
   const stateLocation = revision.root?.backend?.location;
