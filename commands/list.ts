@@ -2,9 +2,9 @@ import { defineCommand } from '../src/bot/command.ts';
 import { filterArgs } from '../src/bot/lists/filters.ts';
 import { page, pageOfDeployments } from '../src/bot/lists/paging.ts';
 import { listCard } from '../src/bot/views/list.ts';
-import { loadPrices } from '../src/clouds/prices.ts';
-import { recordedCost, totalOf } from '../src/deployments/cost.ts';
+import { billedMachines, estimateOf, totalOf } from '../src/deployments/cost.ts';
 import type { Deployment } from '../src/deployments/deployment.ts';
+import { currentPrices } from '../src/deployments/fetched-prices.ts';
 
 export const command = defineCommand({
   name: 'list',
@@ -15,8 +15,8 @@ export const command = defineCommand({
   async run({ page, ...filter }, context) {
     const { config, services } = context;
     const shown = await pageOfDeployments(context, page, filter);
-    const pricesOf = loadPrices(config);
-    const costOf = (deployment: Deployment) => recordedCost(deployment, pricesOf);
+    const prices = await currentPrices(services.store, config);
+    const costOf = (deployment: Deployment) => estimateOf(billedMachines(deployment, prices), prices);
 
     const deployments = shown.entries.map(({ name, broker, status, deployment }) => ({
       name,

@@ -3,7 +3,7 @@
 command: The root chat command, without its slash
 defaultBroker: For a `create` or `deploy` that names none, in a channel that has none. A sole broker is the default anyway
 secrets: What stacks name as `secrets.NAME`, and what a [secret input](stacks.md#secrets-and-sets-of-values) of that name takes
-prices: More [prices](lifetime-and-cost.md), a month, by cloud and then by size
+prices: Your own [prices](lifetime-and-cost.md#prices), a month, by cloud and then by size. They win over the clouds'
 loopbackOnly: The sandbox's guard against contacting any address outside loopback
 logLevel: The least grave line that is logged
 

@@ -4,7 +4,7 @@ import { andMore, cardText, plainText } from './plain-text.ts';
 const CHARACTERS_PER_ROW = 80;
 const LONGEST_TITLE = 300;
 
-function clip(text: string, length: number, keep: 'start' | 'end' = 'start'): string {
+export function clip(text: string, length: number, keep: 'start' | 'end' = 'start'): string {
   if (text.length <= length) return text;
   // Half of a surrogate pair is not text, and both platforms refuse it.
   return keep === 'start'

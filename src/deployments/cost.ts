@@ -1,58 +1,97 @@
 import { z } from 'zod';
-import type { PriceOf } from '../clouds/prices.ts';
+import type { MachineType, Price, Prices } from '../clouds/prices.ts';
 import type { Change } from '../engines/terraform/plan.ts';
+import { mapValues } from '../lib/objects.ts';
 import { machineNames } from '../stacks/cluster/overrides.ts';
+import { prefixOf } from '../stacks/parts.ts';
 import type { ClusterPart } from '../stacks/revision.ts';
-import type { Deployment } from './deployment.ts';
+import { clusterRecordsOf, type Deployment } from './deployment.ts';
+import type { Machine } from './machines/machines.ts';
+import { runningShare } from './schedule.ts';
 
 const estimate = z.object({
-  /** US dollars a month, for the machines that have a price. */
+  /** US dollars a month, for the machines that have a price in them. */
   priced: z.number(),
-  /** How many machines have none, by size. */
+  /** The same for each other currency. */
+  otherCurrencies: z.record(z.string(), z.number()).optional(),
+  /** How many machines have no price, by size. */
   unpriced: z.array(z.object({ size: z.string(), machines: z.number() })),
 });
 export type Estimate = z.infer<typeof estimate>;
 
-export const costChange = z.object({ before: estimate, after: estimate });
+/** `sources` says where the prices came from, and when. */
+export const costChange = z.object({ before: estimate, after: estimate, sources: z.array(z.string()).optional() });
 export type CostChange = z.infer<typeof costChange>;
 
-export function sumOf(estimates: Estimate[]): Estimate {
+/** `share` is the part of a month that the machine is billed for, and the whole by default. */
+export type BilledMachine = MachineType & { share?: number };
+
+export const toCents = (amount: number): number => Math.round(amount * 100) / 100;
+
+export function estimateOf(machines: BilledMachine[], prices: Pick<Prices, 'of'>): Estimate {
+  const amounts: Record<string, number> = {};
   const unpriced = new Map<string, number>();
-  for (const { size, machines } of estimates.flatMap((each) => each.unpriced)) {
-    unpriced.set(size, (unpriced.get(size) ?? 0) + machines);
+  for (const machine of machines) {
+    const price = prices.of(machine);
+    if (price) amounts[price.currency] = (amounts[price.currency] ?? 0) + price.monthly * (machine.share ?? 1);
+    else unpriced.set(machine.size, (unpriced.get(machine.size) ?? 0) + 1);
   }
+  const { USD: priced = 0, ...otherCurrencies } = mapValues(amounts, toCents);
   return {
-    priced: Math.round(estimates.reduce((sum, { priced }) => sum + priced, 0) * 100) / 100,
+    priced,
+    ...(Object.keys(otherCurrencies).length > 0 && { otherCurrencies }),
     unpriced: [...unpriced].map(([size, machines]) => ({ size, machines })),
   };
 }
 
-export function estimateOf(sizes: string[], priceOf: PriceOf): Estimate {
-  const estimates = sizes.map((size) => {
-    const price = priceOf(size);
-    return { priced: price ?? 0, unpriced: price === undefined ? [{ size, machines: 1 }] : [] };
-  });
-  return sumOf(estimates);
-}
+/** The whole amount in US dollars, or null when any of it is unknown or in another currency. */
+export const totalOf = ({ priced, otherCurrencies, unpriced }: Estimate): number | null =>
+  unpriced.length > 0 || otherCurrencies ? null : priced;
 
-/** The whole amount, or null when any of it is unknown. */
-export const totalOf = ({ priced, unpriced }: Estimate): number | null => (unpriced.length > 0 ? null : priced);
+/** The priced part, by currency. */
+export const amountsOf = ({ priced, otherCurrencies }: Estimate): Record<string, number> => ({
+  ...((priced > 0 || !otherCurrencies) && { USD: priced }),
+  ...otherCurrencies,
+});
 
 export const dollarText = new Intl.NumberFormat('en-US', { style: 'currency', currency: 'USD' }).format;
+
+/** `$12.00 + CNY 80.00`. */
+export const amountsText = (amounts: Record<string, number>): string =>
+  Object.entries(amounts)
+    .map(([currency, amount]) => dollarText(amount).replace('$', currency === 'USD' ? '$' : `${currency} `))
+    .join(' + ');
+
+export const sourceText = ({ source, date }: Price): string => (date ? `${source} (${date})` : source);
 
 /** A flexible shape's cores and memory are only in the setting, as in `VM.Standard.E5.Flex/1/4`. */
 const fullSize = (own: string | null | undefined, setting = 'an unknown size'): string =>
   own && !setting.startsWith(`${own}/`) ? own : setting;
 
-/** What the machines on record cost, each at its own broker's prices. */
-export function recordedCost(
-  { machines, size, broker }: Pick<Deployment, 'machines' | 'size' | 'broker'>,
-  pricesOf: (broker: string) => PriceOf,
-): Estimate {
-  return sumOf(machines.map((each) => estimateOf([fullSize(each.size, size)], pricesOf(each.broker ?? broker))));
+/** The machines on record, each with what its price depends on. */
+export function typedMachines(of: Deployment): (MachineType & { machine: Machine })[] {
+  const clusters = clusterRecordsOf(of);
+  return of.machines.map((machine) => {
+    const cluster = machine.foreign ? undefined : clusters.find(({ name }) => name === prefixOf(machine.name));
+    const region = cluster?.region ?? machine.zone ?? undefined;
+    return { machine, broker: machine.broker ?? of.broker, size: fullSize(machine.size, cluster?.size), region };
+  });
 }
 
-export type SizedMachine = Pick<Deployment['machines'][number], 'name' | 'size'>;
+/** The share of a month for which a machine is on, if nobody changes anything. */
+function shareOn({ schedule }: Deployment, { stopped, foreign }: Machine): number {
+  if (schedule && !foreign) return runningShare(schedule);
+  return stopped ? 0 : 1;
+}
+
+/** The machines on record, with stops and the schedule counted where the cloud does not bill a stopped machine. */
+export const billedMachines = (of: Deployment, prices: Prices) =>
+  typedMachines(of).map((each) => {
+    const on = shareOn(of, each.machine);
+    return { ...each, on, share: prices.isFreeWhenStopped(each) ? on : 1 };
+  });
+
+export type SizedMachine = Pick<Machine, 'name' | 'size'>;
 
 /** Each machine's size once a plan is applied: the plan's where it sets one, or else the record's. */
 export function plannedSizes(
@@ -77,8 +116,11 @@ export function plannedSizes(
 export function costReason({ before, after }: CostChange, limit: number): string | undefined {
   const rule = `policy.approveAboveMonthlyCost (${dollarText(limit)})`;
   const had = (size: string) => before.unpriced.find((each) => each.size === size)?.machines ?? 0;
-  const rises = after.priced > before.priced || after.unpriced.some(({ size, machines }) => machines > had(size));
+  const rises =
+    Object.entries(amountsOf(after)).some(([currency, amount]) => amount > (amountsOf(before)[currency] ?? 0)) ||
+    after.unpriced.some(({ size, machines }) => machines > had(size));
   if (!rises) return undefined;
   if (after.unpriced.length > 0) return `its cost is unknown and may be above ${rule}`;
+  if (after.otherCurrencies) return `its cost is not all in US dollars and may be above ${rule}`;
   return after.priced > limit ? `it would cost ${dollarText(after.priced)} a month, above ${rule}` : undefined;
 }

@@ -174,6 +174,7 @@ describe('a cluster that joins over SSH', () => {
 describe.skipIf(!process.env.MUSTER_SPECS)("DigitalOcean's OpenAPI description", () => {
   /** The description wants ports in every firewall rule. ICMP has none, and the provider sends none. */
   const withIcmpPorts = (_key, value) => (value?.protocol === 'icmp' ? { ports: '0', ...value } : value);
+  const alsoNeeded = ({ path }) => (path === '/v2/sizes' ? ['regions:read'] : []);
   const exchanges = () =>
     site.cloud.world.exchanges
       // The copy of the description has only droplets, keys, tags, sizes and firewalls.
@@ -184,7 +185,7 @@ describe.skipIf(!process.env.MUSTER_SPECS)("DigitalOcean's OpenAPI description",
     const { check, operationOf } = openApi('digitalocean.openapi.json');
     expect([...new Set(exchanges().flatMap(check))]).toEqual([]);
     for (const each of exchanges())
-      expect(operationOf(each).security).toEqual([{ bearer_auth: [routeOf(each).scope] }]);
+      expect(operationOf(each).security).toEqual([{ bearer_auth: [routeOf(each).scope, ...alsoNeeded(each)] }]);
   });
 
   test('would not fit a wrong one', () => {

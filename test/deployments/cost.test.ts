@@ -1,9 +1,17 @@
-import { expect, test } from 'vitest';
-import { loadPrices } from '../../src/clouds/prices.ts';
-import { costReason, estimateOf, plannedSizes, recordedCost, totalOf } from '../../src/deployments/cost.ts';
+import { describe, expect, test } from 'vitest';
+import { Prices } from '../../src/clouds/prices.ts';
+import { costReason, estimateOf, plannedSizes, totalOf, typedMachines } from '../../src/deployments/cost.ts';
 
-const priceOf = (size) => ({ small: 10, large: 40 })[size];
-const estimate = (sizes) => estimateOf(sizes, priceOf);
+const dollars = (monthly) => ({ monthly, currency: 'USD' });
+const prices = {
+  of: ({ size }) => ({ small: dollars(10), large: dollars(40), yuan: { monthly: 5, currency: 'CNY' } })[size],
+};
+const estimate = (sizes) =>
+  estimateOf(
+    sizes.map((size) => ({ size })),
+    prices,
+  );
+const recordedCost = (machines, size) => estimateOf(typedMachines({ name: 'web', spec: {}, machines, size }), prices);
 
 test.each([
   ['up to the limit', [], ['small', 'large'], undefined],
@@ -14,6 +22,8 @@ test.each([
   ['up beside an unpriced machine', ['odd'], ['odd', 'small'], 'unknown'],
   ['to fewer unpriced machines', ['odd', 'odd'], ['odd'], undefined],
   ['from unknown to above the limit', ['odd'], ['large', 'large'], '$80.00'],
+  ['up in another currency', ['small'], ['small', 'yuan'], 'not all in US dollars'],
+  ['down in another currency', ['yuan', 'yuan'], ['yuan'], undefined],
 ])('with a limit of $50, a cost that goes %s', (_, before, after, reason) => {
   const given = costReason({ before: estimate(before), after: estimate(after) }, 50);
   expect(given).toEqual(reason && expect.stringContaining(reason));
@@ -31,24 +41,45 @@ test('each machine is priced by its own size', () => {
     machine: { resource: 'vm', attributes: { size: 'type' } },
   };
   const resize = { type: 'vm', key: 'web-2', action: 'update', differences: [{ path: 'type', after: '"odd"' }] };
-  expect(totalOf(recordedCost({ machines, size: 'small' }, () => priceOf))).toBe(50);
+  expect(totalOf(recordedCost(machines, 'small'))).toBe(50);
   expect(plannedSizes(revision, machines, [resize])).toEqual(['large', 'odd', 'small']);
-  expect(recordedCost({ machines: [{ size: 'E5.Flex' }], size: 'E5.Flex/1/4' }, () => priceOf).unpriced).toEqual([
+  expect(recordedCost([{ name: 'web-1', size: 'E5.Flex' }], 'E5.Flex/1/4').unpriced).toEqual([
     { size: 'E5.Flex/1/4', machines: 1 },
   ]);
 });
 
-test('the configuration extends and overrides the shipped prices', () => {
-  const pricesOf = loadPrices({
-    brokers: { eu: { cloud: 'aws' } },
-    prices: { aws: { 't3.large': 70, 'x9.huge': 900 } },
+describe('a price', () => {
+  const fetched = (monthly) => ({ price: { ...dollars(monthly), source: 'AWS Price List', date: '2026-03-01' } });
+  const all = new Prices(
+    { folder: import.meta.dirname, brokers: { eu: { cloud: 'aws' } }, prices: { aws: { 't3.large': 70 } } },
+    new Map([['eu', { 't3.large eu-west-1': fetched(66), 't3.small eu-west-1': fetched(16) }]]),
+  );
+  const priceOf = (size, region = 'eu-west-1', broker = 'eu') => all.of({ broker, size, region });
+
+  test("is the team's own, or else the fetched one, or else the bundled one, each with its date", () => {
+    expect(priceOf('t3.large')).toEqual({ ...dollars(70), source: 'muster.yaml' });
+    expect(priceOf('t3.small')).toEqual(fetched(16).price);
+    expect(priceOf('t3.small', 'eu-west-1b')).toEqual(fetched(16).price);
+    const source = 'the bundled list for us-east-1';
+    expect(priceOf('t3.small', 'eu-west-2')).toEqual({ ...dollars(0.0209 * 730), source, date: '2018-08-24' });
+    expect(priceOf('t3.micro')).toEqual({ ...dollars(0.0104 * 730), source, date: '2025-03-02' });
   });
-  expect(pricesOf('eu')('t3.micro')).toBeCloseTo(7.59);
-  expect(['t3.large', 'x9.huge', 'x9.other', 'constructor'].map(pricesOf('eu'))).toEqual([
-    70,
-    900,
-    undefined,
-    undefined,
-  ]);
-  expect(pricesOf('removed')('t3.micro')).toBeUndefined();
+
+  test('is missing for an unknown size or a removed broker', () => {
+    expect([priceOf('x9.other'), priceOf('constructor'), priceOf('t3.small', 'eu-west-1', 'gone')]).toEqual([
+      undefined,
+      undefined,
+      undefined,
+    ]);
+  });
+
+  test("is not asked for if it is the team's own, or its size or region is no plain name", () => {
+    const asked = (size, region) => all.productOf({ broker: 'eu', size, region });
+    expect(asked('t3.micro', 'eu-west-1a')).toEqual({ size: 't3.micro', region: 'eu-west-1' });
+    expect([asked('t3.large', 'eu-west-1'), asked("it's", 'eu-west-1'), asked('t3.micro')]).toEqual([
+      undefined,
+      undefined,
+      undefined,
+    ]);
+  });
 });

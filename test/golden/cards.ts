@@ -15,6 +15,9 @@ import { noticeCard } from '../../src/bot/views/notice.ts';
 import { haltCard, lockedOutCard, receiptCard } from '../../src/bot/views/receipt.ts';
 import { refusalCard } from '../../src/bot/views/refusal.ts';
 import { runCard } from '../../src/bot/views/run/run.ts';
+import { Prices } from '../../src/clouds/prices.ts';
+import { CostTally } from '../../src/features/cost/report.ts';
+import { costCard } from '../../src/features/cost/views.ts';
 import { extendedCard } from '../../src/features/lifetime/views.ts';
 import { machineCard } from '../../src/features/machines/views/machine.ts';
 import { trackingCard } from '../../src/features/track/views.ts';
@@ -230,6 +233,16 @@ const context = {
   },
 };
 
+function ofCost(by, deployments, fetched) {
+  const config = { ...context.config, prices: {} };
+  const tally = new CostTally(by, new Prices(config, new Map([['aws', { 't3.small eu-west-1': fetched }]])), config);
+  for (const each of deployments) tally.add(each);
+  return costCard(tally.report([]));
+}
+const price = { monthly: 16.644, currency: 'USD', source: 'AWS Price List', date: '2026-01-05' };
+const sizes = ['t3.small', 't3.micro', 'x9.huge'].map((size, at) => ({ name: `lab-${at + 1}`, size }));
+const lab = { ...web, name: 'lab', machines: sizes, schedule: { stop: '19:00', start: '07:00' } };
+
 const answers = {
   track: trackingCard('shop', tracking),
   'status, at a branch': deploymentCard(
@@ -248,6 +261,12 @@ const answers = {
   }),
   'list, with an unreadable record': ofList([{ name: 'db', broker: 'aws', status: 'unreadable' }, entry(web, 'ready')]),
   'list, empty': ofList([]),
+  cost: ofCost('deployment', [web], { price }),
+  'cost by owner, with gaps': ofCost('owner', [web, lab, shop], {
+    price,
+    problem: 'AWS Price List is failing (HTTP 500). Try again later.',
+  }),
+  'cost, empty': ofCost('deployment', []),
   'list, with no match': ofList([], { filter: ['status=drifted'] }),
   machines: fleetMachinesCard(page([entry(web, 'ready')]), [the.stray], heartbeats),
   'machines web': machinesCard({ ...web, machines: [machines[0], the.unjoined] }),

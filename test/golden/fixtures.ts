@@ -40,7 +40,11 @@ export const upheaval = {
     item('replace', 'web-2', { attributes: ['ami'] }),
     item('update', 'web-1', { attributes: ['instance_type'], stopsMachine: true }),
   ],
-  cost: { before: { priced: 49.92, unpriced: [] }, after: { priced: 66.58, unpriced: [] } },
+  cost: {
+    before: { priced: 49.92, unpriced: [] },
+    after: { priced: 66.58, unpriced: [] },
+    sources: ['AWS Price List (2026-01-05)'],
+  },
 };
 export const gate = {
   reasons: ['it deletes 1 resource', 'it replaces 1 resource'],

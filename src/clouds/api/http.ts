@@ -105,7 +105,7 @@ export class Http {
       return new HttpError(undefined, problem, 'Check that the worker can reach it, and try again.');
     };
     const resetMs = (given: Headers) => (resetHeader ? Number(given.get(resetHeader)) * 1000 - Date.now() : 0);
-    // Every POST here asks for a token, a what-if or a power state, so a repeat does no harm.
+    // Every POST here asks for a token, a what-if, prices or a power state, so a repeat does no harm.
     const request = { method, url, headers, body, signal, accepts, explain, idempotent: true };
     return sendRequest(request, { ...LIMITS, isTransient, resetMs });
   }

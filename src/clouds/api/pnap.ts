@@ -50,7 +50,7 @@ const stateTags = z
 const granted = z.object({ access_token: z.string().min(1), expires_in: z.coerce.number().catch(300) });
 
 /** Gets an OAuth token on first use, and renews it halfway through its life, since a slow boot can outlast a token. */
-function oauth(account: CloudAccount): Authorize {
+export function oauth(account: CloudAccount): Authorize {
   const address = account.env.MUSTER_PNAP_TOKEN_URL || TOKEN_URL;
   const http = new Http(account, { title: `${TITLE}'s token service`, address });
   let token = '';

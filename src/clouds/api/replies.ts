@@ -8,16 +8,20 @@ export const isOverQuota = (status: number | undefined, text: string): boolean =
 function explain(status: number, text: string): [cause: string, nextStep: string] {
   if (status < 400) return ['sent a redirect, which Muster does not follow', "Check any address in the broker's env."];
   // OAuth refuses most bad credentials with a 400.
-  if (status === 401 || (status === 400 && /invalid_(grant|client)|unauthorized_client/.test(text))) {
+  if (
+    status === 401 ||
+    (status === 400 && /invalid_(grant|client)|unauthorized_client|UnrecognizedClient/.test(text))
+  ) {
     return [
       "does not accept the broker's credentials",
       "Renew them where the worker reads them, and check the worker's clock.",
     ];
   }
-  if (status === 429 || isOverQuota(status, text)) {
+  if (status === 429 || text.includes('ThrottlingException') || isOverQuota(status, text)) {
     return ['is limiting requests', 'Try again later, or check for drift less often.'];
   }
-  if (status === 403 || status === 404) {
+  // AWS's JSON APIs deny with a 400.
+  if (status === 403 || status === 404 || text.includes('AccessDeniedException')) {
     return [
       "does not let the broker's credentials see or do this",
       "Check the broker's settings, and the permissions on this cloud's page of the manual.",

@@ -1,10 +1,11 @@
-import { type CostChange, dollarText, type Estimate } from '../../deployments/cost.ts';
+import { amountsOf, amountsText, type CostChange, type Estimate } from '../../deployments/cost.ts';
 
-export const costText = ({ priced, unpriced }: Estimate): string =>
-  unpriced.length > 0 ? 'unknown' : dollarText(priced);
+export const costText = (estimate: Estimate): string =>
+  estimate.unpriced.length > 0 ? 'unknown' : amountsText(amountsOf(estimate));
 
-export function costChangeText({ before, after }: CostChange): string {
+export function costChangeText({ before, after, sources = [] }: CostChange): string {
   const sizes = new Set([...before.unpriced, ...after.unpriced].map(({ size }) => size));
   const missing = sizes.size > 0 ? ` There is no price for ${[...sizes].join(', ')}.` : '';
-  return `Estimated monthly cost of the machines: ${costText(before)} before, ${costText(after)} after.${missing}`;
+  const from = sources.length > 0 ? ` Full-time prices from ${sources.join(', ')}.` : '';
+  return `Estimated monthly cost of the machines: ${costText(before)} before, ${costText(after)} after.${missing}${from}`;
 }

@@ -1,4 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
+import { PRICE_APIS } from '../../../src/clouds/api/pricing/apis.ts';
 import { digitalocean } from '../../support/clouds/digitalocean/index.ts';
 import { firewall, linode } from '../../support/clouds/linode.ts';
 import { openApi } from '../../support/clouds/openapi.ts';
@@ -20,6 +21,9 @@ test.skipIf(!process.env.MUSTER_SPECS).for([
     await world.list();
     await world.setPower(1, 'stopped');
     await world.setPower(1, 'running');
+    // phoenixNAP's prices are in another API, with a description of its own.
+    const rateOf = cloud !== pnap && (await PRICE_APIS[cloud.name].open(world.account(), world.url));
+    if (rateOf) expect(await rateOf({ size: cloud.listed(machine(1)).size, region: '' })).toBeDefined();
 
     const exchanges = world.exchanges
       .filter(({ path }) => path !== '/token')

@@ -30,6 +30,16 @@ export const firewall = (id, rules = {}) => ({
   },
 });
 
+const TYPES = [
+  { id: 'g6-standard-1', price: { hourly: 0.018, monthly: 12 }, region_prices: [] },
+  {
+    id: 'g6-standard-2',
+    price: { hourly: 0.036, monthly: 24 },
+    region_prices: [{ id: 'id-cgk', hourly: 0.043, monthly: 28.8 }],
+  },
+  { id: 'g7-premium-2', price: { hourly: 0.06 }, region_prices: [] },
+];
+
 function pageOf(all, query) {
   const size = Number(query.get('page_size') ?? 100);
   if (size < 25 || size > 500) return reply(400, { errors: [{ field: 'page_size', reason: 'Must be 25-500' }] });
@@ -53,6 +63,8 @@ export const linode = {
   answer({ method, path, query, headers }, { machines, resources }) {
     if (headers.authorization !== `Bearer ${SECRET}`) return reply(401, { errors: [{ reason: 'Invalid Token' }] });
     if (path === '/v4/linode/instances') return pageOf(machines.map(instance), query);
+    const type = TYPES.find(({ id }) => path === `/v4/linode/types/${id}`);
+    if (type) return reply(200, type);
     if (path === '/v4/networking/firewalls') return pageOf([...resources.values()], query);
     const [, id, verb] = path.match(/^\/v4\/linode\/instances\/(\d+)(?:\/(boot|shutdown))?$/) ?? [];
     const found = machines.find(({ n }) => 500 + n === Number(id));

@@ -71,7 +71,7 @@ export function removeMachine(world, gone) {
 /**
  * Serves one cloud's API on loopback, over HTTPS if the cloud has `tls`. What `interfere` returns for a request takes
  * the place of the usual reply. `resources` holds all but the machines, by the cloud's own ids, and `limit` is how
- * many machines the cloud has quota or capacity for.
+ * many machines the cloud has quota or capacity for. No request is answered until the promise `hold` has resolved.
  */
 export async function standIn(cloud, machines, onTestFinished) {
   const world = {
@@ -88,6 +88,7 @@ export async function standIn(cloud, machines, onTestFinished) {
     const { method, headers } = incoming;
     const { pathname: path, searchParams: query } = new URL(incoming.url, world.url);
     const request = { method, headers, target: incoming.url, path, query, body: await text(incoming) };
+    if (world.hold) await world.hold;
     const answer = world.interfere(request) ?? cloud.answer(request, world) ?? reply(404, { message: 'Not found.' });
     world.exchanges.push({ ...request, answer });
     world.afterRequest();

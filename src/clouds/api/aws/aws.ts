@@ -19,7 +19,7 @@ const NEXT_STEPS: [RegExp, string][] = [
   [/Insufficient\w*Capacity/, "AWS has no capacity for that size in the machine's zone. Try later, or another size."],
 ];
 
-function awsFailure(account: CloudAccount, error: unknown): UserError {
+export function awsFailure(account: CloudAccount, error: unknown): UserError {
   if (error instanceof UserError) return error;
   const code = error instanceof Error ? error.name : 'Error';
   return new UserError(

@@ -100,12 +100,11 @@ async function givenCredentials(account: CloudAccount) {
   return env.AWS_PROFILE ? ofProfile(account, env.AWS_PROFILE) : ofOwnRole(account);
 }
 
-export async function clientConfig(account: CloudAccount, service: Service) {
-  const config = configFor(account, service);
+export async function credentialsOf(account: CloudAccount) {
   const given = await givenCredentials(account);
   const { roleArn, externalId } = account.scope;
-  if (!roleArn) return { ...config, credentials: given };
-  const credentials = fromTemporaryCredentials({
+  if (!roleArn) return given;
+  return fromTemporaryCredentials({
     masterCredentials: given,
     params: {
       RoleArn: String(roleArn),
@@ -114,5 +113,9 @@ export async function clientConfig(account: CloudAccount, service: Service) {
     },
     clientConfig: configFor(account, 'STS'),
   });
-  return { ...config, credentials };
 }
+
+export const clientConfig = async (account: CloudAccount, service: Service) => ({
+  ...configFor(account, service),
+  credentials: await credentialsOf(account),
+});

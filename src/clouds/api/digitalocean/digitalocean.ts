@@ -10,7 +10,8 @@ import { flatTags } from '../tags.ts';
 import { firewall, recordedRules } from './rules.ts';
 
 const TITLE = 'DigitalOcean';
-const PAGE_SIZE = 200;
+export const API_URL = 'https://api.digitalocean.com';
+export const PAGE_SIZE = 200;
 const POWER: Record<string, Instance['power']> = { active: 'running', off: 'stopped', archive: 'stopped' };
 
 const droplet = z
@@ -37,7 +38,7 @@ const droplet = z
     };
   });
 
-const paged = z.object({
+export const paged = z.object({
   links: z.object({ pages: z.object({ next: z.string().optional() }).optional() }).optional(),
   meta: z.object({ total: z.number() }),
 });
@@ -46,17 +47,17 @@ const firewallPage = paged.extend({ firewalls: z.array(firewall) });
 const user = z.object({ account: z.object({ team: z.object({ uuid: z.string() }).nullish() }) });
 const action = z.object({ action: z.object({ id: z.number(), status: z.string() }) });
 
-const connect = (account: CloudAccount) =>
+export const connect = (account: CloudAccount) =>
   new Http(account, {
     title: TITLE,
-    address: account.env.DIGITALOCEAN_API_URL || 'https://api.digitalocean.com',
+    address: account.env.DIGITALOCEAN_API_URL || API_URL,
     authorize: bearer(requireAccountVariable(account, 'DIGITALOCEAN_TOKEN', 'DIGITALOCEAN_ACCESS_TOKEN')),
     // DigitalOcean occasionally rejects a valid token.
     isTransient: ({ status }) => status === 401,
     resetHeader: 'ratelimit-reset',
   });
 
-const listAll = <Page extends z.infer<typeof paged>, T extends { id: string }>(
+export const listAll = <Page extends z.infer<typeof paged>, T extends { id: string }>(
   http: Http,
   path: string,
   schema: z.ZodType<Page>,

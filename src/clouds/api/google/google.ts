@@ -80,7 +80,7 @@ function refuseIfPartial({ items, unreachables, warning }: z.infer<typeof page>)
   throw new UserError(`${TITLE} listed only a part of the project (${[...gaps].join(', ')}).`, 'Try again later.');
 }
 
-const connect = (account: CloudAccount) =>
+export const connect = (account: CloudAccount) =>
   new Http(account, {
     title: TITLE,
     address: account.env.GOOGLE_COMPUTE_CUSTOM_ENDPOINT || API_URL,
@@ -88,7 +88,8 @@ const connect = (account: CloudAccount) =>
     isTransient: ({ status, diagnosis }) => isOverQuota(status, diagnosis),
   });
 
-const projectOf = (account: CloudAccount) => `projects/${encodeURIComponent(requireScopeSetting(account, 'project'))}`;
+export const projectOf = (account: CloudAccount) =>
+  `projects/${encodeURIComponent(requireScopeSetting(account, 'project'))}`;
 
 const pageQuery = (pageToken?: string) =>
   new URLSearchParams({ maxResults: String(PAGE_SIZE), ...(pageToken && { pageToken }) });

@@ -8,6 +8,7 @@ import { flatTags } from '../tags.ts';
 import { firewall, recordedRules } from './rules.ts';
 
 const TITLE = 'Linode';
+export const API_URL = 'https://api.linode.com';
 const PAGE_SIZE = 500;
 /** Linode's private range is 192.168.128.0/17. The API lists private and public addresses together. */
 const PRIVATE = /^192\.168\./;
@@ -42,11 +43,11 @@ const machine = z
     }),
   );
 
-function connect(account: CloudAccount): Http {
+export function connect(account: CloudAccount): Http {
   const { LINODE_URL, LINODE_API_VERSION } = account.env;
   return new Http(account, {
     title: TITLE,
-    address: `${(LINODE_URL || 'https://api.linode.com').replace(/\/+$/, '')}/${LINODE_API_VERSION || 'v4'}`,
+    address: `${(LINODE_URL || API_URL).replace(/\/+$/, '')}/${LINODE_API_VERSION || 'v4'}`,
     authorize: bearer(requireAccountVariable(account, 'LINODE_TOKEN')),
     isTransient: ({ status, diagnosis }) => status === 408 || (status === 400 && diagnosis.includes('Linode busy')),
     resetHeader: 'x-ratelimit-reset',

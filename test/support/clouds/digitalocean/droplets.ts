@@ -5,11 +5,18 @@ import { ensureTag, isTag, tagMapOf } from './tags.ts';
 
 export const SMALL = 's-1vcpu-2gb';
 const SIZES = {
-  [SMALL]: { vcpus: 1, memory: 2048, disk: 50 },
-  's-2vcpu-4gb': { vcpus: 2, memory: 4096, disk: 80 },
-  's-4vcpu-8gb': { vcpus: 4, memory: 8192, disk: 160 },
+  [SMALL]: { vcpus: 1, memory: 2048, disk: 50, price_monthly: 12, price_hourly: 0.01786 },
+  's-2vcpu-4gb': { vcpus: 2, memory: 4096, disk: 80, price_monthly: 24, price_hourly: 0.03571 },
+  's-4vcpu-8gb': { vcpus: 4, memory: 8192, disk: 160, price_monthly: 48, price_hourly: 0.07143 },
 };
-const PRICES = { price_monthly: 12, price_hourly: 0.018, transfer: 2 };
+const sizeOf = (slug, regions) => ({
+  slug,
+  ...SIZES[slug],
+  transfer: 2,
+  regions,
+  available: true,
+  description: 'Basic',
+});
 const MOST_USER_DATA = 65_536;
 const BOOT_MS = 500;
 
@@ -32,7 +39,7 @@ function describe(machine) {
     snapshot_ids: [],
     volume_ids: [],
     image: { id: 1, slug: image },
-    size: { slug: size, ...SIZES[size], ...PRICES, regions: [region], available: true, description: 'Basic' },
+    size: sizeOf(size, [region]),
     size_slug: size,
     networks: {
       v4: addresses.flatMap(([type, ip_address]) => (ip_address ? { type, ip_address, netmask: '255.255.0.0' } : [])),
@@ -115,7 +122,16 @@ const ofDroplet = (handle) => (request, world) => {
 };
 const showAction = ofDroplet((found) => reply(200, actionOf(found)));
 
+const listSizes = (request, world) =>
+  pageOf(
+    'sizes',
+    Object.keys(SIZES).map((slug) => sizeOf(slug, ['fra1', 'nyc3'])),
+    request,
+    world,
+  );
+
 export const dropletRoutes = {
+  'GET /v2/sizes': ['sizes:read', listSizes],
   'GET /v2/droplets': ['droplet:read', list],
   'POST /v2/droplets': ['droplet:create', create],
   'GET /v2/droplets/{id}': ['droplet:read', ofDroplet(read)],
