@@ -39,7 +39,7 @@ import { requireAllowed } from './begin.ts';
 import { machineCountsOf, refuseNameClash } from './limits.ts';
 import { showListedChanges } from './listed-changes.ts';
 import { withAfterApply } from './machine-work.ts';
-import { costOfPlan } from './plan-cost.ts';
+import { costOfPlan, fetchPlannedPrices } from './plan-cost.ts';
 import { plannedRegions } from './planned-regions.ts';
 import { remoteChanges } from './remote-run.ts';
 import { planWithRetries } from './retries.ts';
@@ -93,6 +93,7 @@ async function plan(job: Job, goalOf: (job: Job) => Promise<Goal>, after: AfterA
   await requireAllowed(job, proposalFor(job, generation, known));
   await refuseNameClash(job, wanted);
   await requireSameAccounts(job, wanted);
+  const waitForPrices = fetchPlannedPrices(job, wanted);
 
   const joins = goal.repeats?.joins;
   const { userData, tokens } = joins ? { ...joins, tokens: new Map(joins.tokens) } : await freshUserData(job, wanted);
@@ -118,6 +119,7 @@ async function plan(job: Job, goalOf: (job: Job) => Promise<Goal>, after: AfterA
   const { changes: shown, templates } = await forecastTemplates(job, revision, planned.changes);
   const items = await withDiskLosses(job, revision, shown, planItemsOf(shown, revision));
   const stepLists = (await destroyStepsFor(job, revision, changes))?.stepLists ?? [];
+  await waitForPrices();
   const ofPlan = proposalFor(job, generation, {
     ...known,
     revision: digestOf(revision),

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { Engines } from '../engines/terraform/engine.ts';
+import { PRICE_CHECK_PAUSE_MS, refreshPricesInUse } from '../features/cost/worker.ts';
 import { quickChecks } from '../features/drift/quick-checks.ts';
 import { openDueChecks, spreadChecks } from '../features/drift/scheduled-checks.ts';
 import { openDueHealthChecks } from '../features/heal/automatic.ts';
@@ -93,6 +94,7 @@ export async function startWorker(parts: {
     fallback.stop,
     repeat(leaseMs / 10, register, logFailure),
     repeat(PRUNE_PAUSE_MS, () => pruneWorkerFolders(services.config(), services.now()), logFailure),
+    repeat(PRICE_CHECK_PAUSE_MS, () => refreshPricesInUse(worker, stopping.signal), logFailure),
     repeat(CHUNK_SWEEP_PAUSE_MS, () => pruneSavedPreviews(services), logFailure),
     repeat(CHUNK_SWEEP_PAUSE_MS, () => chunks.removeUnused(isRunning), logFailure),
     ...periodicTasks.map((task) => repeat(SWEEP_PAUSE_MS, task, logFailure, 5 * SWEEP_PAUSE_MS)),

@@ -15,7 +15,7 @@ import { Refusal, UserError } from '../../lib/user-error.ts';
 import { requireAllowed } from '../../pipeline/begin.ts';
 import { showPlan } from '../../pipeline/change.ts';
 import { machineCountsOf, placementOf } from '../../pipeline/limits.ts';
-import { costOfPlan } from '../../pipeline/plan-cost.ts';
+import { costOfPlan, fetchPlannedPrices } from '../../pipeline/plan-cost.ts';
 import { planWithRetries } from '../../pipeline/retries.ts';
 import { type Proposed, proposalFor, settledDeployment } from '../../pipeline/run-kind.ts';
 import { createStepsOf } from '../../provisioning/configure.ts';
@@ -107,6 +107,8 @@ export async function adoptStray(job: Job, id: string): Promise<Proposed> {
     return { status: 'succeeded', outcome: { machines: (await job.deployment()).machines } };
   }
 
+  const adopted = [{ name, size: stray.size }];
+  await fetchPlannedPrices(job, revision, adopted)();
   const proposal = proposalFor(job, deployment.generation, {
     ...limits,
     revision: digestOf(revision),
@@ -114,7 +116,7 @@ export async function adoptStray(job: Job, id: string): Promise<Proposed> {
     items: [{ action: 'update', resource: `${name} (${id})`, attributes: ['tags'], stopsMachine: false }],
     operations: [{ kind: 'import', address, source: id }, ...operations],
     onMachines: stopped ? [] : [joinWork([name])],
-    cost: await costOfPlan(job, revision, changes, [{ name, size: stray.size }]),
+    cost: await costOfPlan(job, revision, changes, adopted),
   });
   // After an approval, the card keeps the proposal that was approved.
   if (!job.run.gate) await showPlan(job, proposal, { changes, operations });
