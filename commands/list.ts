@@ -1,10 +1,12 @@
 import { defineCommand } from '../src/bot/command.ts';
+import { visibleFreezes } from '../src/bot/freeze-scope.ts';
 import { filterArgs } from '../src/bot/lists/filters.ts';
 import { page, pageOfDeployments } from '../src/bot/lists/paging.ts';
 import { listCard } from '../src/bot/views/list.ts';
 import { loadPrices } from '../src/clouds/prices.ts';
 import { recordedCost, totalOf } from '../src/deployments/cost.ts';
 import type { Deployment } from '../src/deployments/deployment.ts';
+import { freezeData, withFreezes } from '../src/features/freeze/views.ts';
 
 export const command = defineCommand({
   name: 'list',
@@ -18,20 +20,23 @@ export const command = defineCommand({
     const pricesOf = loadPrices(config);
     const costOf = (deployment: Deployment) => recordedCost(deployment, pricesOf);
 
-    const deployments = shown.entries.map(({ name, broker, status, deployment }) => ({
+    const freezes = visibleFreezes(context, await services.freezes.all());
+
+    const deployments = shown.entries.map(({ name, broker, status, frozen = false, deployment }) => ({
       name,
       broker,
       machines: deployment?.machines.length ?? null,
       size: deployment?.size ?? null,
       status,
+      frozen,
       stack: deployment?.stack?.name,
       version: deployment?.stack?.version,
       monthlyCost: deployment ? totalOf(costOf(deployment)) : null,
       endsAt: deployment?.lifetime ? new Date(deployment.lifetime.endsAt).toISOString() : null,
     }));
     return {
-      card: listCard(shown, costOf, services.now(), config.command),
-      data: { deployments, nextPage: shown.nextPage },
+      card: withFreezes(listCard(shown, costOf, services.now(), config.command), freezes),
+      data: { deployments, freezes: freezeData(freezes), nextPage: shown.nextPage },
     };
   },
 });

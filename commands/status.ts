@@ -5,6 +5,7 @@ import { deploymentCard, deploymentStatusOf } from '../src/bot/views/deployment.
 import { fullRunCard, runData } from '../src/bot/views/run/run.ts';
 import { brokersOf } from '../src/deployments/deployment.ts';
 import { scopeScanOf } from '../src/deployments/drift/scan-scope.ts';
+import { freezeData, withFreezes } from '../src/features/freeze/views.ts';
 import { machineCard } from '../src/features/machines/views/machine.ts';
 import { machineData } from '../src/features/machines/views/machines.ts';
 import { RUN_ID } from '../src/runs/run.ts';
@@ -58,10 +59,12 @@ async function ofDeployment(context: Context, name: string): Promise<Answer> {
   const { broker, resources, machines, stack, items = [] } = deployment;
   const scan = scopeScanOf(await context.services.deployments.scansOf(brokersOf(deployment)), deployment);
   const status = deploymentStatusOf(deployment, open, scan).word;
+  const freezes = await context.services.freezes.covering(deployment);
   return {
-    card: deploymentCard(deployment, open, scan),
+    card: withFreezes(deploymentCard(deployment, open, scan), freezes),
     data: {
       deployment: { name, broker, status, stack: stack?.name, version: stack?.version },
+      freezes: freezeData(freezes),
       machines: machineData(machines),
       resources,
       items,

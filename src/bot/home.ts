@@ -4,8 +4,10 @@ import { brokersOf, type Deployment } from '../deployments/deployment.ts';
 import { scopeScanOf } from '../deployments/drift/scan-scope.ts';
 import { type IndexName, madeBy } from '../deployments/indexes.ts';
 import { DAY_MS } from '../deployments/lifetime.ts';
+import { freezesCards } from '../features/freeze/views.ts';
 import { personOf } from '../policy/rights.ts';
 import { type Context, subjectOfDeployment } from './context.ts';
+import { visibleFreezes } from './freeze-scope.ts';
 import { runsAwaitingApproval } from './lists/approvals.ts';
 import { MOST_ENTRIES, MOST_RECORDS } from './lists/query.ts';
 import { deploymentStatusOf } from './views/deployment.ts';
@@ -53,7 +55,7 @@ export async function homeOf(context: Context): Promise<Card[]> {
     const runs = await services.runs.unfinished(each.name);
     return [each.name, deploymentStatusOf(each, runs, scopeScanOf(scans, each))] as const;
   };
-  return homeCards(context, {
+  const cards = homeCards(context, {
     waiting,
     drifted,
     ending,
@@ -61,4 +63,5 @@ export async function homeOf(context: Context): Promise<Card[]> {
     statuses: new Map(await Promise.all(shown.map(statusEntry))),
     mayChange: (deployment) => context.may(subjectOfDeployment(deployment), 'operator'),
   });
+  return [...freezesCards(visibleFreezes(context, await services.freezes.all())), ...cards];
 }

@@ -1,6 +1,7 @@
 import type { Deployment } from '../deployments/deployment.ts';
 import type { ListedDeployment } from '../deployments/deployments.ts';
 import { Refusal } from '../lib/user-error.ts';
+import { isFreezable, refuseIfFrozen } from '../policy/freeze.ts';
 import { checkMachineCount } from '../policy/limits.ts';
 import { needsRecovery, policyOf } from '../policy/policy.ts';
 import { admitRun } from '../policy/run-limits.ts';
@@ -31,6 +32,9 @@ export async function openRun(
   skipsSteps?: boolean,
 ): Promise<Run> {
   if (context.incoming.closedToCards) throw cannotPostError();
+  // Only its proposal shows whether a playbook's check mode is safe, so the gate decides on that.
+  if (isFreezable({ request, preview }) && !(request.action === 'play' && request.check))
+    refuseIfFrozen(deployment.name, await context.services.freezes.covering(deployment, tx));
   await admitRun(context.services, tx, context.account);
   return context.services.runs.open(tx, {
     deployment: deployment.name,

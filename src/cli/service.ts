@@ -3,6 +3,7 @@ import type { ChatPlatform } from '../chat/platform.ts';
 import { brokerNamed, checkBrokers } from '../clouds/brokers.ts';
 import { type Config, loadConfig } from '../config/config.ts';
 import { liveConfig } from '../config/live-config.ts';
+import { endDueFreezes } from '../features/freeze/end.ts';
 import { startHealth } from '../health/health.ts';
 import { repeat } from '../lib/repeat.ts';
 import { startAll } from '../lib/start-all.ts';
@@ -74,6 +75,7 @@ export async function startService(
     const cursor = newSweepCursor();
     const onSweepError = (err: unknown) => log.debug({ err }, 'The sweep will try again');
     onStop(repeat(SWEEP_PAUSE_MS, () => sweep(services, cursor), onSweepError));
+    onStop(repeat(SWEEP_PAUSE_MS, () => endDueFreezes(services), onSweepError));
     let platforms: ChatPlatform[] = [];
     if (role !== 'worker') {
       onStop(await startJoinEndpoint(services, log));

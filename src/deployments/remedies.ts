@@ -37,6 +37,8 @@ export const healing = z.object({
   attempts: z.record(z.string(), z.array(z.number())),
   /** The machines that were already reported to the channel as needing manual repair. */
   told: z.array(z.string()),
+  /** The machines that were already reported as having a repair that a freeze holds. */
+  held: z.array(z.string()).optional(),
 });
 export type Healing = z.infer<typeof healing>;
 

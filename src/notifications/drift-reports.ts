@@ -96,9 +96,11 @@ function alert({ notices }: Services, tx: Transaction, news: NewFindings[]): Map
   return shownBy;
 }
 
-async function openRevert({ runs }: Services, tx: Transaction, deployment: Deployment): Promise<void> {
+async function openRevert({ runs, freezes }: Services, tx: Transaction, deployment: Deployment): Promise<void> {
   if ((await runs.unfinished(deployment.name)).some((run) => traitsOf(run).revertsDrift)) return;
-  await runs.openAutomatic(tx, deployment, { action: 'revert' }, `drift revert ${deployment.name}`);
+  const command = `drift revert ${deployment.name}`;
+  if (await freezes.hold(tx, deployment, { kind: 'revert', command })) return;
+  await runs.openAutomatic(tx, deployment, { action: 'revert' }, command);
 }
 
 /** Closes a deployment's alerts, as it is about to be removed. */

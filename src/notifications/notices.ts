@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { type Place, place } from '../deployments/deployment.ts';
 import { finding, keyOf } from '../deployments/drift/findings.ts';
+import { freeze, held } from '../deployments/freezes.ts';
 import { remedy } from '../deployments/remedies.ts';
 import { randomId } from '../lib/words.ts';
 import { run } from '../runs/run.ts';
@@ -21,6 +22,7 @@ export type AlertItem = z.infer<typeof item>;
 const warningOutcome = z.discriminatedUnion('is', [
   z.object({ is: z.literal('extended'), by: z.string(), endsAt: z.number() }),
   z.object({ is: z.literal('protected') }),
+  z.object({ is: z.literal('held'), endsAt: z.number() }),
   z.object({ is: z.literal('gone'), isForgotten: z.boolean().optional() }),
 ]);
 export type WarningOutcome = z.infer<typeof warningOutcome>;
@@ -47,6 +49,7 @@ const body = z.discriminatedUnion('kind', [
     fate: warningOutcome.optional(),
   }),
   z.object({ kind: z.literal('unhealed'), deployment: z.string(), remedies: z.array(remedy) }),
+  z.object({ kind: z.literal('unfrozen'), ended: z.array(freeze), held: z.array(held), remaining: z.array(freeze) }),
   z.object({
     kind: z.literal('tracking'),
     repository: z.string(),

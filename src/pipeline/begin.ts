@@ -1,11 +1,15 @@
 import { afterImport } from '../deployments/lifetime.ts';
 import type { BegunJob, Job } from '../jobs/job.ts';
+import { Refusal } from '../lib/user-error.ts';
 import type { Wait } from '../policy/decide.ts';
+import { Frozen } from '../policy/freeze.ts';
 import type { Proposal } from '../runs/proposal.ts';
 import type { Run } from '../runs/run.ts';
+import { type GatedRun, hasGate } from '../runs/waiting-proposal.ts';
 import type { Transaction } from '../store/transaction.ts';
 import { decideNow } from './facts.ts';
 import type { Proposed } from './run-kind.ts';
+import { withoutVotes } from './votes.ts';
 
 /**
  * The point of no return. One transaction decides on the proposal and records that the run has begun, so no rule can
@@ -17,7 +21,16 @@ export async function begin(job: Job, { proposal, phase, progress, onBegin }: Pr
     // Another worker began this remote apply, or this is the retry of a commit that was not confirmed.
     if (run.applyBegun) return undefined;
     const decision = await decideNow(job.services, run, proposal, tx);
-    if (decision.verdict === 'refuse') throw decision.refusal;
+    if (decision.verdict === 'refuse') {
+      if (decision.refusal instanceof Frozen && run.requester && hasGate(run))
+        return waitAgain(job, tx, run, decision.refusal);
+      throw decision.refusal;
+    }
+    if (run.heldBy)
+      throw new Refusal(
+        `A freeze held this run. ${run.heldBy}`,
+        `That freeze has ended. Send it again: ${run.command}`,
+      );
     if (decision.verdict === 'wait') return decision;
 
     throwIfStopping(job, run);
@@ -33,6 +46,17 @@ export async function begin(job: Job, { proposal, phase, progress, onBegin }: Pr
   return begun as BegunJob;
 }
 
+/** An approved plan outlasts a freeze, and its approvals do not. */
+function waitAgain({ services }: Job, tx: Transaction, run: GatedRun, { freezes }: Frozen): Wait {
+  const { runs, now } = services;
+  const { reasons, needed, expiresAt } = run.gate;
+  runs.save(
+    tx,
+    freezes.reduce((held, freeze) => withoutVotes(runs, tx, held, freeze), run),
+  );
+  return { verdict: 'wait', reasons, needed, expiresInMs: expiresAt - now() };
+}
+
 /** What is imported was not made under the deployment's lifetime, so the end of that lifetime needs a second person. */
 async function noteImport(job: Job, tx: Transaction): Promise<void> {
   const { lifetime } = await job.deployment(tx);
@@ -42,7 +66,7 @@ async function noteImport(job: Job, tx: Transaction): Promise<void> {
 
 /** Throws if the policy refuses the proposal now. It grants nothing: only `begin` does. */
 export async function requireAllowed(job: Job, proposal: Proposal, tx?: Transaction): Promise<void> {
-  const decision = await decideNow(job.services, job.run, proposal, tx);
+  const decision = await decideNow(job.services, { ...job.run, applyBegun: job.hasBegun }, proposal, tx);
   if (decision.verdict === 'refuse') throw decision.refusal;
 }
 

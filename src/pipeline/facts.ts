@@ -1,4 +1,5 @@
 import { type Decision, decide } from '../policy/decide.ts';
+import { isFreezable } from '../policy/freeze.ts';
 import { standingVotes } from '../policy/votes.ts';
 import type { Proposal } from '../runs/proposal.ts';
 import { expiryOf, type Run } from '../runs/run.ts';
@@ -7,15 +8,20 @@ import type { Transaction } from '../store/transaction.ts';
 
 /** Reads today's policy and facts, and decides. In a transaction, the commit fails if one of the facts has changed. */
 export async function decideNow(services: Services, run: Run, proposal: Proposal, tx?: Transaction): Promise<Decision> {
-  const { deployments, config } = services;
+  const { deployments, freezes, config } = services;
   const { deployment: name, gate } = run;
   const machinesElsewhere: Record<string, number> = {};
   for (const { broker } of proposal.machineCounts.filter(({ now, wanted }) => wanted > now))
     machinesElsewhere[broker] ??= await deployments.machinesBesides({ name, broker }, tx);
 
+  const { check } = proposal.play ?? {};
+  const isHeld = isFreezable(run) && !run.applyBegun && !(check && !check.doubt);
+  const target = { name, broker: run.broker, brokers: proposal.brokers };
+
   return decide(proposal, config(), {
     deployment: run.preview ? undefined : await deployments.get(name, tx),
     isPreview: run.preview,
+    frozen: isHeld ? { name, freezes: await freezes.covering(target, tx) } : undefined,
     machinesElsewhere,
     endsLifetime: expiryOf(run) !== undefined,
     votes: gate && { reasons: gate.reasons, needed: gate.needed, given: standingVotes(config(), run).length },

@@ -1,8 +1,11 @@
 import { type Actor, account } from '../config/sections/account.ts';
+import type { Freeze } from '../deployments/freezes.ts';
 import { Refusal } from '../lib/user-error.ts';
+import { freezeSentence } from '../policy/freeze.ts';
 import { policyOf } from '../policy/policy.ts';
 import { refusalOfVote, standingVotes } from '../policy/votes.ts';
 import type { Run, Vote } from '../runs/run.ts';
+import type { Runs } from '../runs/runs.ts';
 import type { Services } from '../runs/services.ts';
 import { isFinal } from '../runs/status.ts';
 import { type GatedRun, waitingProposal } from '../runs/waiting-proposal.ts';
@@ -42,6 +45,14 @@ export function withoutLapsedVotes({ config, runs }: Services, tx: Transaction, 
   for (const vote of lapsed) runs.record(tx, run, 'approval lapsed', account.parse(vote));
   const notes = lapsed.map(({ name }) => `The approval by ${name} was dropped: ${name} may no longer give it.`);
   return { ...run, notes: [...run.notes, ...notes], gate: { ...run.gate, approvals } };
+}
+
+/** Returns a run that a freeze holds, without its approvals. Returns the same object if that freeze holds it already. */
+export function withoutVotes(runs: Runs, tx: Transaction, run: GatedRun, freeze: Freeze): GatedRun {
+  const note = `${freezeSentence(freeze)} Only an approval that is given after that freeze counts.`;
+  if (run.notes.includes(note) && run.gate.approvals.length === 0) return run;
+  runs.record(tx, run, 'held by a freeze', undefined, freezeSentence(freeze));
+  return { ...run, notes: [...new Set([...run.notes, note])], gate: { ...run.gate, approvals: [] } };
 }
 
 /** `groupsNow` has the present groups of earlier voters on the voter's platform, by account id. */

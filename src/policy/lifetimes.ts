@@ -7,7 +7,7 @@ import { expiryOf } from '../runs/run.ts';
 import type { Services } from '../runs/services.ts';
 import { isFinal } from '../runs/status.ts';
 import type { Transaction } from '../store/transaction.ts';
-import { type Policy, policyOf } from './policy.ts';
+import { endsUnattended, type Policy, policyOf } from './policy.ts';
 
 const LONGEST_MS = 3650 * DAY_MS;
 
@@ -64,6 +64,20 @@ export function checkTimeLeft({ maxTtl }: Policy, broker: string, { name, lifeti
     `policy.maxTtl allows a lifetime of ${lengthText(maxTtl)} on ${broker}, and ${name} is to live longer.`,
     'Give the nodes on that broker a deployment of their own.',
   );
+}
+
+/** Posts the warning that a lifetime is ending, and returns the lifetime to store. */
+export function warnOfExpiry(
+  { config, notices }: Services,
+  tx: Transaction,
+  { name, broker, brokers, home }: Deployment,
+  lifetime: Lifetime,
+): Lifetime {
+  const policy = policyOf(config(), broker, brokers);
+  const { endsAt, lengthMs } = lifetime;
+  const offerMs = Math.min(lengthMs, policy.maxTtl ?? Infinity);
+  const body = { deployment: name, endsAt, offerMs, unattended: endsUnattended(policy, lifetime) };
+  return { ...lifetime, dueAt: endsAt, warning: notices.post(tx, home, { kind: 'lifetime', ...body }) };
 }
 
 /** Updates the deployment's expiry warning, if one was sent, to say why the warning no longer applies. */

@@ -175,6 +175,8 @@ export const run = z.object({
   saved: z.object({ expiresAt: z.number(), imported: z.string().optional() }).optional(),
   /** Why a preview that is still being planned is out of date. It is superseded when it ends. */
   outdatedBy: z.string().optional(),
+  /** The freeze that was set while a worker was planning this run. The run does not begin, even if that has ended. */
+  heldBy: z.string().optional(),
   /** The run that a preview's plan went to. */
   appliedBy: z.string().optional(),
   /** The preview whose plan this run applies, and who asked for that preview. A worker must take it by `expiresAt`. */

@@ -1,6 +1,7 @@
 import type { Config } from '../config/config.ts';
 import { Audit } from '../deployments/audit.ts';
 import { Deployments } from '../deployments/deployments.ts';
+import { Freezes } from '../deployments/freezes.ts';
 import { States } from '../deployments/states.ts';
 import { Events } from '../notifications/events.ts';
 import { Notices } from '../notifications/notices.ts';
@@ -17,6 +18,7 @@ export interface Services {
   now(): number;
   store: Store;
   deployments: Deployments;
+  freezes: Freezes;
   states: States;
   audit: Audit;
   artifacts: Artifacts;
@@ -36,6 +38,7 @@ export function createServices(
   const parts = {
     ...given,
     deployments: new Deployments(store),
+    freezes: new Freezes(store),
     states: new States(store, now),
     audit: new Audit(store, now),
     artifacts: new Artifacts(store, () => given.config().retention),

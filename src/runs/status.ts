@@ -17,7 +17,7 @@ export type RunStatus = z.infer<typeof runStatus>;
 
 /** Every way in which a run's status can change. A status with no row is final. */
 const NEXT: Partial<Record<RunStatus, RunStatus[]>> = {
-  queued: ['running', 'cancelled', 'expired', 'refused', 'superseded'],
+  queued: ['running', 'awaiting-approval', 'cancelled', 'expired', 'refused', 'superseded'],
   running: ['awaiting-approval', 'queued', 'succeeded', 'failed', 'refused', 'superseded', 'cancelled', 'interrupted'],
   'awaiting-approval': ['queued', 'rejected', 'cancelled', 'superseded', 'expired'],
 };

@@ -2,6 +2,7 @@ import type { Button } from '../../cards/card.ts';
 import { brokersOf } from '../../deployments/deployment.ts';
 import type { ListedDeployment } from '../../deployments/deployments.ts';
 import { scopeScanOf } from '../../deployments/drift/scan-scope.ts';
+import { isFrozenBy } from '../../deployments/freezes.ts';
 import { batchesOf } from '../../lib/batches.ts';
 import { UserError } from '../../lib/user-error.ts';
 import { optional, wholeNumber } from '../args.ts';
@@ -45,15 +46,16 @@ export async function pageOfDeployments(context: Context, number = 1, filter: Fi
 }
 
 async function entriesOf(context: Context, batch: ListedDeployment[]): Promise<ListEntry[]> {
-  const { deployments, runs } = context.services;
+  const { deployments, runs, freezes } = context.services;
   const names = batch.map(({ name }) => name);
   const [{ found, unreadable }, openIds] = await Promise.all([
     deployments.getReadable(names),
     Promise.all(names.map((name) => runs.unfinishedIds(name))),
   ]);
-  const [scans, open] = await Promise.all([
+  const [scans, open, inForce] = await Promise.all([
     deployments.scansOf(found.flatMap(brokersOf)),
     runs.getReadable(openIds.flat()),
+    freezes.all(),
   ]);
   const byName = new Map(found.map((each) => [each.name, each]));
   return batch.flatMap(({ name, broker }): ListEntry[] => {
@@ -63,6 +65,6 @@ async function entriesOf(context: Context, batch: ListedDeployment[]): Promise<L
     if (deployment?.broker !== broker || !context.may(subjectOfDeployment(deployment))) return [];
     const own = open.filter((run) => run.deployment === name);
     const status = deploymentStatusOf(deployment, own, scopeScanOf(scans, deployment)).word;
-    return [{ name, broker, deployment, status }];
+    return [{ name, broker, deployment, status, frozen: inForce.some((each) => isFrozenBy(each, deployment)) }];
   });
 }

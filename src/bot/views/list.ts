@@ -15,6 +15,7 @@ import type { DeploymentStatus } from './deployment.ts';
 /** A deployment in a list. One whose record cannot be read has only its name and broker. */
 export interface ListEntry extends ListedDeployment {
   status: DeploymentStatus | 'unreadable';
+  frozen?: boolean;
   deployment?: Deployment;
 }
 
@@ -48,7 +49,9 @@ const unreadableBlocks = ({ entries }: ListPage): Block[] =>
       ]),
     );
 
-function rowOf({ name, broker, status, deployment }: ListEntry, costOf: (of: Deployment) => Estimate, now: number) {
+function rowOf(entry: ListEntry, costOf: (of: Deployment) => Estimate, now: number) {
+  const { name, broker, deployment } = entry;
+  const status = entry.frozen ? `${entry.status}, frozen` : entry.status;
   if (!deployment) return { cells: [name, broker, '-', '-', status, '-', '-'], line: rowSummary(name, status, broker) };
   const { machines, lifetime, protectedBy, stack, size } = deployment;
   const kind = stack ? `${stack.name} ${stack.version}` : size;

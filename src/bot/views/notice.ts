@@ -1,6 +1,7 @@
 import { BUTTONS_PER_ROW, codeBlocks, textBlocks } from '../../cards/blocks.ts';
 import type { Card } from '../../cards/card.ts';
 import { driftButtons, findingBlocks } from '../../features/drift/views/findings.ts';
+import { unfrozenCard } from '../../features/freeze/views.ts';
 import { unhealedCard } from '../../features/heal/views.ts';
 import { warningCard } from '../../features/lifetime/views.ts';
 import { trackingFaultCard } from '../../features/track/views.ts';
@@ -81,6 +82,8 @@ export function noticeCard({ id, body, createdAt }: Notice): Card {
       return warningCard(body);
     case 'unhealed':
       return { ...unhealedCard(body), ...noticed };
+    case 'unfrozen':
+      return unfrozenCard(body);
     case 'tracking':
       return { ...trackingFaultCard(body), ...noticed };
     case 'run':

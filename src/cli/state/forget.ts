@@ -1,5 +1,6 @@
 import { removeDeployment } from '../../features/lifecycle/remove.ts';
 import { UserError } from '../../lib/user-error.ts';
+import { refuseIfFrozen } from '../../policy/freeze.ts';
 import { needsRecovery, refuseIfProtected, refuseIfUsed } from '../../policy/policy.ts';
 import type { Services } from '../../runs/services.ts';
 import { clustersOf, ownBackendIn } from '../../stacks/parts.ts';
@@ -37,6 +38,7 @@ async function remove(services: Services, tx: Transaction, built: BuiltDeploymen
   if (open) throw new UserError(`Run ${open.id} (${open.command}) holds ${name}.`, 'Wait for it to end, or cancel it.');
   // The backend may lack a state that only Redis has.
   if (deployment.unsettledBy) throw needsRecovery(deployment);
+  refuseIfFrozen(name, await services.freezes.covering(deployment, tx));
   refuseIfProtected(deployment);
   refuseIfUsed(deployment);
 

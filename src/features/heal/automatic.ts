@@ -37,7 +37,7 @@ export async function openDueHealthChecks({ store, deployments, runs, now }: Ser
  * about each machine that needs a person.
  */
 export async function checkHealthAutomatically(job: Job): Promise<JobResult> {
-  const { runs, notices, now } = job.services;
+  const { runs, freezes, notices, now } = job.services;
   const { generation } = await job.deployment();
   const revision = await currentRevision(job);
   const found = await checkHealth(job, revision);
@@ -52,12 +52,19 @@ export async function checkHealthAutomatically(job: Job): Promise<JobResult> {
     const own = withinLimits(revision, attempts, found).filter(({ machine }) => limitsOf(revision, machine));
     const told = healing.told.filter((machine) => hasFault(machine) || attempts[machine]);
     const news = own.filter(({ machine, repair }) => !repair && !told.includes(machine));
+    const due = own.filter(({ repair }) => repair);
+    const command = `heal ${name}`;
+    const held = due.length > 0 && (await freezes.hold(tx, deployment, { kind: 'heal', command })) ? due : [];
+    const heldNews = held
+      .filter(({ machine }) => !healing.held?.includes(machine))
+      .map((each) => leftAlone(each, `${name} is frozen, so its repair is held.`));
 
-    if (news.length > 0) notices.post(tx, home, { kind: 'unhealed', deployment: name, remedies: news });
+    const remedies = [...news, ...heldNews];
+    if (remedies.length > 0) notices.post(tx, home, { kind: 'unhealed', deployment: name, remedies });
     await job.updateDeployment(tx, {
-      healing: { ...healing, attempts, told: [...told, ...news.map(({ machine }) => machine)] },
+      healing: { ...healing, attempts, told: [...told, ...machinesOf(news)], held: machinesOf(held) },
     });
-    if (own.some(({ repair }) => repair)) await runs.openAutomatic(tx, deployment, { action: 'heal' }, `heal ${name}`);
+    if (due.length > held.length) await runs.openAutomatic(tx, deployment, { action: 'heal' }, command);
     return true;
   });
   if (isCurrent) await forgetFailedRepairs(job, ({ name }) => !hasFault(name));
@@ -85,6 +92,8 @@ export function claimAttempts(job: Job, revision: Revision, found: Remedy[]): Pr
 
 const othersAreOpen = async ({ services, run }: Job, tx: Transaction, { name }: Deployment) =>
   (await services.runs.unfinished(name, tx)).some(({ id, announced }) => announced && id !== run.id);
+
+const machinesOf = (remedies: Remedy[]) => remedies.map(({ machine }) => machine);
 
 const limitsOf = (revision: Revision, machine: string) => clusterWith(revision, machine)?.heal;
 

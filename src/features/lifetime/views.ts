@@ -22,6 +22,10 @@ export function warningCard(body: Extract<NoticeBody, { kind: 'lifetime' }>): Ca
       const blocks = textBlocks('It stays, whatever its lifetime.');
       return { tone: 'info', title: `${name} is protected`, blocks, buttons: [statusButton(name)] };
     }
+    case 'held': {
+      const blocks = textBlocks(['It now ends ', { time: fate.endsAt }, ', and has a new warning.']);
+      return { tone: 'info', title: `A freeze held the lifetime of ${name}`, blocks, buttons: [statusButton(name)] };
+    }
     case 'gone':
       return {
         tone: 'info',

@@ -1,6 +1,6 @@
 import type { Deployment } from '../../deployments/deployment.ts';
 import { DAY_MS, type Lifetime } from '../../deployments/lifetime.ts';
-import { resolveExpiryWarning, warningLead } from '../../policy/lifetimes.ts';
+import { resolveExpiryWarning, warningLead, warnOfExpiry } from '../../policy/lifetimes.ts';
 import { endsUnattended, policyOf } from '../../policy/policy.ts';
 import type { Services } from '../../runs/services.ts';
 import { attemptEach } from '../../store/attempt-each.ts';
@@ -32,8 +32,8 @@ async function step(
   deployment: Deployment,
   lifetime: Lifetime,
 ): Promise<Lifetime> {
-  const { runs, notices } = services;
-  const { name, broker, home, generation, protectedBy } = deployment;
+  const { runs, freezes } = services;
+  const { name, broker, generation, protectedBy } = deployment;
   const policy = policyOf(services.config(), broker, deployment.brokers);
   const now = services.now();
   if (generation === 0) return { ...lifetime, dueAt: now + WHILE_BUSY_MS };
@@ -42,14 +42,14 @@ async function step(
     return { ...lifetime, warning: undefined, dueAt: now + WHILE_PROTECTED_MS };
   }
 
+  // The end of the freeze sends a new warning.
+  if ((await freezes.covering(deployment, tx)).length > 0) return { ...lifetime, dueAt: now + WHILE_BUSY_MS };
+
   // If the destroy needs no approval, the warning is the only chance to stop it. So a late warning delays the expiry.
   const ended = now >= lifetime.endsAt;
-  const unattended = endsUnattended(policy, lifetime);
-  if (!lifetime.warning && (!ended || unattended)) {
+  if (!lifetime.warning && (!ended || endsUnattended(policy, lifetime))) {
     const endsAt = ended ? now + warningLead(policy, lifetime.lengthMs) : lifetime.endsAt;
-    const offerMs = Math.min(lifetime.lengthMs, policy.maxTtl ?? Infinity);
-    const body = { deployment: name, endsAt, offerMs, unattended };
-    return { ...lifetime, endsAt, dueAt: endsAt, warning: notices.post(tx, home, { kind: 'lifetime', ...body }) };
+    return warnOfExpiry(services, tx, deployment, { ...lifetime, endsAt });
   }
 
   // A run that a person requested takes priority, even while that run only waits for approval.
