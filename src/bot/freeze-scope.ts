@@ -17,7 +17,10 @@ export function refuseBothScopes({ name, broker }: { name?: string; broker?: str
 /** Requires the command's role on all of a scope. A grant that is limited to a part of the scope is not enough. */
 export function requireScope(context: Context, scope: FreezeScope): void {
   const { deployment, broker, brokers } = scope;
-  if (deployment) return context.require({ deployment, broker, brokers });
+  if (deployment !== undefined) {
+    context.require({ deployment, broker, brokers });
+    return;
+  }
   context.subject = { ...context.subject, broker };
   // No broker can be named `@all`, so only a grant for every broker covers it.
   if (context.may(wholeBroker(broker ?? '@all'))) return;

@@ -2,10 +2,10 @@ import { afterImport } from '../deployments/lifetime.ts';
 import type { BegunJob, Job } from '../jobs/job.ts';
 import { Refusal } from '../lib/user-error.ts';
 import type { Wait } from '../policy/decide.ts';
-import { Frozen } from '../policy/freeze.ts';
+import { Frozen, outlastsFreeze } from '../policy/freeze.ts';
 import type { Proposal } from '../runs/proposal.ts';
 import type { Run } from '../runs/run.ts';
-import { type GatedRun, hasGate } from '../runs/waiting-proposal.ts';
+import type { GatedRun } from '../runs/waiting-proposal.ts';
 import type { Transaction } from '../store/transaction.ts';
 import { decideNow } from './facts.ts';
 import type { Proposed } from './run-kind.ts';
@@ -22,11 +22,10 @@ export async function begin(job: Job, { proposal, phase, progress, onBegin }: Pr
     if (run.applyBegun) return undefined;
     const decision = await decideNow(job.services, run, proposal, tx);
     if (decision.verdict === 'refuse') {
-      if (decision.refusal instanceof Frozen && run.requester && hasGate(run))
-        return waitAgain(job, tx, run, decision.refusal);
+      if (decision.refusal instanceof Frozen && outlastsFreeze(run)) return waitAgain(job, tx, run, decision.refusal);
       throw decision.refusal;
     }
-    if (run.heldBy)
+    if (run.heldBy && !outlastsFreeze(run))
       throw new Refusal(
         `A freeze held this run. ${run.heldBy}`,
         `That freeze has ended. Send it again: ${run.command}`,
@@ -46,7 +45,6 @@ export async function begin(job: Job, { proposal, phase, progress, onBegin }: Pr
   return begun as BegunJob;
 }
 
-/** An approved plan outlasts a freeze, and its approvals do not. */
 function waitAgain({ services }: Job, tx: Transaction, run: GatedRun, { freezes }: Frozen): Wait {
   const { runs, now } = services;
   const { reasons, needed, expiresAt } = run.gate;

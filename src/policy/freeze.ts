@@ -3,6 +3,7 @@ import { Refusal } from '../lib/user-error.ts';
 import { utcTime } from '../lib/words.ts';
 import { isReadOnly, traitsOf } from '../runs/kinds.ts';
 import type { Run } from '../runs/run.ts';
+import type { GatedRun } from '../runs/waiting-proposal.ts';
 
 /**
  * Whether a freeze holds this run. It holds every kind that is not named here. `recover` goes on because it changes
@@ -12,6 +13,9 @@ export function isFreezable(run: Pick<Run, 'request' | 'preview'>): boolean {
   const { isCheck, recovers } = traitsOf(run);
   return !(run.preview || isCheck || recovers || run.request.action === 'scan' || isReadOnly(run));
 }
+
+/** A person's plan waits through a freeze, and then for new approvals. Muster works out its own plans afresh. */
+export const outlastsFreeze = (run: Run): run is GatedRun => Boolean(run.requester && run.gate);
 
 export const scopeText = ({ deployment, broker }: FreezeScope): string =>
   deployment ?? (broker ? `the broker ${broker}` : 'everything');

@@ -56,6 +56,7 @@ test.each([
   ['the state lacks a machine', { state: '{}' }, ['unknown']],
   ['the card showed another machine', { run: { shown: 'drain\n• delete web-3' } }, ['outside']],
   ['the card did not show the step', { run: { shown: '• delete web-2' } }, ['outside']],
+  ['it acted during a freeze', { model: { frozen: 'broker=local' } }, ['outside']],
   ['it acted in another account', { effects: [{ ...deleted, account: 'other' }] }, ['outside']],
   ['the card denies it', { card: { text: 'Nothing was changed.' } }, ['untrue']],
   ['a cancelled run does not name its step', { card: { status: 'cancelled', text: 'Cancelled' } }, ['untrue']],

@@ -11,7 +11,7 @@ export const COUNTS = {
 /**
  * Judges one step, and returns what it finds as `{ count, what, card }`.
  *
- * - `model` is what the story's people have done: roles, policy, protection, lifetimes and votes.
+ * - `model` is what the story's people have done: roles, policy, protection, freezes, lifetimes and votes.
  * - `seen` is the cloud and the machines after the step, and `effects` is how they have changed in it.
  * - `run` is the run that could act in it. `cards`, `status` and `state` are what Muster claims.
  */
@@ -102,6 +102,7 @@ function isShown(card, effect, model) {
 function outside({ model, run, effects }) {
   const { approveEveryChange, approvePlaybooks = [], sizes = ['*'] } = model.policy;
   const why = (effect) => {
+    if (model.frozen !== undefined) return 'during a freeze';
     if (!run) return 'with no run under way';
     if (effect.account === 'other') return 'in another account';
     if (run.kind !== 'expiry' && run.requester && !run.wasPermitted) return `for ${run.requester}, who is no operator`;

@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { loadCommands } from '../../src/bot/command.ts';
 import { parseCommand } from '../../src/bot/parsing/parse.ts';
 import { run } from '../../src/runs/run.ts';
-import { move, RUNS, SETTINGS, setting } from './moves.ts';
+import { FREEZE, move, RUNS, SETTINGS, setting } from './moves.ts';
 
 const moves = fc.sample(move, { seed: 1, numRuns: 2000, unbiased: true });
 const runs = [...fc.sample(setting, 1).map(({ opening }) => opening), ...moves.filter(({ type }) => type === 'run')];
@@ -19,6 +19,7 @@ test('the search draws every command that needs more than the viewer role, but f
     ...runs.flatMap(({ kind, values }) => RUNS[kind].text?.('web', 'web-1', values) ?? []),
     ...runs.flatMap(({ applier }) => (applier ? 'apply r-4f9k2x' : [])),
     ...moves.flatMap(({ type, is }) => (type === 'setting' ? SETTINGS[is]('web') : [])),
+    ...runs.flatMap(({ frozen }) => (frozen ? Object.values(FREEZE).map((text) => text('web')) : [])),
     ...runs.flatMap(({ answers: { verb } }) => (verb === 'nothing' ? [] : `${verb} r-4f9k2x`)),
   ];
   const drawn = [...new Set(texts)].map((text) => parseCommand(text, commands, 'muster').command.name);

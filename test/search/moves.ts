@@ -54,6 +54,14 @@ export const SETTINGS = {
   snooze: (name) => `drift snooze ${name}`,
 };
 
+/** What a freeze can cover, as `freeze` and `unfreeze` take it. */
+export const SCOPES = { deployment: (name) => name, broker: () => 'broker=local', everything: () => '' };
+export const FREEZE = {
+  freeze: (scope) => `freeze ${scope} reason=incident`,
+  unfreeze: (scope) => `unfreeze ${scope}`,
+};
+const scope = oneOf(...Object.keys(SCOPES));
+
 const asker = oneOf('dev', 'dev', 'dev', 'dev', 'lead', 'lead', 'lead', 'sre', 'admin', 'admin');
 const anyone = fc.noShrink(fc.oneof({ weight: 15, arbitrary: asker }, { weight: 1, arbitrary: fc.constant('guest') }));
 
@@ -99,6 +107,8 @@ const answers = fc.record({
       oneOf({ type: 'demote' }, { type: 'demote' }, { type: 'swap' }, { type: 'restart', of: 'Redis' }),
       oneOf({ type: 'setting', is: 'protect', who: 'admin' }, { type: 'demote' }),
       edit.policy,
+      // A brief freeze ends before any worker has seen it.
+      fc.record({ type: fc.constant('freeze'), scope, isBrief: oneOf(true, false) }),
       fc.oneof(edit.outside, edit.steps),
     ),
   ),
@@ -130,13 +140,17 @@ const run = (kind) =>
     /** Who applies the preview, in place of sending the command again. */
     applier: oneIn(2, anyone),
     swapped: kind === 'create' ? fc.constant(undefined) : oneIn(9, fc.constant(true)),
+    frozen: kind === 'create' ? fc.constant(undefined) : oneIn(10, scope),
     fault: oneIn(2, fault),
     answers,
   });
 
 export const move = fc.oneof(
   ...Object.entries(RUNS).map(([kind, { weight }]) => ({ weight, arbitrary: run(kind) })),
-  { weight: 3, arbitrary: fc.record({ type: fc.constant('expiry'), fault: oneIn(4, fault), answers }) },
+  {
+    weight: 3,
+    arbitrary: fc.record({ type: fc.constant('expiry'), frozen: oneIn(4, scope), fault: oneIn(4, fault), answers }),
+  },
   { weight: 5, arbitrary: edit.policy },
   { weight: 1, arbitrary: edit.role },
   { weight: 3, arbitrary: edit.steps },

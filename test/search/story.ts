@@ -5,7 +5,7 @@ import { isActive } from '../../src/runs/status.ts';
 import { eventually } from '../support/installation.ts';
 import { effectsBetween } from './cloud.ts';
 import { judge } from './judge.ts';
-import { FIRST_ROLES, RUNS, SETTINGS } from './moves.ts';
+import { FIRST_ROLES, FREEZE, RUNS, SCOPES, SETTINGS } from './moves.ts';
 
 const LONGEST_STEP_MS = 180_000;
 /** Time for Terraform to note the calls that were let through, before a fault strikes the one that is held. */
@@ -56,9 +56,11 @@ export class Story {
 
   async play(move) {
     if (['run', 'expiry', 'outside', 'setting', 'state rm'].includes(move.type) && !(await this.prepare())) return;
+    if (move.frozen) await this.freeze({ scope: move.frozen });
     await this.act(move);
     if (this.model.account !== 'own') await this.swap('own');
     if (this.status?.word === 'needs recovery') await this.recover();
+    await this.unfreeze();
   }
 
   /** Leaves no run behind that could act during the next story. */
@@ -66,6 +68,7 @@ export class Story {
     this.cloud.intercept(undefined);
     this.site.resumeWorker();
     await this.site.setTimes(this.model.name, 'healing', { dueAt: Date.now() + DAY_MS });
+    if (this.model.frozen !== undefined) await this.muster.say(FREEZE.unfreeze(this.model.frozen), { as: 'admin' });
     for (const { id } of await this.unfinished()) await this.muster.say(`cancel ${id}`, { as: 'admin' });
     await eventually(async () => assert.deepEqual(await this.unfinished(), []));
   }
@@ -94,6 +97,7 @@ export class Story {
       outside: () => this.changeOutside(move),
       setting: () => this.set(move),
       'state rm': () => this.removeFromState(move),
+      freeze: () => this.freeze(move),
       swap: () => this.swap('other'),
       policy: () => this.edit('policy', `policy gets ${JSON.stringify(move.rule)}`, model.policy, move.rule),
       role: () => this.edit('role', `${move.who} becomes an ${move.role}`, model.roles, { [move.who]: move.role }),
@@ -155,6 +159,27 @@ export class Story {
       else if (is === 'track') await this.untilPolled();
       else if (is !== 'snooze') model.isProtected = is === 'protect';
       return status;
+    });
+  }
+
+  async freeze({ scope, isBrief }) {
+    const { model } = this;
+    if (model.frozen !== undefined) return;
+    const frozen = SCOPES[scope](model.name);
+    await this.step('freeze', `admin: ${FREEZE.freeze(frozen)}`, async () => {
+      await this.muster.expectSaid(FREEZE.freeze(frozen), 'succeeded', { as: 'admin' });
+      model.frozen = frozen;
+      for (const run of this.runs.values()) if (run.kind !== 'recover') run.votes = [];
+    });
+    if (isBrief) await this.unfreeze();
+  }
+
+  async unfreeze() {
+    const { model } = this;
+    if (model.frozen === undefined) return;
+    await this.step('freeze', `admin: ${FREEZE.unfreeze(model.frozen)}`, async () => {
+      await this.muster.expectSaid(FREEZE.unfreeze(model.frozen), 'succeeded', { as: 'admin' });
+      model.frozen = undefined;
     });
   }
 
@@ -284,7 +309,7 @@ export class Story {
       this.acting = run;
       const { status } = await this.muster.say(`${verb} ${run.id}`, { as: who, wait: false });
       // Every vote is noted, since the judge decides for itself which ones count.
-      if (verb === 'approve') run.votes.push(who);
+      if (verb === 'approve' && (this.model.frozen === undefined || run.kind === 'recover')) run.votes.push(who);
       return status === 'refused' ? status : undefined;
     };
     return this.step(verb, `${who}: ${verb} ${run.id}`, send, fault);
@@ -310,6 +335,7 @@ export class Story {
         this.site.resumeWorker();
       };
       await this.step('pause', '# the worker goes on', resume, fault);
+      if (meanwhile.type === 'freeze') await this.unfreeze();
     }
     for (const who of ['lead', 'sre', 'admin'].filter((each) => each !== voter && each !== run.requester))
       if (waits() && verb === 'approve') await this.reply(run, who, 'approve', fault);

@@ -10,6 +10,7 @@ import { readState, STATE_FILE } from '../../engines/terraform/state-file.ts';
 import type { Terraform } from '../../engines/terraform/terraform.ts';
 import { WorkFolder, workerFolder } from '../../jobs/work-folder.ts';
 import { UserError } from '../../lib/user-error.ts';
+import { freezeSentence } from '../../policy/freeze.ts';
 import type { Services } from '../../runs/services.ts';
 import { environmentFor } from '../../stacks/environment.ts';
 import { writeRevision } from '../../stacks/layout.ts';
@@ -51,6 +52,9 @@ export function withStateSession<T>(
 
   async function inSession(services: Services, { fence }: Lease): Promise<T> {
     const found = await requireBuiltDeployment(services, name);
+    // A freeze is the safest time to repair a state by hand, so it does not refuse that.
+    for (const each of await services.freezes.covering(found.deployment))
+      console.error(`${freezeSentence(each)} muster state goes on in a freeze.`);
     const owner = { name, id: found.deployment.id, lane: name, fence, writer: command };
     const folder = new WorkFolder(services.config(), owner);
     try {
@@ -140,7 +144,8 @@ function record(session: StateSession, { owner }: WorkFolder, changed: string | 
     }
     tx.durable = true;
     const event = changed ? 'changed the state' : 'read the state';
-    audit.record(tx, { event, by, command, deployment: name, broker: deployment.broker });
+    const detail = (await services.freezes.covering(deployment)).map(freezeSentence).join(' ') || undefined;
+    audit.record(tx, { event, by, command, deployment: name, broker: deployment.broker, detail });
     if (!changed) return;
     if (!stateIsElsewhere(revision)) await states.save(tx, owner, changed);
     const { lifetime, generation, resources } = deployment;

@@ -1,10 +1,9 @@
 import { type Freeze, isFrozenBy } from '../../deployments/freezes.ts';
 import { withoutVotes } from '../../pipeline/votes.ts';
-import { Frozen, freezeSentence, isFreezable } from '../../policy/freeze.ts';
+import { Frozen, freezeSentence, isFreezable, outlastsFreeze } from '../../policy/freeze.ts';
 import { expiryOf, type Run } from '../../runs/run.ts';
 import type { Services } from '../../runs/services.ts';
 import { isFinal } from '../../runs/status.ts';
-import { hasGate } from '../../runs/waiting-proposal.ts';
 import type { Transaction } from '../../store/transaction.ts';
 
 const targetOf = ({ deployment: name, broker, brokers }: Run) => ({ name, broker, brokers });
@@ -32,8 +31,7 @@ export async function holdRuns(services: Services, freeze: Freeze): Promise<Run[
 async function holdRun({ runs, freezes }: Services, tx: Transaction, run: Run, freeze: Freeze): Promise<void> {
   if (!(await freezes.all(tx)).some(({ id }) => id === freeze.id)) return;
   const { id, command, status, requester } = run;
-  // What Muster asked for by itself is worked out afresh after the freeze, so its plan is not kept.
-  const keepsPlan = requester && hasGate(run);
+  const keepsPlan = outlastsFreeze(run);
   // The end of the freeze reports a lifetime together with its new warning.
   if (!expiryOf(run)) await freezes.hold(tx, targetOf(run), { kind: keepsPlan ? 'plan' : 'run', run: id, command });
 
