@@ -35,7 +35,9 @@ test('only a worker reports a result, only a waiting run is rejected, and a wait
   always((life) => {
     for (const [at, { status }] of life.entries()) {
       const from = life[at - 1]?.status;
-      if (['succeeded', 'failed', 'interrupted', 'awaiting-approval'].includes(status)) expect(from).toBe('running');
+      if (['succeeded', 'failed', 'interrupted'].includes(status)) expect(from).toBe('running');
+      // A freeze takes an approved run out of the queue.
+      if (status === 'awaiting-approval') expect(['running', 'queued']).toContain(from);
       if (status === 'rejected') expect(from).toBe('awaiting-approval');
       if (status === 'running') expect(from).toBe('queued');
     }

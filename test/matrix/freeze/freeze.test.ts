@@ -200,7 +200,7 @@ test('muster state says that there is a freeze, forget is refused, and the freez
   expect((await muster.cli(['state', 'forget', 'note', '--force'])).stderr).toContain('note is frozen');
 
   const env = otherConfig(muster, 'restored', ({ redis }) => Object.assign(redis, { prefix: 'restored' }));
-  expect((await muster.cli(['backup', flag('backup')])).exitCode).toBe(0);
+  expect((await muster.cli(['backup', '--out', flag('backup')])).exitCode).toBe(0);
   expect((await muster.cli(['restore', flag('backup')], { env })).exitCode).toBe(0);
   await muster.serve('bot', env);
   expect((await muster.cli(['say', '--as', 'dev', 'deploy note text=z'], { env })).stdout).toContain('surgery');
