@@ -16,6 +16,7 @@ import { planSummary } from './plan-summary.ts';
 import { playProgress, playReport } from './play-report.ts';
 import { playProposal, playRequest } from './play-request.ts';
 import { recovered } from './recovered.ts';
+import { roll } from './roll.ts';
 import { runStatus } from './status.ts';
 import { unstoredState } from './unstored-state.ts';
 import { warnings } from './warnings.ts';
@@ -158,6 +159,8 @@ export const run = z.object({
   commits: z.array(sourceCommit).optional(),
   /** The repairs that a heal proposes, and later their results. */
   remedies: z.array(remedy).optional(),
+  /** Set for a run with `batch=`. */
+  roll: roll.optional(),
   /** What a `play` is to be approved for, in place of a plan. */
   play: playProposal.optional(),
   /** Set when the plan is saved for approval, with what must still hold when it is applied. */
@@ -175,6 +178,8 @@ export const run = z.object({
   saved: z.object({ expiresAt: z.number(), imported: z.string().optional() }).optional(),
   /** Why a preview that is still being planned is out of date. It is superseded when it ends. */
   outdatedBy: z.string().optional(),
+  /** The freeze that was set while a worker was planning this run. The run does not begin, even if that has ended. */
+  heldBy: z.string().optional(),
   /** The run that a preview's plan went to. */
   appliedBy: z.string().optional(),
   /** The preview whose plan this run applies, and who asked for that preview. A worker must take it by `expiresAt`. */

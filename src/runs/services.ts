@@ -1,6 +1,8 @@
 import type { Config } from '../config/config.ts';
 import { Audit } from '../deployments/audit.ts';
 import { Deployments } from '../deployments/deployments.ts';
+import { Freezes } from '../deployments/freezes.ts';
+import { Runners } from '../deployments/runners/runners.ts';
 import { States } from '../deployments/states.ts';
 import { Events } from '../notifications/events.ts';
 import { Notices } from '../notifications/notices.ts';
@@ -17,6 +19,7 @@ export interface Services {
   now(): number;
   store: Store;
   deployments: Deployments;
+  freezes: Freezes;
   states: States;
   audit: Audit;
   artifacts: Artifacts;
@@ -25,6 +28,7 @@ export interface Services {
   events: Events;
   runs: Runs;
   workers: WorkerRegistry;
+  runners: Runners;
   observer?: Observer;
 }
 
@@ -36,10 +40,12 @@ export function createServices(
   const parts = {
     ...given,
     deployments: new Deployments(store),
+    freezes: new Freezes(store),
     states: new States(store, now),
     audit: new Audit(store, now),
     artifacts: new Artifacts(store, () => given.config().retention),
     workers: new WorkerRegistry(store, now),
+    runners: new Runners(store.channels),
     marks,
     notices: new Notices(store, marks, now),
     events: new Events(store, given.config, now),
