@@ -79,9 +79,10 @@ export function typedMachines(of: Deployment): (MachineType & { machine: Machine
 }
 
 /** The share of a month for which a machine is on, if nobody changes anything. */
-function shareOn({ schedule }: Deployment, { stopped, foreign }: Machine): number {
-  if (schedule && !foreign) return runningShare(schedule);
-  return stopped ? 0 : 1;
+function shareOn({ schedule }: Deployment, { stopped, stoppedBySchedule, foreign }: Machine): number {
+  // A schedule starts only the machines that it has stopped.
+  if (stopped && !(schedule && stoppedBySchedule)) return 0;
+  return foreign ? 1 : runningShare(schedule);
 }
 
 /** The machines on record, with stops and the schedule counted where the cloud does not bill a stopped machine. */

@@ -55,6 +55,24 @@ test.each([
   );
 });
 
+test('a schedule counts the same by night and by day, for the machines that it switches', () => {
+  const machines = {
+    day: {},
+    night: { stopped: true, stoppedBySchedule: true },
+    'stopped-by-hand': { stopped: true },
+    'of-a-module': { foreign: 'aws_instance.own' },
+  };
+  const all = Object.entries(machines).map(([name, machine]) => deployment(name, [machine], { schedule }));
+  all.push(deployment('schedule-removed', [machines.night]));
+  expect(Object.fromEntries(dollarsBy('deployment', all))).toEqual({
+    day: 25,
+    night: 25,
+    'stopped-by-hand': 0,
+    'of-a-module': 100,
+    'schedule-removed': 0,
+  });
+});
+
 test("one person's accounts are one owner, and two people of one name are not", () => {
   const by = (platform, id, name) => deployment(`of-${id}`, [{}], { createdBy: { platform, id, name } });
   const all = [
