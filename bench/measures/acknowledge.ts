@@ -118,7 +118,8 @@ function figuresOf({ title }, rounds) {
   ];
 }
 
-export function measure({ rounds, small, report }) {
+/** Another measure can give `around`, to send these commands to a bot that has more to do. */
+export function measure({ rounds, small, report }, around = (_muster, sendCommands) => sendCommands()) {
   const load = small ? { perSecond: 20, seconds: 1 } : { perSecond: 200, seconds: 30 };
   const configure = (settings) => {
     settings.worker = { concurrency: 1 };
@@ -129,6 +130,10 @@ export function measure({ rounds, small, report }) {
 
   return inChats(configure, async (muster, chats) => {
     await muster.expectSaid('create web count=3', 'succeeded');
+    return around(muster, () => sendCommands(muster, chats));
+  });
+
+  async function sendCommands(muster, chats) {
     const { run: apply } = await muster.say(`create slow count=${MACHINES_APPLIED} profile=slow`, { wait: false });
     await eventually(async () => assert.equal((await muster.services.runs.get(apply)).phase, 'applying'));
 
@@ -139,5 +144,5 @@ export function measure({ rounds, small, report }) {
         report(`${title}'s rules were broken ${violations.length} times, as in: ${violations[0]}`);
     await muster.say(`cancel ${apply}`);
     return chats.flatMap((chat) => figuresOf(chat, results[chat.platform]));
-  });
+  }
 }

@@ -1,5 +1,5 @@
-import type { RequestListener } from 'node:http';
 import { once } from 'node:events';
+import type { RequestListener } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { request } from 'undici';
 import { WebSocket } from 'ws';
@@ -45,7 +45,9 @@ async function call(config: Config, { url, ca, port }: JoinSettings): Promise<vo
   const dispatcher = createDispatcher({ tls: { ca: ca && readText(config.folder, ca) } });
   try {
     const { statusCode, body } = await request(`${url}/join/doctor`, {
- dispatcher, signal: AbortSignal.timeout(CHECK_TIMEOUT_MS) });
+      dispatcher,
+      signal: AbortSignal.timeout(CHECK_TIMEOUT_MS),
+    });
     if ((await body.text()) !== NOT_FOUND.text)
       throw new UserError(`${url} answers with HTTP ${statusCode}, but not as Muster does.`, remedy);
     if (hasRunners(config)) await callAsRunner(url, ca && readText(config.folder, ca));

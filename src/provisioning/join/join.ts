@@ -1,5 +1,5 @@
 import type { Deployment } from '../../deployments/deployment.ts';
-import { hasRunner, joinDigest, joinMethodOf } from '../../deployments/machines/join-script.ts';
+import { joinDigest, joinMethodOf } from '../../deployments/machines/join-script.ts';
 import type { Machine } from '../../deployments/machines/machines.ts';
 import { hasValidJoinToken } from '../../deployments/machines/pending-joins.ts';
 import { sshLine } from '../../deployments/machines/ssh-access.ts';
@@ -16,7 +16,7 @@ import { forgetFailedRepairs, isGivenUp, remedyFor } from '../remedies.ts';
 import { tagJoinedInMist } from '../tag-in-mist.ts';
 import { joinByAnsible } from './by-ansible.ts';
 import { awaitCloudInitJoins } from './by-cloud-init.ts';
-import { awaitingRunner, forgetJoins } from './by-runner.ts';
+import { awaitingRunner, forgetJoins, usesRunner } from './by-runner.ts';
 
 interface JoinOptions {
   /** Log in over SSH, and do not wait for any machine to call in. */
@@ -76,7 +76,7 @@ export async function joinMachines(
     if (overSsh || rejoins(job, machine) || !cluster || joinMethodOf(config(), cluster) !== 'cloud-init') return false;
     return (
       machine.joinedBy === 'cloud-init' ||
-      (machine.joined && hasRunner(cluster)) ||
+      (machine.joined && usesRunner(revision, machine)) ||
       (!machine.joinError && hasValidJoinToken(deployment.invitations, machine, now()))
     );
   };
@@ -140,7 +140,7 @@ export async function joinMachines(
   if (failed === 0) return undefined;
   job.interrupt.signal.throwIfAborted();
   const problem = `${failed} of ${count(own.length, 'machine')} did not join.`;
-  const how = callers.length > 0 ? 'over SSH' : 'alone again';
+  const how = callers.some((machine) => !usesRunner(revision, machine)) ? 'over SSH' : 'alone again';
   const nextStep = `Try those ${how} with: join ${job.run.deployment}`;
   return { status: 'failed', outcome: { problem, nextStep, afterJoin: configures(revision) ? 'configure' : 'ready' } };
 }

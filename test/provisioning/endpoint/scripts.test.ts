@@ -38,6 +38,7 @@ test('the scripts pass shellcheck as POSIX sh, both as they are written and as t
   );
   const ofSteps = ['busy', 'put', 'run'].map((name) => packagePath(`templates/steps/${name}.sh`));
   await execa(program, ['--shell=sh', ...written, ...ofSteps]);
+  await execa(program, [packagePath('templates/runner/proxy.sh')]);
 
   const caller = { ...config, machine: 'web-1', pass: 'pass' };
   const variables = scriptVariables({ identity: {}, authorizedKeys: [], user: 'ubuntu' });

@@ -30,7 +30,7 @@ exec setpriv --pdeathsig KILL unshare --mount --pid --kill-child --mount-proc sh
 `;
 
 /** What a cloud gives a new machine, and what makes the image fit a container. The user-data is not edited. */
-const seedOf = ({ id, name, address, publicKey, userData }) => ({
+const seedOf = ({ id, name, address, publicKey, userData, sshClosed }) => ({
   '/var/lib/cloud/seed/nocloud/user-data': userData ?? '',
   '/var/lib/cloud/seed/nocloud/meta-data': stringify({
     'instance-id': id,
@@ -45,7 +45,7 @@ growpart: { mode: "off" }
 manage_etc_hosts: localhost
 ssh_genkeytypes: [ed25519]
 `,
-  '/etc/ssh/sshd_config.d/guest.conf': `ListenAddress ${address}\n`,
+  '/etc/ssh/sshd_config.d/guest.conf': `ListenAddress ${sshClosed ? '127.0.0.1' : address}\n`,
   '/etc/environment': `${NO_METADATA}\n`,
   '/etc/systemd/system.conf.d/guest.conf': `[Manager]\nDefaultEnvironment=${NO_METADATA}\n`,
   '/etc/apt/sources.list': 'deb [trusted=yes] file:/opt/packages ./\n',
