@@ -72,6 +72,7 @@ policy.maxMachinesPerBroker: The most machines on a broker, with those that runs
 policy.defaultTtl: The [lifetime](lifetime-and-cost.md) of a deployment made without `ttl=`
 policy.maxTtl: The most time that a deployment may have left
 policy.ttlWarning: How long before the end of a lifetime the warning comes
+policy.personalKeys: Whether people's [own keys](own-machines.md#who-may-log-in) may be put on machines. With `false`, a creator's keys are left off and `share` is refused
 policy.destroyOnExpiry: The destroy at the end of a lifetime needs no approval
 policy.approveAboveMonthlyCost: The monthly cost of one deployment above which a rise needs approval
 

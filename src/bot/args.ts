@@ -32,6 +32,8 @@ export interface Arg<T = unknown> {
   placeholder?: string;
   /** The value may be several positional words. */
   greedy?: boolean;
+  /** The value is the rest of the text, which is not split into words, and is left out of the command's plain form. */
+  verbatim?: boolean;
   /** The value's unit may follow as a separate word, as in `ttl=2 days`. */
   hasUnit?: boolean;
   /** The argument collects every `key=value` that no other argument takes. Its schema receives them as a record. */

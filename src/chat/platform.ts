@@ -29,6 +29,8 @@ export interface Incoming {
   sender: Sender;
   channel: string;
   input: TypedCommand | Submission;
+  /** Account ids by mention, such as `@ann`, where `input` has only the name. */
+  mentions?: Map<string, string>;
   /** How many fields the platform's forms hold. One that has no forms leaves this out. */
   formFields?: number;
   /** How the commands that the platform does not have under the root are typed, by name. */

@@ -13,6 +13,7 @@ import { lastPlay } from './last-play.ts';
 import { lifetime } from './lifetime.ts';
 import { machine, stepMarks } from './machines/machines.ts';
 import { pendingJoinTokens } from './machines/pending-joins.ts';
+import { personalKey } from './personal-keys.ts';
 import { healing } from './remedies.ts';
 import { revisionEntries } from './revision-history.ts';
 import { schedule } from './schedule.ts';
@@ -93,6 +94,8 @@ export const deployment = z.object({
   unapplied: unapplied.optional(),
   /** A run was to run steps or playbooks, and no run has got through all that are due since. */
   unconfigured: z.boolean().optional(),
+  /** The keys of its creator and of those it is shared with. They are in no revision, so no rollback restores one. */
+  personalKeys: z.array(personalKey).optional(),
   protectedBy: account.optional(),
   lifetime: lifetime.optional(),
   schedule: schedule.optional(),

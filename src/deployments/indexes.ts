@@ -2,8 +2,9 @@ import type { Account } from '../config/sections/account.ts';
 import type { Store } from '../store/store.ts';
 import type { Transaction } from '../store/transaction.ts';
 import type { Deployment } from './deployment.ts';
+import { type AccountId, accountText } from './personal-keys.ts';
 
-type OfDeployments = 'drifted' | 'ending' | 'tracked' | `made-by:${string}`;
+type OfDeployments = 'drifted' | 'ending' | 'tracked' | `made-by:${string}` | `keys-of:${string}`;
 type OfRuns = 'waiting' | 'running' | 'queued:runs' | 'queued:checks' | 'unserved' | 'saved-previews';
 export type IndexName = OfDeployments | OfRuns;
 
@@ -15,6 +16,8 @@ export interface IndexEntry {
 }
 
 export const madeBy = ({ platform, id }: Pick<Account, 'platform' | 'id'>): IndexName => `made-by:${platform}:${id}`;
+
+export const withKeysOf = (owner: AccountId): IndexName => `keys-of:${accountText(owner)}`;
 
 /**
  * Indexes of the deployments and runs that need attention, so that a lookup costs the same in any size of fleet. The
@@ -36,6 +39,7 @@ export class Indexes {
       this.set(tx, list, { id: name, deployment: name, broker }, exists ? rank : undefined);
     set(madeBy(createdBy), -createdAt);
     set('drifted', drift?.findings.length ? -drift.findings.length : undefined);
+    for (const { owner } of value.personalKeys ?? []) set(withKeysOf(owner), createdAt);
     set('tracked', value.tracking && createdAt);
     set('ending', protectedBy ? undefined : lifetime?.endsAt);
   }

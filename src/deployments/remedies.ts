@@ -1,7 +1,16 @@
 import { z } from 'zod';
 import { shown } from '../secrets/shown.ts';
 
-export const machineFault = z.enum(['gone', 'stopped', 'unreachable', 'unjoined', 'tainted', 'unconfigured', 'silent']);
+export const machineFault = z.enum([
+  'gone',
+  'stopped',
+  'unreachable',
+  'unjoined',
+  'tainted',
+  'unconfigured',
+  'silent',
+  'outdated',
+]);
 export type MachineFault = z.infer<typeof machineFault>;
 
 const repair = z.enum(['start', 'join', 'steps', 'create', 'replace']);

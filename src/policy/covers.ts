@@ -1,3 +1,4 @@
+import { isSameKey } from '../deployments/personal-keys.ts';
 import { isEmpty } from '../engines/terraform/attributes.ts';
 import { type PlanAction, shortAddress } from '../engines/terraform/plan.ts';
 import { isContainer } from '../lib/json.ts';
@@ -33,6 +34,9 @@ export function covers(approved: Proposal, next: Proposal): Coverage {
       const targets = approved.onMachines ? targetsOutside(approved.onMachines, work) : [];
       return targets.length > 0 ? `run ${nameOfWork(work)} on ${someOf(targets)}` : [];
     }),
+    ...(next.personalKeys?.keys ?? [])
+      .filter((key) => !approved.personalKeys?.keys.some((each) => isSameKey(each, key)))
+      .map(({ fingerprint }) => `add the key ${fingerprint}`),
     ...next.destroySteps.filter((step) => !approved.destroySteps.includes(step)).map((step) => `run "${step}"`),
     ...(next.play && next.play.digest !== approved.play?.digest ? [`run another ${next.play.name}`] : []),
     ...(next.recovers && next.recovers !== approved.recovers ? [`recover from run ${next.recovers}`] : []),

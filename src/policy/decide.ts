@@ -8,6 +8,7 @@ import { isDestructive, summariseItems } from '../runs/plan-summary.ts';
 import { allItemsOf, type Proposal } from '../runs/proposal.ts';
 import { templateApprovalReasons } from '../runs/template-verdict.ts';
 import { checkMachineCount, checkPlacement, checkRegions } from './limits.ts';
+import { checkPersonalKeys } from './personal-keys.ts';
 import { endsUnattended, type Policy, type PolicyConfig, policyOf, refuseIfProtected, refuseIfUsed } from './policy.ts';
 import { checkRef, refReason } from './refs.ts';
 
@@ -78,6 +79,7 @@ function checkRules(proposal: Proposal, config: PolicyConfig, facts: Facts): voi
   for (const placement of proposal.placements)
     checkPlacement(policyOf(config, placement.broker), placement, placement.settings);
   checkRegions(config, proposal.regions);
+  checkPersonalKeys(config, proposal);
   for (const broker of proposal.brokers)
     for (const ref of proposal.otherRefs ?? []) checkRef(policyOf(config, broker), ref, isPreview);
 }
@@ -93,6 +95,10 @@ const EVERY_CHANGE = 'policy.approveEveryChange is on';
 function approvalReasons(proposal: Proposal, policy: Policy, { deployment }: Facts): string[] {
   const { cost, templates, destroySteps, power, play, operations, outputs, onMachines = [] } = proposal;
   if (play) return playReasons(play, policy);
+  // Taking access away never waits. Giving it always does, since a shell is beyond every other rule and is not audited.
+  const { change, keys = [] } = proposal.personalKeys ?? {};
+  if (change === 'revoke') return [];
+  if (change === 'share') return [`it gives ${keys[0]?.owner.name} a shell, with the login user's sudo rights`];
 
   const items = allItemsOf(proposal);
   const { counts, stops } = summariseItems(items);

@@ -13,8 +13,10 @@ export interface Scope {
 }
 
 /** The name under `people` that an account is linked to. */
-export const personOf = ({ people }: Directory, { platform, id }: Account): string | undefined =>
-  Object.keys(people).find((name) => people[name]?.[platform].includes(id));
+export const personOf = (
+  { people }: Directory,
+  { platform, id }: Pick<Account, 'platform' | 'id'>,
+): string | undefined => Object.keys(people).find((name) => people[name]?.[platform].includes(id));
 
 export function isSamePerson(directory: Directory, a: Account, b: Account): boolean {
   if (a.platform === b.platform && a.id === b.id) return true;

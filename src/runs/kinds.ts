@@ -14,6 +14,8 @@ interface Traits {
   canSkipSteps?: true;
   /** It tries again on the machines that an earlier run failed on. */
   retriesFailedMachines?: true;
+  /** It may start machines that it does not name, which then need the personal keys that they missed. */
+  startsMachines?: true;
   /** It is safe to start again after it has begun, so another worker takes it if its worker is lost. */
   repeatable?: true;
   /** It changes nothing. When Muster starts it, it has no card and does not wait in the deployment's queue. */
@@ -38,12 +40,14 @@ const TRAITS: Record<Action, Traits> = {
   join: { configures: true, retriesFailedMachines: true, repeatable: true },
   check: { isCheck: true },
   scan: {},
-  revert: { configures: true, changesCloud: true, revertsDrift: true },
+  revert: { configures: true, changesCloud: true, revertsDrift: true, startsMachines: true },
   accept: { repeatable: true },
   adopt: { changesCloud: true },
   stop: { changesCloud: true },
   start: { configures: true, changesCloud: true },
   replace: { configures: true, changesCloud: true, canSkipSteps: true },
+  share: { repeatable: true },
+  revoke: { repeatable: true },
   recover: { repeatable: true, recovers: true },
   heal: {
     configures: true,

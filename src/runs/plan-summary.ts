@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { costChange } from '../deployments/cost.ts';
+import { personalKey } from '../deployments/personal-keys.ts';
 import { operation, type PlannedOperation } from '../engines/terraform/operations.ts';
 import { type Change, type PlanAction, planAction } from '../engines/terraform/plan.ts';
 import { naturally } from '../lib/words.ts';
@@ -35,6 +36,8 @@ export const planSummary = z.object({
   /** Each with its first few targets, and how many it has. */
   onMachines: z.array(machineWork.extend({ count: z.number() })).optional(),
   templates: z.array(templateVerdict).optional(),
+  /** The personal keys that it puts on the machines. */
+  addsKeys: verbatim(z.array(personalKey)).optional(),
   cost: costChange.optional(),
   /** The ports that are open to everyone once it is applied. */
   publicPorts: z.array(z.string()).optional(),

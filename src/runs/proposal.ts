@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { settingValues } from '../clouds/settings.ts';
 import { accountInUse } from '../deployments/accounts.ts';
 import { costChange } from '../deployments/cost.ts';
+import { personalKey } from '../deployments/personal-keys.ts';
 import { operation } from '../engines/terraform/operations.ts';
 import { type Change, type PlanAction, planAction } from '../engines/terraform/plan.ts';
 import { shortDigest } from '../lib/digest.ts';
@@ -104,6 +105,8 @@ export const proposal = z.object({
 
   /** The join-ups, steps and playbooks that may follow. Absent from a plan of formats 1 to 3, which allows any. */
   onMachines: z.array(machineWork).optional(),
+  /** The personal keys that it adds, for a new deployment's creator or by a share, or that it removes. */
+  personalKeys: z.object({ change: z.enum(['create', 'share', 'revoke']), keys: z.array(personalKey) }).optional(),
   destroySteps: z.array(z.string()).default([]),
   skipsSteps: z.boolean().default(false),
   play: z
@@ -174,6 +177,7 @@ export function summaryOf(of: Proposal): PlanSummary {
     }),
     ...(templates.length > 0 && { templates }),
     ...(destroySteps.length > 0 && { destroySteps }),
+    ...(of.personalKeys && of.personalKeys.change !== 'revoke' && { addsKeys: of.personalKeys.keys }),
     cost,
     publicPorts,
   };

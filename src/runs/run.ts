@@ -5,6 +5,7 @@ import { place } from '../deployments/deployment.ts';
 import { unchecked } from '../deployments/drift/drift.ts';
 import { finding } from '../deployments/drift/findings.ts';
 import { machine } from '../deployments/machines/machines.ts';
+import { personalKey } from '../deployments/personal-keys.ts';
 import { remedy } from '../deployments/remedies.ts';
 import { shown, verbatim } from '../secrets/shown.ts';
 import { clusterSpec } from '../stacks/cluster/cluster.ts';
@@ -54,6 +55,7 @@ const request = z.discriminatedUnion('action', [
   z.object({ action: z.literal('accept') }),
   z.object({ action: z.literal('adopt'), instance: z.string() }),
   z.object({ action: z.enum(['stop', 'start', 'replace']), machine: z.string() }),
+  z.object({ action: z.enum(['share', 'revoke']), keys: z.array(personalKey) }),
   z.object({ action: z.literal('recover') }),
   z.object({ action: z.literal('heal') }),
   /** The periodic health check of a cluster that has automatic healing. */
@@ -77,6 +79,10 @@ const outcome = z
     diagnosis: z.string(),
     machines: z.array(machine),
     sshLine: z.string(),
+    /** The machine that `sshLine` logs in to, if it is not the first. */
+    sshMachine: z.string(),
+    /** The machines whose personal keys could not be updated. */
+    unreached: z.array(z.object({ machine: z.string(), reason: z.string() })),
     /** Set if the run failed only because machines had not joined. Says whether steps or playbooks remained. */
     afterJoin: z.enum(['ready', 'configure']),
     /** Of a stack: its name and version, and its outputs with the secret ones hidden. */

@@ -5,6 +5,7 @@ import { revertDrift } from '../features/drift/revert.ts';
 import { scanBroker } from '../features/drift/scan-command.ts';
 import { checkHealthAutomatically } from '../features/heal/automatic.ts';
 import { heal } from '../features/heal/worker.ts';
+import { revoke, share, withCreatorKeys } from '../features/keys/worker.ts';
 import { create, deploy, destroy, join, rollback, scale, update } from '../features/lifecycle/worker.ts';
 import { replaceMachine, switchMachine } from '../features/machines/worker.ts';
 import { proposePlay } from '../features/play/worker.ts';
@@ -13,9 +14,9 @@ import type { Propose } from '../pipeline/run-kind.ts';
 import type { Action, RequestOf } from '../runs/run.ts';
 
 const KINDS: { [A in Action]: (request: RequestOf<A>) => Propose } = {
-  create,
+  create: (request) => withCreatorKeys(create(request)),
   update,
-  deploy,
+  deploy: (request) => (request.first ? withCreatorKeys(deploy(request)) : deploy(request)),
   rollback,
   scale,
   destroy: () => destroy,
@@ -31,6 +32,8 @@ const KINDS: { [A in Action]: (request: RequestOf<A>) => Propose } = {
   stop: ({ machine }) => switchMachine(machine, 'stopped'),
   start: ({ machine }) => switchMachine(machine, 'running'),
   replace: ({ machine }) => replaceMachine(machine),
+  share,
+  revoke,
   recover: () => recover,
   heal: () => heal,
   examine: () => checkHealthAutomatically,

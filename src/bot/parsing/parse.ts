@@ -36,9 +36,25 @@ export function readCommand(input: TypedCommand, commands: Command[], root: stri
     return { command, given: new Map(Object.entries(input.args).map(([key, value]) => [key, unwrap(value)])) };
   }
 
-  const words = wordsOf(stripBackticks(withoutRoot(stripBackticks(normalizeText(input)), root)));
+  const text = stripBackticks(withoutRoot(stripBackticks(normalizeText(input)), root));
+  const verbatim = readVerbatim(text, commands);
+  if (verbatim) return verbatim;
+  const words = wordsOf(text);
   const { command, rest } = findCommand(words.length > 0 ? words : wordsOf('help'), commands);
   return { command, given: assign(command, rest) };
+}
+
+/** Gives a verbatim argument all the text between the command's name and a closing `reason=`. */
+function readVerbatim(text: string, commands: Command[]): Unchecked | undefined {
+  for (const command of commands) {
+    const key = Object.keys(command.args).find((each) => command.args[each]?.verbatim);
+    const name = command.name.replace(' ', ' +');
+    const match = key && new RegExp(`^${name} +(?:${key}=)?(.+?)(?: reason=(.*))?$`, 'i').exec(text);
+    if (!match) continue;
+    const given = new Map([[key, match[1] ?? '']]);
+    return { command, given: match[2] === undefined ? given : given.set('reason', unwrap(match[2])) };
+  }
+  return undefined;
 }
 
 /** As `readCommand`, but a stack's inputs and a playbook's variables keep their keys in typed text. */
@@ -163,6 +179,10 @@ export function checkArguments({ command, given }: Unchecked): Parsed {
     const result = arg.schema.safeParse(value);
     if (key === 'reason' && result.success) {
       reason = value;
+      continue;
+    }
+    if (arg.verbatim) {
+      args[key] = value;
       continue;
     }
     // Buttons resend the normalized command text, so refuse a value that cannot be written in that text.

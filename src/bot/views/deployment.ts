@@ -9,6 +9,7 @@ import { shortfallOf } from '../../deployments/unapplied.ts';
 import { shortAddress } from '../../engines/terraform/plan.ts';
 import { driftButtons, findingBlocks } from '../../features/drift/views/findings.ts';
 import { healButtons } from '../../features/heal/views.ts';
+import { accessBlocks } from '../../features/keys/views.ts';
 import { sourceBlocks } from '../../features/lifecycle/views/commits.ts';
 import { machineBlocks } from '../../features/machines/views/machines.ts';
 import { pinBlocks, playedBlocks } from '../../features/play/views/plays.ts';
@@ -141,6 +142,7 @@ export function deploymentCard(deployment: Deployment, runs: Run[], scan?: Scope
     ...findingBlocks(findings.map((each) => ({ ...each, snoozedUntil: snoozed[keyOf(each)] }))),
     ...uncheckedBlocks(unchecked),
     ...machineBlocks(deployment.machines),
+    ...accessBlocks(deployment),
     ...withHeading('Configuration', [...pinBlocks(deployment.pins), ...playedBlocks(deployment)]),
     ...withHeading('Inventory', itemBlocks(deployment.items ?? [], deployment.machines)),
     ...resourceBlocks(deployment),

@@ -70,12 +70,22 @@ export function answerer(parts: {
   }
 
   async function decide(request: SlackRequest): Promise<Decision> {
-    const { id, channel, input, from } = request;
+    const { id, channel, input, mentions, from } = request;
     const refusal = await refusalOf(request);
     if (refusal) return { card: refused(refusal), private: true, isUnverified: true };
     const [sender, closedToCards] = await Promise.all([senderOf(request), isClosedToCards(request)]);
     const replyTo = JSON.stringify(from);
-    return listener.handle({ id, sender, channel, input, replyTo, formFields: FORM_FIELDS, closedToCards, groupsOf });
+    return listener.handle({
+      id,
+      sender,
+      channel,
+      input,
+      mentions,
+      replyTo,
+      formFields: FORM_FIELDS,
+      closedToCards,
+      groupsOf,
+    });
   }
 
   /** Opens the modal and returns whether that worked. If the trigger has expired, the card's button gets a new one. */

@@ -17,6 +17,10 @@ export const plainFromMarkup = (text: string): string =>
     .replace(/<([^<>|]+)(?:\|([^<>]*))?>/g, unwrap)
     .replace(/&(?:amp|lt|gt);/g, (entity) => ENTITIES[entity] ?? entity);
 
+/** Returns the id of each user who is mentioned, by what `plainFromMarkup` makes of the mention. */
+export const mentionsIn = (text: string): Map<string, string> =>
+  new Map([...text.matchAll(/<@(\w+)(?:\|[^<>]*)?>/g)].map(([whole, id = '']) => [plainFromMarkup(whole), id]));
+
 /** Slack decodes these three entities and no others. */
 export const escapeMarkup = (text: string): string =>
   text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Submission } from '../../cards/form.ts';
-import { plainFromMarkup } from './markup.ts';
+import { mentionsIn, plainFromMarkup } from './markup.ts';
 import { type Origin, origin } from './responder.ts';
 
 /** A Slack user and the conversation that they are in. */
@@ -19,6 +19,7 @@ export interface SlackRequest extends SlackUserContext {
   /** Slack's trigger, with which a modal can be opened once, within 3 s. */
   id: string;
   input: string | Submission;
+  mentions?: Map<string, string>;
   from: Origin;
   /** Whether the request came from a direct message, one-to-one or group. */
   isDirect?: boolean;
@@ -47,6 +48,7 @@ export const slashCommand = z
       channel: body.channel_id,
       isDirect: isDirect(body.channel_id, body.channel_name),
       input: plainFromMarkup(body.text),
+      mentions: mentionsIn(body.text),
       from: { url: body.response_url, user: body.user_id, channel: body.channel_id, at: Date.now() },
     }),
   );

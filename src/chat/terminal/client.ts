@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { UserError } from '../../lib/user-error.ts';
+import { exposesPrivateKey, PRIVATE_KEY_STUB } from '../../secrets/private-key.ts';
 import type { Store } from '../../store/store.ts';
 import { type TerminalAnswer, TerminalStore, terminalAnswer } from './store.ts';
 
@@ -30,7 +31,9 @@ export async function sendTerminalCommand(
 
   const deadline = Date.now() + ANSWER_TIMEOUT_MS;
   const [inbox, answers] = [terminalStore.inbox.key('inbox'), terminalStore.answers.key(id)];
-  const request = store.encrypt(inbox, { id, ...sender, text, deadline });
+  // The inbox is in Redis, whose files on disk keep what passes through it.
+  const sent = exposesPrivateKey(text) ? PRIVATE_KEY_STUB : text;
+  const request = store.encrypt(inbox, { id, ...sender, text: sent, deadline });
   await store.redis.call('RPUSH', inbox, request);
   while (Date.now() < deadline + GRACE_MS) {
     const [, encrypted] = await store.redis.list('BLPOP', answers, WAIT_SECONDS);

@@ -4,8 +4,10 @@ import { type TerminalCard, TerminalStore } from '../../chat/terminal/store.ts';
 import { repeat } from '../../lib/repeat.ts';
 import { UserError } from '../../lib/user-error.ts';
 import type { Services } from '../../runs/services.ts';
+import { exposesPrivateKey } from '../../secrets/private-key.ts';
 import { withServices } from '../with-services.ts';
 import { outcomeOf } from './outcome.ts';
+import { withKeysJoined } from './pasted-keys.ts';
 import { Screen } from './screen.ts';
 
 const HINT = `Type a command (try: help), or the number of a button.
@@ -53,8 +55,8 @@ export class ChatWindow {
     await this.#refresh();
     const input = terminal ? this.#openPrompt() : createInterface({ input: process.stdin });
     try {
-      for await (const line of input) {
-        if (!terminal) this.screen.print(this.prompt + line);
+      for await (const line of withKeysJoined(input)) {
+        if (!terminal) this.screen.print(this.prompt + (exposesPrivateKey(line) ? '(a private key)' : line));
         if (line.trim() === ':quit') break;
         await this.#handleLine(line.trim(), !terminal).catch((error: unknown) => {
           if (!(error instanceof UserError)) throw error;

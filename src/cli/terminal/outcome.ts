@@ -13,7 +13,18 @@ const CARD_WAIT_MS = 3000;
 /** If the answer names a queued or running run, waits until it ends or needs approval, and returns its card. */
 export async function outcomeOf(services: Services, answer: TerminalAnswer): Promise<TerminalAnswer> {
   if (!isUnderWay(answer)) return answer;
-  const run = await waitUntilInactive(services, answer.run);
+  const { started } = answer.data;
+  if (!Array.isArray(started)) return outcomeOfRun(services, answer.run);
+
+  // The command started a run on each of several deployments, and has succeeded only if they all have.
+  const all = await Promise.all(started.map((id) => outcomeOfRun(services, String(id))));
+  const worst = all.find(({ status }) => status !== 'succeeded') ?? { ...answer, status: 'succeeded' };
+  const unreached = all.flatMap(({ data }) => data.unreached ?? []);
+  return { ...worst, text: all.map(({ text }) => text).join('\n\n'), data: { ...answer.data, unreached } };
+}
+
+async function outcomeOfRun(services: Services, id: string): Promise<TerminalAnswer> {
+  const run = await waitUntilInactive(services, id);
 
   // Wait for the card to be delivered, so that a script that reads the channel next finds it up to date.
   const deadline = Date.now() + CARD_WAIT_MS;

@@ -43,6 +43,7 @@ export const policyRules = z
     selfApproval: flag,
     approveEveryChange: flag,
     approvePlaybooks: names,
+    personalKeys: flag,
     approvalExpiry: duration,
     previewRefs: names,
     applyRefs: names,

@@ -5,12 +5,13 @@ import type { JoinMethod } from '../../config/sections/join.ts';
 import { heartbeatScript } from '../../stacks/cluster/join-scripts.ts';
 import type { ClusterPart } from '../../stacks/revision.ts';
 import type { Deployment } from '../deployment.ts';
+import { authorizedLines, keysDigest } from '../personal-keys.ts';
 import type { Machine } from './machines.ts';
 import { hashOf } from './tokens.ts';
 
 /** A machine to join up, with the deployment and cluster that define its configuration. */
 export interface JoiningMachine {
-  deployment: Pick<Deployment, 'name' | 'broker'>;
+  deployment: Pick<Deployment, 'name' | 'broker' | 'personalKeys'>;
   cluster: ClusterPart;
   machine: Machine;
 }
@@ -30,7 +31,13 @@ export function identityOf({ deployment, cluster, machine }: JoiningMachine): Re
   };
 }
 
-/** Changes whenever the machine has to run its join script again. */
+/** The keys from muster.yaml, and people's own. */
+export const authorizedKeysOf = ({ deployment, cluster }: Omit<JoiningMachine, 'machine'>): string[] => [
+  ...cluster.sshKeys,
+  ...authorizedLines(deployment),
+];
+
+/** Changes whenever the machine has to run its join script again, apart from a change of personal keys. */
 export const joinDigest = (joining: JoiningMachine): string =>
   createHash('sha256')
     .update(JSON.stringify([identityOf(joining), joining.cluster.sshKeys, joining.machine.size]))
@@ -49,7 +56,7 @@ export function joinExtras(
     MUSTER_HEARTBEAT: beats ? heartbeatScript({ join, folder, machine: joining.machine.name, pass: secret }) : '',
     MUSTER_HEARTBEAT_SECONDS: beats ? String(Math.round(join.heartbeat / 1000)) : '',
     // Tells the endpoint which script has run. The endpoint stores nothing between the download and the report.
-    MUSTER_RECEIPT: beats ? `${joinDigest(joining)} ${hashOf(secret)}` : '',
+    MUSTER_RECEIPT: beats ? `${joinDigest(joining)} ${hashOf(secret)} ${keysDigest(joining.deployment)}`.trim() : '',
   };
 }
 

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import type { JoinMethod } from '../../config/sections/join.ts';
 import { type MachineFacts, type MetadataReplies, printable } from '../../engines/ansible/facts.ts';
 import type { Deployment } from '../deployment.ts';
+import { keysDigest } from '../personal-keys.ts';
 import type { JoiningMachine } from './join-script.ts';
 import type { Machine } from './machines.ts';
 
@@ -10,6 +11,8 @@ export interface JoinUpData {
   by: JoinMethod;
   /** The digest of the script that ran. */
   digest: string;
+  /** The digest of the personal keys in that script. */
+  keys: string;
   hostKey: string;
   facts: MachineFacts;
   metadata?: MetadataReplies;
@@ -44,7 +47,7 @@ function cloudFacts({ cluster, machine }: JoiningMachine, replies: MetadataRepli
  */
 export const joinedMachine = (
   joining: JoiningMachine,
-  { by, digest, hostKey, facts, metadata }: JoinUpData,
+  { by, digest, keys, hostKey, facts, metadata }: JoinUpData,
 ): Machine => ({
   ...joining.machine,
   joined: true,
@@ -53,6 +56,7 @@ export const joinedMachine = (
   failedRuns: undefined,
   joinedBy: joining.machine.joinedBy ?? by,
   joinedWith: digest,
+  keysOutdated: keys !== keysDigest(joining.deployment) || undefined,
   hostKey: joining.machine.hostKey ?? hostKey,
   facts: { ...cloudFacts(joining, metadata), ...facts },
 });

@@ -43,6 +43,8 @@ const machineFields = z.object({
   failedRuns: z.array(z.string()).optional(),
   /** A digest of the identity and keys that the machine was given. A change to them triggers a new join-up. */
   joinedWith: z.string().optional(),
+  /** The deployment's personal keys have changed since the machine last joined up. */
+  keysOutdated: z.boolean().optional(),
   hostKey: z.string().optional(),
   steps: stepMarks.optional(),
   tainted: taint.optional(),

@@ -30,6 +30,7 @@ const FIRST_REPAIR: Record<MachineFault, Repair> = {
   tainted: 'steps',
   unconfigured: 'steps',
   silent: 'join',
+  outdated: 'join',
 };
 
 /** Returns the machine's most severe fault and the reason for it. */
@@ -48,7 +49,8 @@ export function machineFaultOf({
   if (isUnjoined(machine)) return ['unjoined', joinError ?? 'Its join-up never ended.'];
   if (tainted) return ['tainted', `The step "${tainted.step}" ${tainted.problem}.`];
   if (lacks) return ['unconfigured', `It has not had ${lacks}.`];
-  return heartbeat?.silent ? ['silent', `Its last heartbeat was ${timeSpan(heartbeat.quietMs)} ago.`] : undefined;
+  if (heartbeat?.silent) return ['silent', `Its last heartbeat was ${timeSpan(heartbeat.quietMs)} ago.`];
+  return machine.keysOutdated ? ['outdated', 'It has missed a change of personal keys.'] : undefined;
 }
 
 /** Returns whether any machine on the same broker responds. If none does, the fault may not be in this machine. */
@@ -76,7 +78,7 @@ export function planRepairs(all: MachineHealth[], deployment: { name: string; is
       return leftAlone(remedy, `No other machine answers, so the fault may be in the worker's network. ${ifDead}`);
     }
     // A playbook fails for all its hosts together, which is no reason to replace any.
-    if (unhealed !== ailment || foreign || ailment === 'gone' || ailment === 'unconfigured') return remedy;
+    if (unhealed !== ailment || foreign || ['gone', 'unconfigured', 'outdated'].includes(ailment)) return remedy;
     return deployment.isProtected
       ? { ...remedy, remark: `That has failed before, but ${deployment.name} is protected, so it is not replaced.` }
       : { ...remedy, repair: 'replace', remark: 'A lighter repair has failed.' };

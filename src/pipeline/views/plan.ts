@@ -6,6 +6,7 @@ import { count, someOf } from '../../lib/words.ts';
 import { nameOfWork } from '../../runs/machine-work.ts';
 import { changesIn, type PlanItem, type PlanSummary } from '../../runs/plan-summary.ts';
 import { costChangeText } from './cost.ts';
+import { keyBlocks } from './keys.ts';
 import { verdictBlocks } from './templates.ts';
 
 const MOST_ATTRIBUTES = 5;
@@ -96,5 +97,6 @@ export function planBlocks(plan: PlanSummary | undefined, skipsSteps = false): B
   ];
   const total = Object.values<number>(operationCounts).reduce((sum, each) => sum + each, changesIn(plan));
   const list: Block[] = items.length > 0 ? [{ type: 'list', items, unlisted: total - items.length }] : [];
-  return [...summary, ...verdictBlocks(plan.templates), ...list, ...workBlocks(plan)];
+  const keys = withHeading('It lets these keys log in', keyBlocks(plan.addsKeys));
+  return [...summary, ...keys, ...verdictBlocks(plan.templates), ...list, ...workBlocks(plan)];
 }

@@ -15,6 +15,8 @@ export interface RunView {
   previewed?(run: Run): CardContent;
   /** Replaces the title of a run that failed. */
   failedTitle?(run: Run): string;
+  /** More for the card of a run that did not succeed. */
+  failureBlocks?(run: Run): Block[];
   /** What to do after a run that did not succeed, if that differs from the advice for all runs. */
   nextStep?(run: Run): NextStep | undefined;
   /** The command that carries on with a run that stopped after it had begun. It is the run's own if this is absent. */

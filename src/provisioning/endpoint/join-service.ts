@@ -1,7 +1,13 @@
 import { z } from 'zod';
 import type { Deployment } from '../../deployments/deployment.ts';
 import { Heartbeats } from '../../deployments/machines/heartbeats.ts';
-import { identityOf, type JoiningMachine, joinDigest, joinExtras } from '../../deployments/machines/join-script.ts';
+import {
+  authorizedKeysOf,
+  identityOf,
+  type JoiningMachine,
+  joinDigest,
+  joinExtras,
+} from '../../deployments/machines/join-script.ts';
 import { joinedMachine, withMachine } from '../../deployments/machines/joined.ts';
 import { hasValidJoinToken } from '../../deployments/machines/pending-joins.ts';
 import { hashOf, type MachineTokenKind, type MachineTokens } from '../../deployments/machines/tokens.ts';
@@ -27,7 +33,7 @@ type Authenticated = JoiningMachine & { deployment: Deployment };
 
 const reportTrailer = z.object({
   hostKey: z.string().regex(/^(ssh-(ed25519|rsa)|ecdsa-sha2-nistp\d{3}) [A-Za-z0-9+/]{40,3000}={0,2}$/),
-  receipt: z.string().regex(/^[A-Za-z0-9+/]{43}= [0-9a-f]{64}$/),
+  receipt: z.string().regex(/^[A-Za-z0-9+/]{43}= [0-9a-f]{64}( [0-9a-f]{16})?$/),
 });
 
 /** Handles machines' requests to the join endpoint. All of its data is in Redis, so any bot can serve any request. */
@@ -47,7 +53,7 @@ export class JoinService {
     const secret = call.kind === 'heartbeat' ? call.token : await this.tokens.issue('heartbeat', call.machine);
     const variables = scriptVariables({
       identity: identityOf(joining),
-      authorizedKeys: joining.cluster.sshKeys,
+      authorizedKeys: authorizedKeysOf(joining),
       user: joining.cluster.ssh.user,
       extras: joinExtras(this.services.config(), joining, secret),
     });
@@ -77,11 +83,12 @@ export class JoinService {
     const trailer = reportTrailer.safeParse(lines).data;
     if (!facts || !trailer) throw new EarlyReply(MALFORMED);
 
-    const [digest = '', hash = ''] = trailer.receipt.split(' ');
+    const [digest = '', hash = '', keys = ''] = trailer.receipt.split(' ');
     const { hostKey } = trailer;
     const machine = joinedMachine(joining, {
       by: 'cloud-init',
       digest,
+      keys,
       hostKey,
       facts,
       metadata: parseMetadata(call.body),
@@ -91,7 +98,7 @@ export class JoinService {
       instanceId: machine.instanceId,
       hash: call.kind === 'token' ? hash : hashOf(call.token),
       seenAt: this.services.now(),
-      outdated: digest !== joinDigest(joining),
+      outdated: digest !== joinDigest(joining) || Boolean(machine.keysOutdated),
     });
     await correctRuns(this.services, tx, joining.machine.failedRuns ?? [], machine);
     return { status: 204 };

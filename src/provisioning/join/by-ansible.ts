@@ -1,10 +1,11 @@
 import { join } from 'node:path';
 import { Heartbeats } from '../../deployments/machines/heartbeats.ts';
-import { identityOf, joinDigest, joinExtras } from '../../deployments/machines/join-script.ts';
+import { authorizedKeysOf, identityOf, joinDigest, joinExtras } from '../../deployments/machines/join-script.ts';
 import { joinedMachine, withMachine } from '../../deployments/machines/joined.ts';
 import type { Machine } from '../../deployments/machines/machines.ts';
 import { sshAccessOf, sshTargetOf } from '../../deployments/machines/ssh-access.ts';
 import { hashOf, MachineTokens, secretOf } from '../../deployments/machines/tokens.ts';
+import { keysDigest } from '../../deployments/personal-keys.ts';
 import { type JoinResult, type JoinTarget, joinUp } from '../../engines/ansible/join-up.ts';
 import { startEffect } from '../../jobs/effects.ts';
 import type { BegunJob } from '../../jobs/job.ts';
@@ -28,7 +29,7 @@ export async function joinByAnsible(
 ): Promise<Map<string, string>> {
   const reasons = new Map<string, string>();
   const secrets = await issueSecrets(job, machines);
-  const deployment = { name: job.run.deployment, broker: job.run.broker };
+  const deployment = await job.deployment();
   const targets = machines.flatMap((machine): JoinTarget[] => {
     const target = sshTargetOf(machine, cluster.ssh);
     const joining = { deployment, cluster, machine };
@@ -48,9 +49,9 @@ export async function joinByAnsible(
     { kind: 'join', title: '' },
     targets.map(({ name }) => name),
   );
-  const results = await runJoinUp(job, cluster, targets, watcher);
+  const results = await runJoinUp(job, cluster, targets, authorizedKeysOf({ deployment, cluster }), watcher);
   for (const { name, joined } of results) end(name, joined ? 'done' : 'failed');
-  await record(job, cluster, results, secrets);
+  await record(job, cluster, results, secrets, keysDigest(deployment));
   for (const result of results) if (!result.joined) reasons.set(result.name, result.reason);
   return reasons;
 }
@@ -64,7 +65,13 @@ async function issueSecrets(job: BegunJob, machines: Machine[]): Promise<Secrets
   return secrets;
 }
 
-async function runJoinUp(job: BegunJob, cluster: ClusterPart, machines: JoinTarget[], watcher: JoinWatcher) {
+async function runJoinUp(
+  job: BegunJob,
+  cluster: ClusterPart,
+  machines: JoinTarget[],
+  authorizedKeys: string[],
+  watcher: JoinWatcher,
+) {
   const { deployments, config } = job.services;
   const keys = await job.retryWhileDown(() => deployments.keys.get(job.run.deploymentId));
   if (!keys) throw new Error(`${cluster.name} has no SSH key`);
@@ -74,7 +81,7 @@ async function runJoinUp(job: BegunJob, cluster: ClusterPart, machines: JoinTarg
   return joinUp({
     machines,
     access,
-    authorizedKeys: cluster.sshKeys,
+    authorizedKeys,
     waitMs: cluster.ssh.wait,
     dir: join(job.folder.path, 'join', cluster.name),
     env: toolEnvironment(job),
@@ -84,7 +91,13 @@ async function runJoinUp(job: BegunJob, cluster: ClusterPart, machines: JoinTarg
   });
 }
 
-function record(job: BegunJob, cluster: ClusterPart, results: JoinResult[], secrets: Secrets): Promise<void> {
+function record(
+  job: BegunJob,
+  cluster: ClusterPart,
+  results: JoinResult[],
+  secrets: Secrets,
+  keys: string,
+): Promise<void> {
   const { store, deployments, now } = job.services;
   const heartbeats = new Heartbeats(store);
   return job.commit(async (tx) => {
@@ -95,7 +108,7 @@ function record(job: BegunJob, cluster: ClusterPart, results: JoinResult[], secr
       const joining = { deployment, cluster, machine };
       deployment = withMachine(
         deployment,
-        joinedMachine(joining, { ...result, by: 'ansible', digest: joinDigest(joining) }),
+        joinedMachine(joining, { ...result, by: 'ansible', digest: joinDigest(joining), keys }),
       );
 
       const { name, instanceId } = machine;

@@ -14,6 +14,7 @@ export async function awaitCloudInitJoins(
   machines: Machine[],
   isCurrent: (machine: Machine) => boolean,
   watcher: JoinWatcher,
+  longestMs = Infinity,
 ): Promise<Map<string, string>> {
   const { config, now } = job.services;
   const { join } = config();
@@ -22,7 +23,8 @@ export async function awaitCloudInitJoins(
   await markOutdated(job, (machine) => waiting.has(machine.name) && !isCurrent(machine));
   job.log(`Waiting for ${[...waiting.keys()].join(', ')} to call ${join.url}.`);
 
-  const deadline = now() + join.wait;
+  const waitMs = Math.min(join.wait, longestMs);
+  const deadline = now() + waitMs;
   const errors = new Map<string, string>();
   for (;;) {
     for (const machine of (await job.deployment()).machines) {
@@ -43,7 +45,7 @@ export async function awaitCloudInitJoins(
     await sleep(POLL_MS);
   }
 
-  const span = job.interrupt.signal.aborted ? 'before the run was stopped' : `within ${timeSpan(join.wait)}`;
+  const span = job.interrupt.signal.aborted ? 'before the run was stopped' : `within ${timeSpan(waitMs)}`;
   const reasonFor = ({ joinedBy }: Machine) =>
     joinedBy
       ? `It did not fetch the change ${span}, so it has its old keys and identity until its next heartbeat.`
@@ -52,7 +54,7 @@ export async function awaitCloudInitJoins(
 }
 
 /** Has machines that joined earlier run their join script again, at their next heartbeat. */
-async function markOutdated(job: Job, isOutdated: (machine: Machine) => boolean): Promise<void> {
+export async function markOutdated(job: Job, isOutdated: (machine: Machine) => boolean): Promise<void> {
   const heartbeats = new Heartbeats(job.services.store);
   const { machines } = await job.deployment();
   for (const { name } of machines.filter((machine) => machine.joinedBy && isOutdated(machine))) {

@@ -1,8 +1,8 @@
 import type { Deployment } from '../../deployments/deployment.ts';
 import { joinDigest, joinMethodOf } from '../../deployments/machines/join-script.ts';
+import { loginOf } from '../../deployments/machines/login-line.ts';
 import type { Machine } from '../../deployments/machines/machines.ts';
 import { hasValidJoinToken } from '../../deployments/machines/pending-joins.ts';
-import { sshLine } from '../../deployments/machines/ssh-access.ts';
 import { requireProposed } from '../../jobs/effects.ts';
 import type { BegunJob, Job, JobResult } from '../../jobs/job.ts';
 import { count } from '../../lib/words.ts';
@@ -42,6 +42,13 @@ function hasCurrentJoin(deployment: Joiner, revision: Revision, machine: Machine
 
 const rejoins = (job: Job, machine: Machine) => remedyFor(job, machine)?.repair === 'join';
 
+/** Personal keys are updated by the runs that retry machines, and by those that start the machine. */
+function takesKeys({ run }: Job, { name, keysOutdated }: Machine): boolean {
+  const { retriesFailedMachines, startsMachines } = traitsOf(run);
+  const isNamed = 'machine' in run.request && run.request.machine === name;
+  return Boolean(keysOutdated && (retriesFailedMachines || startsMachines || isNamed));
+}
+
 /**
  * Returns the machines that are new, or whose identity, keys or size have changed. Only `join`, `update` and `deploy`
  * retry a machine that failed before, so that one dead machine does not fail every `scale`. A stopped machine is
@@ -51,7 +58,9 @@ export function machinesToJoin(job: Job, revision: Revision, machines: Machine[]
   const deployment = { name: job.run.deployment, broker: job.run.broker };
   const isDue = (machine: Machine) =>
     machine.joinError ? traitsOf(job.run).retriesFailedMachines : !hasCurrentJoin(deployment, revision, machine);
-  return machines.filter((each) => !each.foreign && !each.stopped && (rejoins(job, each) || isDue(each)));
+  return machines.filter(
+    (each) => !each.foreign && !each.stopped && (rejoins(job, each) || takesKeys(job, each) || isDue(each)),
+  );
 }
 
 /** Joins up the machines that are due. Returns the run's failed result if any machine did not join. */
@@ -63,7 +72,7 @@ export async function joinMachines(
   const { config, now } = job.services;
   const deployment = await job.deployment();
   const own = deployment.machines.filter(({ foreign }) => !foreign);
-  const isCurrent = (machine: Machine) => hasCurrentJoin(deployment, revision, machine);
+  const isCurrent = (machine: Machine) => hasCurrentJoin(deployment, revision, machine) && !machine.keysOutdated;
   const isIncluded = (machine: Machine) => !repairedOnly || (remedyFor(job, machine) && !isGivenUp(job, machine));
   const due = machinesToJoin(job, revision, own).filter(isIncluded);
 
@@ -77,7 +86,9 @@ export async function joinMachines(
   };
   const callers = due.filter(willCall);
   const others = due.filter((machine) => !callers.includes(machine));
-  requireProposed(job, joinWork(others.map(({ name }) => name)));
+  // A key that is removed while this run is under way must not fail the run.
+  const proposed = others.filter((machine) => !(machine.keysOutdated && hasCurrentJoin(deployment, revision, machine)));
+  requireProposed(job, joinWork(proposed.map(({ name }) => name)));
 
   // Machines that reported to the join endpoint before the apply finished count as done.
   const total = callers.length > 0 ? own.length : due.length;
@@ -124,13 +135,7 @@ export async function joinMachines(
 
   for (const cluster of clustersOf(revision)) await tagJoinedInMist(job, cluster, machines);
 
-  const [first] = machines;
-  const cluster = first && clusterWith(revision, first.name);
-  job.outcome = {
-    ...job.outcome,
-    machines,
-    sshLine: first && cluster?.sshKeys.length ? sshLine(first, cluster.ssh) : undefined,
-  };
+  job.outcome = { ...job.outcome, machines, ...loginOf({ ...deployment, machines }, revision) };
   const failed = machines.filter(({ name, joined }) => reasons.has(name) && !joined).length;
   if (failed === 0) return undefined;
   job.interrupt.signal.throwIfAborted();

@@ -1,5 +1,6 @@
 import { acceptView, checkView, scanView } from '../../../features/drift/views/run.ts';
 import { healView } from '../../../features/heal/views.ts';
+import { keysView } from '../../../features/keys/views.ts';
 import {
   changeView,
   createView,
@@ -29,6 +30,8 @@ const VIEWS: { [A in Action]: (request: RequestOf<A>) => RunView } = {
   stop: powerView,
   start: powerView,
   replace: () => changeView,
+  share: keysView,
+  revoke: keysView,
   recover: () => recoverView,
   heal: () => healView,
   examine: () => healView,

@@ -167,6 +167,7 @@ export function runData({ outcome, plan, warnings, newVersions, remedies, commit
   const { machines, findings, outputs, plays } = outcome;
   return {
     ...(machines && { machines: machineData(machines) }),
+    ...(outcome.unreached && { unreached: outcome.unreached }),
     ...(outputs && { outputs }),
     ...(plays && { plays: playData(plays) }),
     ...(findings && { findings }),

@@ -89,6 +89,7 @@ export function stoppedContent(run: Run, word: string, tone: Card['tone']): Card
     title: title ?? `${word}${endedBy ? ` by ${endedBy.name}` : ''}: ${run.command}`,
     blocks: [
       ...textBlocks([problem, nextStep].filter(Boolean).join(' ')),
+      ...(viewOf(run.request).failureBlocks?.(run) ?? []),
       ...lateJoinBlocks(run),
       ...codeBlocks(diagnosis),
       ...remedyBlocks(run.remedies),

@@ -8,6 +8,7 @@ import type { RunView } from '../../../pipeline/views/run-view.ts';
 import type { PlanSummary } from '../../../runs/plan-summary.ts';
 import type { Run } from '../../../runs/run.ts';
 import { healButtons } from '../../heal/views.ts';
+import { loginBlocks } from '../../keys/views.ts';
 import { machineBlocks } from '../../machines/views/machines.ts';
 import { playBlocks } from '../../play/views/plays.ts';
 import { outputBlocks } from './stack.ts';
@@ -40,7 +41,7 @@ export const destroyView: RunView = {
 
 function readyContent(run: Run): CardContent {
   const { deployment: name, plan, outcome } = run;
-  const { machines = [], sshLine, unready } = outcome;
+  const { machines = [], unready } = outcome;
   const unjoined = machines.filter(isUnjoined).length;
   const size = count(machines.length, 'machine');
   const tainted = machines.filter((machine) => machine.tainted).length;
@@ -60,7 +61,7 @@ function readyContent(run: Run): CardContent {
       ...machineBlocks(machines),
       ...withHeading('Outputs', outputBlocks(outcome.outputs)),
       ...playBlocks(outcome.plays),
-      ...textBlocks(sshLine && [`Log in to ${machines[0]?.name}: `, { code: sshLine }]),
+      ...loginBlocks(outcome),
     ],
     buttons: [
       unjoined > 0 ? { label: 'Join again', command: `join ${name}` } : statusButton(name),
