@@ -7,6 +7,7 @@ import { brokersOf } from '../src/deployments/deployment.ts';
 import { scopeScanOf } from '../src/deployments/drift/scan-scope.ts';
 import { machineCard } from '../src/features/machines/views/machine.ts';
 import { machineData } from '../src/features/machines/views/machines.ts';
+import { scheduleData } from '../src/features/schedule/views.ts';
 import { RUN_ID } from '../src/runs/run.ts';
 
 export const command = defineCommand({
@@ -59,10 +60,11 @@ async function ofDeployment(context: Context, name: string): Promise<Answer> {
   const scan = scopeScanOf(await context.services.deployments.scansOf(brokersOf(deployment)), deployment);
   const status = deploymentStatusOf(deployment, open, scan).word;
   return {
-    card: deploymentCard(deployment, open, scan),
+    card: deploymentCard(deployment, open, scan, context.services.now()),
     data: {
       deployment: { name, broker, status, stack: stack?.name, version: stack?.version },
       machines: machineData(machines),
+      schedule: deployment.schedule && scheduleData(deployment.schedule, context.services.now()),
       resources,
       items,
     },

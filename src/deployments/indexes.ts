@@ -4,7 +4,7 @@ import type { Transaction } from '../store/transaction.ts';
 import type { Deployment } from './deployment.ts';
 import { type AccountId, accountText } from './personal-keys.ts';
 
-type OfDeployments = 'drifted' | 'ending' | 'tracked' | `made-by:${string}` | `keys-of:${string}`;
+type OfDeployments = 'drifted' | 'ending' | 'tracked' | 'scheduled' | `made-by:${string}` | `keys-of:${string}`;
 type OfRuns = 'waiting' | 'running' | 'queued:runs' | 'queued:checks' | 'unserved' | 'saved-previews';
 export type IndexName = OfDeployments | OfRuns;
 
@@ -40,6 +40,7 @@ export class Indexes {
     set(madeBy(createdBy), -createdAt);
     set('drifted', drift?.findings.length ? -drift.findings.length : undefined);
     for (const { owner } of value.personalKeys ?? []) set(withKeysOf(owner), createdAt);
+    set('scheduled', value.schedule?.dueAt);
     set('tracked', value.tracking && createdAt);
     set('ending', protectedBy ? undefined : lifetime?.endsAt);
   }

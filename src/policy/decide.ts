@@ -11,11 +11,12 @@ import { checkMachineCount, checkPlacement, checkRegions } from './limits.ts';
 import { checkPersonalKeys } from './personal-keys.ts';
 import { endsUnattended, type Policy, type PolicyConfig, policyOf, refuseIfProtected, refuseIfUsed } from './policy.ts';
 import { checkRef, refReason } from './refs.ts';
+import { checkScheduledStop, isCoveredBySchedule, type Scheduled } from './schedules.ts';
 
 /** What a decision needs to know that can change while a proposal waits. */
 export interface Facts {
   /** Absent for a preview, which may show what protection forbids. */
-  deployment?: Pick<Deployment, 'name' | 'protectedBy' | 'usedBy' | 'lifetime'>;
+  deployment?: Pick<Deployment, 'usedBy' | 'lifetime'> & Scheduled;
   isPreview?: boolean;
   /** How many machines the other deployments have, by broker. */
   machinesElsewhere: Record<string, number>;
@@ -80,6 +81,7 @@ function checkRules(proposal: Proposal, config: PolicyConfig, facts: Facts): voi
     checkPlacement(policyOf(config, placement.broker), placement, placement.settings);
   checkRegions(config, proposal.regions);
   checkPersonalKeys(config, proposal);
+  if (deployment) checkScheduledStop(config, proposal, deployment);
   for (const broker of proposal.brokers)
     for (const ref of proposal.otherRefs ?? []) checkRef(policyOf(config, broker), ref, isPreview);
 }
@@ -95,6 +97,7 @@ const EVERY_CHANGE = 'policy.approveEveryChange is on';
 function approvalReasons(proposal: Proposal, policy: Policy, { deployment }: Facts): string[] {
   const { cost, templates, destroySteps, power, play, operations, outputs, onMachines = [] } = proposal;
   if (play) return playReasons(play, policy);
+  if (isCoveredBySchedule(proposal, deployment)) return [];
   // Taking access away never waits. Giving it always does, since a shell is beyond every other rule and is not audited.
   const { change, keys = [] } = proposal.personalKeys ?? {};
   if (change === 'revoke') return [];

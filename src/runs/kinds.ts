@@ -48,6 +48,8 @@ const TRAITS: Record<Action, Traits> = {
   replace: { configures: true, changesCloud: true, canSkipSteps: true },
   share: { repeatable: true },
   revoke: { repeatable: true },
+  schedule: { repeatable: true },
+  switch: { configures: true, changesCloud: true, startsMachines: true, repeatable: true },
   recover: { repeatable: true, recovers: true },
   heal: {
     configures: true,

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { costChange } from '../deployments/cost.ts';
 import { personalKey } from '../deployments/personal-keys.ts';
+import { scheduleTimes } from '../deployments/schedule.ts';
 import { operation, type PlannedOperation } from '../engines/terraform/operations.ts';
 import { type Change, type PlanAction, planAction } from '../engines/terraform/plan.ts';
 import { naturally } from '../lib/words.ts';
@@ -38,6 +39,7 @@ export const planSummary = z.object({
   templates: z.array(templateVerdict).optional(),
   /** The personal keys that it puts on the machines. */
   addsKeys: verbatim(z.array(personalKey)).optional(),
+  schedule: scheduleTimes.optional(),
   cost: costChange.optional(),
   /** The ports that are open to everyone once it is applied. */
   publicPorts: z.array(z.string()).optional(),

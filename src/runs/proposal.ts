@@ -3,6 +3,7 @@ import { settingValues } from '../clouds/settings.ts';
 import { accountInUse } from '../deployments/accounts.ts';
 import { costChange } from '../deployments/cost.ts';
 import { personalKey } from '../deployments/personal-keys.ts';
+import { scheduleTimes } from '../deployments/schedule.ts';
 import { operation } from '../engines/terraform/operations.ts';
 import { type Change, type PlanAction, planAction } from '../engines/terraform/plan.ts';
 import { shortDigest } from '../lib/digest.ts';
@@ -103,6 +104,10 @@ export const proposal = z.object({
   recovers: z.string().optional(),
   recovered: recovered.optional(),
   power: z.array(powerChange).default([]),
+  /** The schedule that it sets. `power` then has the stops that the schedule will make, and none is made now. */
+  schedule: scheduleTimes.extend({ whileProtected: z.boolean() }).optional(),
+  /** The deployment's schedule calls for `power`. */
+  scheduled: z.boolean().optional(),
 
   /** The join-ups, steps and playbooks that may follow. Absent from a plan of formats 1 to 3, which allows any. */
   onMachines: z.array(machineWork).optional(),
@@ -179,6 +184,7 @@ export function summaryOf(of: Proposal): PlanSummary {
     ...(templates.length > 0 && { templates }),
     ...(destroySteps.length > 0 && { destroySteps }),
     ...(of.personalKeys && of.personalKeys.change !== 'revoke' && { addsKeys: of.personalKeys.keys }),
+    ...(of.schedule && { schedule: of.schedule }),
     cost,
     publicPorts,
   };

@@ -7,6 +7,7 @@ import { finding } from '../deployments/drift/findings.ts';
 import { machine } from '../deployments/machines/machines.ts';
 import { personalKey } from '../deployments/personal-keys.ts';
 import { remedy } from '../deployments/remedies.ts';
+import { scheduleTimes } from '../deployments/schedule.ts';
 import { shown, verbatim } from '../secrets/shown.ts';
 import { clusterSpec } from '../stacks/cluster/cluster.ts';
 import { stackRequestChange } from '../stacks/request.ts';
@@ -57,6 +58,13 @@ const request = z.discriminatedUnion('action', [
   z.object({ action: z.literal('adopt'), instance: z.string() }),
   z.object({ action: z.enum(['stop', 'start', 'replace']), machine: z.string() }),
   z.object({ action: z.enum(['share', 'revoke']), keys: z.array(personalKey) }),
+  scheduleTimes.extend({ action: z.literal('schedule') }),
+  z.object({
+    action: z.literal('switch'),
+    to: z.enum(['stop', 'start']),
+    /** Set if Muster started it: when it fell due, when the next switch does, and the run that set the schedule. */
+    due: z.object({ at: z.number(), until: z.number(), schedule: z.string() }).optional(),
+  }),
   z.object({ action: z.literal('recover') }),
   z.object({ action: z.literal('heal') }),
   /** The periodic health check of a cluster that has automatic healing. */
@@ -84,6 +92,7 @@ const outcome = z
     sshMachine: z.string(),
     /** The machines whose personal keys could not be updated. */
     unreached: z.array(z.object({ machine: z.string(), reason: z.string() })),
+    nextSwitch: z.object({ to: z.enum(['stop', 'start']), at: z.number() }),
     /** Set if the run failed only because machines had not joined. Says whether steps or playbooks remained. */
     afterJoin: z.enum(['ready', 'configure']),
     /** Of a stack: its name and version, and its outputs with the secret ones hidden. */

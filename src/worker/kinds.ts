@@ -10,6 +10,7 @@ import { create, deploy, destroy, join, rollback, scale, update } from '../featu
 import { replaceMachine, switchMachine } from '../features/machines/worker.ts';
 import { proposePlay } from '../features/play/worker.ts';
 import { recover } from '../features/recovery/worker.ts';
+import { setSchedule, switchMachines } from '../features/schedule/worker.ts';
 import type { Propose } from '../pipeline/run-kind.ts';
 import type { Action, RequestOf } from '../runs/run.ts';
 
@@ -34,6 +35,8 @@ const KINDS: { [A in Action]: (request: RequestOf<A>) => Propose } = {
   replace: ({ machine }) => replaceMachine(machine),
   share,
   revoke,
+  schedule: setSchedule,
+  switch: switchMachines,
   recover: () => recover,
   heal: () => heal,
   examine: () => checkHealthAutomatically,

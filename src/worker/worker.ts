@@ -6,6 +6,7 @@ import { openDueChecks, spreadChecks } from '../features/drift/scheduled-checks.
 import { openDueHealthChecks } from '../features/heal/automatic.ts';
 import { maintainLifetimes } from '../features/lifetime/worker.ts';
 import { salvageWorkFolders } from '../features/recovery/salvage.ts';
+import { openDueSwitches } from '../features/schedule/due.ts';
 import { trackedRepositories } from '../features/track/worker.ts';
 import { pruneWorkerFolders } from '../jobs/retention.ts';
 import { workerFolder } from '../jobs/work-folder.ts';
@@ -80,6 +81,7 @@ export async function startWorker(parts: {
     findEngines,
     () => openDueChecks(services),
     () => maintainLifetimes(services),
+    () => openDueSwitches(services),
     () => openDueHealthChecks(services),
     quickChecks(worker, stopping.signal),
     trackedRepositories(worker, stopping.signal),

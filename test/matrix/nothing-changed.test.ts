@@ -1,3 +1,4 @@
+import { generateKeyPair } from '../../src/engines/ssh/key-pair.ts';
 import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
@@ -56,6 +57,7 @@ beforeAll(async () => {
   repository.git('checkout', '--quiet', '-b', 'next');
   repository.commit({ 'store/more.tf': 'resource "terraform_data" "more" {}' });
   await site.expectSaid('deploy staging stack=shop', 'succeeded');
+  await site.expectSaid(`key add ${generateKeyPair('lead').publicKey}`, 'succeeded', { as: 'lead' });
   await applyByHand(site.info, join(site.dir, 'by-hand'));
   site.edit(({ brokers }) => {
     brokers.s3 = withStateInBucket(brokers.s3, site.info.awsEndpoint);
@@ -134,6 +136,10 @@ describe.each(['redis', 's3', 'hcp'])('with the state in %s', (broker) => {
     start: [`machine start ${web}-1`, rejected],
     play: [`play ${web} playbook=mark`, rejected],
     accept: [`drift accept ${web}`, whileProtected(web)],
+    share: [`share ${web} with=lead`, rejected],
+    revoke: [`share ${web} with=lead off=true`, notPermitted],
+    schedule: [`schedule ${web} stop=19:00 start=07:00`, rejected],
+    switch: [`schedule ${web} now=stop`, notPermitted],
     join: [`join ${web}`, notPermitted],
     recover: [`recover ${web}`, notPermitted],
     check: [`drift check ${web}`, checked],

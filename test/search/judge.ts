@@ -36,7 +36,7 @@ const isDestroyStep = ({ when }) => when === 'destroy';
 const has = ({ roles }, account, role) => ROLES.indexOf(roles[personOf(account)]) >= ROLES.indexOf(role);
 
 /** Whether enough people have approved who are approvers now, and did not ask for the run. */
-function isApproved(model, run) {
+export function isApproved(model, run) {
   if (!run) return false;
   const voters = new Set(run.votes.filter((voter) => has(model, voter, 'approver')).map(personOf));
   const requesters = [run.requester, run.previewer, ...(run.kind === 'expiry' ? model.adopters : [])];
@@ -48,13 +48,21 @@ function isApproved(model, run) {
 const expiresFreely = (model, run, { id }) =>
   run?.kind === 'expiry' && model.policy.destroyOnExpiry && (!id || model.madeUnderLifetime.has(id));
 
+/** The approval of a schedule covers its later switches, the disks that its card named, and no step. */
+function isScheduled({ schedule, isProtected }, run, { type, on, erasesDisk }) {
+  if (run?.kind !== 'switch' || run.requester || !schedule?.wasApproved) return false;
+  if (erasesDisk) return schedule.shown.split('\n').some((line) => line.includes(on) && /erases/.test(line));
+  if (type === 'stopped') return !isProtected || /protected/.test(schedule.shown);
+  return type === 'started' || type === 'joined';
+}
+
 function losses({ model, run, effects }) {
   return effects.map((effect) => {
     const isLoss = effect.type === 'deleted' || effect.erasesDisk || isDestroyStep(effect);
     if (isLoss && model.isProtected) return `${describe(effect)}, although ${model.name} is protected`;
-    const isAskedFor = run?.kind === 'stop' && !model.isProtected;
+    const isAskedFor = ['stop', 'switch'].includes(run?.kind) && !model.isProtected;
     const stops = effect.type === 'resized' || (effect.type === 'stopped' && !isAskedFor);
-    const isAllowed = isApproved(model, run) || expiresFreely(model, run, effect);
+    const isAllowed = isApproved(model, run) || expiresFreely(model, run, effect) || isScheduled(model, run, effect);
     return (isLoss || stops) && !isAllowed && `${describe(effect)} without enough approvals by other people`;
   });
 }
@@ -82,10 +90,13 @@ const WORDS = {
 const MEANINGS = {
   stop: ({ type, on }, run) => type === 'stopped' && on === run.machine,
   start: ({ type, on }, run) => (type === 'started' ? on === run.machine : ON_MACHINE.includes(type)),
+  switch: ({ type }) => ['stopped', 'started', ...ON_MACHINE].includes(type),
+  share: ({ type }) => type === 'joined',
+  revoke: ({ type }) => type === 'joined',
   play: ({ name }) => name === 'motd',
   join: ({ type }) => ON_MACHINE.includes(type),
   adopt: ({ type, id }, run) => (type === 'tagged' ? id === run.machine : ON_MACHINE.includes(type)),
-  ...Object.fromEntries(['recover', 'accept', 'check', 'scan', 'preview'].map((kind) => [kind, () => false])),
+  ...Object.fromEntries(['recover', 'accept', 'check', 'scan', 'preview', 'schedule'].map((kind) => [kind, () => false])),
 };
 
 /** Whether a line of the card names the step or playbook, with its machine or with no machine at all. */
@@ -108,7 +119,9 @@ function outside({ model, run, effects }) {
     if (MEANINGS[run.kind]?.(effect, run) === false) return `by a run of the kind ${run.kind}`;
     if (run.shown && !isShown(run.shown, effect, model)) return 'but the card did not show that';
     const takesOtherRef = /ref=next|^promote/.test(run.command);
-    const mustWait = approveEveryChange || takesOtherRef || run.hasWaited || approvePlaybooks.includes(effect.name);
+    // Taking access away never waits, and giving it always does.
+    if (run.kind === 'revoke' || isScheduled(model, run, effect)) return false;
+    const mustWait = approveEveryChange || takesOtherRef || run.hasWaited || run.kind === 'share' || approvePlaybooks.includes(effect.name);
     if (mustWait && !isApproved(model, run) && !expiresFreely(model, run, effect))
       return 'without the approvals that the policy asks for';
     const size = effect.type === 'resized' && /size=(\S+)/.exec(run.command)?.[1];

@@ -13,6 +13,12 @@ const oneIn = (times, arbitrary) =>
 export const FIRST_ROLES = { guest: 'viewer', dev: 'operator', lead: 'approver', sre: 'approver', admin: 'admin' };
 export const personOf = (account) => (account === 'laptop' ? 'lead' : account);
 
+/** The key that `sre` has from the start. */
+export const SRE_KEY = 'ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIHNyZS1rZXktZm9yLXRoZS1zZWFyY2gtMDAwMDAw sre';
+
+/** The time of day in UTC, some hours from now. */
+export const inHours = (hours) => new Date(Date.now() + hours * 3_600_000).toISOString().slice(11, 16);
+
 /**
  * The commands that start a run, by kind of run. `text` gets the deployment's name, one of its machines, and drawn
  * values. `after` lists the changes outside Muster that give the command something to do.
@@ -41,6 +47,11 @@ export const RUNS = {
   accept: { weight: 2, after: ['deleted', 'stopped', 'resized'], text: (name) => `drift accept ${name}` },
   adopt: { weight: 2, on: 'cluster', text: (name, stray) => `drift adopt ${name} instance=${stray}` },
   heal: { weight: 2, after: ['deleted', 'stopped', 'nothing'], previews: true, text: (name) => `heal ${name}` },
+  share: { weight: 2, text: (name) => `share ${name} with=sre` },
+  revoke: { weight: 1, text: (name) => `share ${name} with=sre off=true` },
+  schedule: { weight: 2, text: (name) => `schedule ${name} stop=${inHours(11)} start=${inHours(13)}` },
+  /** The schedule's stop falls due, and then its start. If `previewed` is drawn, a person asks for the stop. */
+  switch: { weight: 4, text: (name) => `schedule ${name} now=stop` },
   /** Muster starts this one when its time comes. */
   examine: { weight: 4, after: ['deleted', 'stopped'] },
 };
@@ -51,6 +62,10 @@ export const SETTINGS = {
   unprotect: (name) => `protect ${name} off=true`,
   extend: (name) => `extend ${name} ttl=1h`,
   track: (name) => `track ${name} ref=next`,
+  unschedule: (name) => `schedule ${name} off=true`,
+  'add key': () => `key add ${SRE_KEY}`,
+  'list keys': () => 'key list',
+  'remove key': () => 'key remove all',
   snooze: (name) => `drift snooze ${name}`,
 };
 

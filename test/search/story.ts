@@ -4,8 +4,8 @@ import { DAY_MS } from '../../src/deployments/lifetime.ts';
 import { isActive } from '../../src/runs/status.ts';
 import { eventually } from '../support/installation.ts';
 import { effectsBetween } from './cloud.ts';
-import { judge } from './judge.ts';
-import { FIRST_ROLES, RUNS, SETTINGS } from './moves.ts';
+import { isApproved, judge } from './judge.ts';
+import { FIRST_ROLES, inHours, RUNS, SETTINGS } from './moves.ts';
 
 const LONGEST_STEP_MS = 180_000;
 /** Time for Terraform to note the calls that were let through, before a fault strikes the one that is held. */
@@ -66,8 +66,11 @@ export class Story {
     this.cloud.intercept(undefined);
     this.site.resumeWorker();
     await this.site.setTimes(this.model.name, 'healing', { dueAt: Date.now() + DAY_MS });
+    await this.site.setTimes(this.model.name, 'schedule', { dueAt: Date.now() + DAY_MS });
     for (const { id } of await this.unfinished()) await this.muster.say(`cancel ${id}`, { as: 'admin' });
     await eventually(async () => assert.deepEqual(await this.unfinished(), []));
+    // Otherwise a later story's `key remove` would start a run on this deployment.
+    for (const as of Object.keys(FIRST_ROLES)) await this.muster.say(`key remove all of=${as}`, { as: 'admin' });
   }
 
   /** Makes the deployment if there is none, and returns whether there is one. */
@@ -149,11 +152,12 @@ export class Story {
     const { model } = this;
     const command = SETTINGS[is](model.name);
     return this.step(is, `${who}: ${command}`, async () => {
-      const { status } = await this.muster.say(command, { as: who });
+      const { status, run } = await this.muster.say(command, { as: who, wait: false });
+      if (run && is === 'remove key') this.track(run, { kind: 'revoke', command, requester: who, wasPermitted: true });
       if (status !== 'succeeded') return status;
       if (is === 'extend') model.lifetimeSetBy ??= who;
       else if (is === 'track') await this.untilPolled();
-      else if (is !== 'snooze') model.isProtected = is === 'protect';
+      else if (is.endsWith('protect')) model.isProtected = is === 'protect';
       return status;
     });
   }
@@ -187,6 +191,11 @@ export class Story {
     const { kind, values } = move;
     const { name } = this.model;
     if (move.after) await this.changeOutside(move.after);
+    const plain = { ...move, fault: undefined, swapped: undefined, answers: { first: 'sre', verb: 'approve' } };
+    if (kind === 'share') await this.set({ is: 'add key', who: 'sre' });
+    if (kind === 'revoke') await this.startRun({ ...plain, kind: 'share' });
+    if (kind === 'switch' && !this.status.schedule) await this.startRun({ ...plain, kind: 'schedule' });
+    if (kind === 'switch' && !move.previewed) return this.passNight(move);
     if (kind === 'start' && this.machineAt(0) && this.machineAt(0, ({ running }) => !running).running)
       await this.startRun({ ...move, kind: 'stop', fault: undefined, swapped: undefined });
 
@@ -256,6 +265,18 @@ export class Story {
       await this.untilNotDue('healing');
     };
     await this.answer(await this.step('examine', '# the daily health check is due', check, fault), answers, fault);
+  }
+
+  async passNight({ fault }) {
+    for (const [due, next] of [['stop', 'start'], ['start', 'stop']]) {
+      const fallDue = async () => {
+        await this.site.setTimes(this.model.name, 'schedule', { [due]: inHours(0), [next]: inHours(11), dueAt: 0 });
+        await this.untilNotDue('schedule');
+      };
+      // A run that waits would put off the stop, into some later step.
+      for (const { id } of await this.unfinished()) await this.reply(this.runs.get(id), 'admin', 'reject');
+      await this.step('switch', `# the scheduled ${due} is due`, fallDue, fault);
+    }
   }
 
   /** Muster also checks a deployment's health after an apply, and may then start a heal. That is a step of its own. */
@@ -425,6 +446,8 @@ export class Story {
   /** Brings the model up to date with what a run has done. */
   note(run, effects) {
     const { missing, madeUnderLifetime, lifetimeSetBy, adopters } = this.model;
+    if (run.kind === 'schedule' && run.card.status === 'succeeded')
+      this.model.schedule = { wasApproved: isApproved(this.model, run), shown: run.shown ?? '' };
     if (run.kind === 'adopt' && lifetimeSetBy && effects.length > 0) adopters.push(run.requester);
     const setsGoal = ['scale', 'deploy', 'rollback', 'destroy', 'expiry', 'accept'].includes(run.kind);
     // A later command may no longer want what is missing.

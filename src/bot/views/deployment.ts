@@ -13,6 +13,7 @@ import { accessBlocks } from '../../features/keys/views.ts';
 import { sourceBlocks } from '../../features/lifecycle/views/commits.ts';
 import { machineBlocks } from '../../features/machines/views/machines.ts';
 import { pinBlocks, playedBlocks } from '../../features/play/views/plays.ts';
+import { scheduleText } from '../../features/schedule/views.ts';
 import { trackingText } from '../../features/track/views.ts';
 import { count } from '../../lib/words.ts';
 import { uncheckedBlocks } from '../../pipeline/views/templates.ts';
@@ -102,7 +103,7 @@ function resourceBlocks({ resources }: Deployment): Block[] {
   return rows.length > 0 ? [{ type: 'table', columns: ['Resource', 'Id'], rows, summaries, caption: 'Resources' }] : [];
 }
 
-export function deploymentCard(deployment: Deployment, runs: Run[], scan?: ScopeScan): Card {
+export function deploymentCard(deployment: Deployment, runs: Run[], scan?: ScopeScan, now = Date.now()): Card {
   const { name, broker, region, spec, stack, lifetime, createdBy, createdAt, protectedBy, publicPorts } = deployment;
   const { word, tone } = deploymentStatusOf(deployment, runs, scan);
   const announced = runs.filter((run) => run.announced);
@@ -123,6 +124,7 @@ export function deploymentCard(deployment: Deployment, runs: Run[], scan?: Scope
     'Open to everyone': publicPorts?.join(', '),
     Protected: protectedBy && `by ${protectedBy.name}`,
     Lifetime: lifetime && ['until ', { time: lifetime.endsAt }, protectedBy ? ', but protected' : ''],
+    Schedule: deployment.schedule && scheduleText(deployment.schedule, now),
     Drift: driftText(deployment, scan),
   });
   const open = announced.map(({ id, command, status }) => [

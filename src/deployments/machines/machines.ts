@@ -32,6 +32,10 @@ const machineFields = z.object({
   securityGroups: z.array(z.string()).optional(),
   /** The machine was stopped on purpose, so being off is not drift. */
   stopped: z.boolean().optional(),
+  /** The deployment's schedule stopped it, and so will start it. */
+  stoppedBySchedule: z.boolean().optional(),
+  /** When a person last started it. A scheduled stop that fell due earlier leaves it on. */
+  startedAt: z.number().optional(),
   joined: z.boolean(),
   /** How the machine first joined. A machine that called the join endpoint also fetches later changes itself. */
   joinedBy: joinMethod.optional(),

@@ -91,7 +91,8 @@ export async function acceptDrift(job: Job): Promise<Proposed> {
   async function act(job: BegunJob): Promise<JobResult> {
     const saved = await scratch.save(job, (machine) => {
       const power = instanceOf(clouds, machine)?.power;
-      return power ? { ...machine, stopped: power === 'stopped' } : machine;
+      const stopped = power === 'stopped';
+      return power ? { ...machine, stopped, stoppedBySchedule: stopped && machine.stoppedBySchedule } : machine;
     });
     // The plan is clean, so no earlier apply has left anything undone.
     await job.commit((tx) => job.updateDeployment(tx, { unapplied: undefined }));

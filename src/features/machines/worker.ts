@@ -1,4 +1,4 @@
-import { machineNamed } from '../../deployments/machines/machines.ts';
+import { type Machine, machineNamed } from '../../deployments/machines/machines.ts';
 import { setPower } from '../../jobs/cloud-writes.ts';
 import type { BegunJob, JobResult } from '../../jobs/job.ts';
 import { listClusterClouds, missingMachineNames, refreshFromClouds, requireCloud } from '../../jobs/live-cloud.ts';
@@ -44,8 +44,11 @@ export const switchMachine =
 
     const stops = power === 'stopped';
     const change = await powerChangeFor(cloud, name, instance, power);
-    const mark = async (tx: Transaction, stopped: boolean | undefined) => {
-      await job.updateMachines(tx, (each) => (each.name === name ? { ...each, stopped } : each));
+    const wanted = { stopped: stops, stoppedBySchedule: undefined, startedAt: stops ? undefined : job.services.now() };
+    const mark = async (tx: Transaction, { stopped, stoppedBySchedule, startedAt }: Partial<Machine>) => {
+      await job.updateMachines(tx, (each) =>
+        each.name === name ? { ...each, stopped, stoppedBySchedule, startedAt } : each,
+      );
       await job.advanceGeneration(tx);
     };
 
@@ -53,11 +56,11 @@ export const switchMachine =
       try {
         await setPower(job, cloud, name, instance, power);
       } catch (error) {
-        if (!job.interrupt.signal.aborted) await job.commit((tx) => mark(tx, machine.stopped));
+        if (!job.interrupt.signal.aborted) await job.commit((tx) => mark(tx, machine));
         throw error;
       }
       // Advance the generation, so that a listing that began during the start or stop is not reported as drift.
-      await job.commit((tx) => mark(tx, stops));
+      await job.commit((tx) => mark(tx, wanted));
       await recordAddresses(job, revision, [name]);
       await relist(job);
 
@@ -71,7 +74,7 @@ export const switchMachine =
       proposal: proposalFor(job, deployment.generation, { power: [{ ...change, named: true }] }),
       phase: 'applying',
       // Record the intended power state first, because the cloud carries on even if this run is cancelled or lost.
-      onBegin: (tx) => mark(tx, stops),
+      onBegin: (tx) => mark(tx, wanted),
       act,
     };
   };

@@ -82,6 +82,12 @@ export function planBlocks(plan: PlanSummary | undefined, skipsSteps = false): B
     : `Destroy steps run first: ${steps}`;
   const summary = [
     ...textBlocks(['Plan ', { code: plan.digest }, `: ${planCounts(plan)}.`]),
+    ...textBlocks(
+      plan.schedule && [
+        { strong: 'This happens every day' },
+        ` at ${plan.schedule.stop}, ${plan.schedule.zone}, with no further approval.`,
+      ],
+    ),
     ...publicPortBlocks(plan),
     ...textBlocks(plan.cost && costChangeText(plan.cost)),
     ...textBlocks(steps && stepsText),

@@ -11,6 +11,7 @@ import {
 import { powerView } from '../../../features/machines/views/run.ts';
 import { playView } from '../../../features/play/views/run.ts';
 import { recoverView } from '../../../features/recovery/views.ts';
+import { scheduleView, switchView } from '../../../features/schedule/views.ts';
 import type { RunView } from '../../../pipeline/views/run-view.ts';
 import type { Action, RequestOf } from '../../../runs/run.ts';
 
@@ -32,6 +33,8 @@ const VIEWS: { [A in Action]: (request: RequestOf<A>) => RunView } = {
   replace: () => changeView,
   share: keysView,
   revoke: keysView,
+  schedule: scheduleView,
+  switch: switchView,
   recover: () => recoverView,
   heal: () => healView,
   examine: () => healView,

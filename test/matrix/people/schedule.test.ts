@@ -1,0 +1,135 @@
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { openDueSwitches } from '../../../src/features/schedule/due.ts';
+import { machineFaultsOf } from '../../features/heal/machine-faults.ts';
+import { cardSaying, expectRefused } from '../../safety/support.ts';
+import { install } from '../../support/installation.ts';
+
+let muster: Awaited<ReturnType<typeof install>>;
+beforeAll(async () => {
+  muster = await install();
+  await Promise.all(['create web count=3', 'create db count=1 size=local.ssd'].map((text) => muster.expectSaid(text, 'succeeded')));
+});
+afterAll(() => muster.stop());
+
+const running = (name) => muster.inCloud(name).filter((each) => machineFaultsOf(muster).inCloud(each).running).sort();
+const policy = (rules) => muster.edit((settings) => Object.assign(settings, { policy: rules }));
+
+async function approved(text) {
+  const { run } = await muster.expectSaid(text, 'awaiting-approval');
+  return muster.expectSaid(`approve ${run}`, 'succeeded', { as: 'lead' });
+}
+
+/** Has three workers look at once, at a time in UTC in July 2099. Returns the outcomes of the runs that they open. */
+async function at(time) {
+  const { runs } = muster.services;
+  const opened = [];
+  const observer = Object.create(runs, {
+    openAutomatic: {
+      async value(tx, ...rest) {
+        const run = await runs.openAutomatic(tx, ...rest);
+        tx.afterCommit(() => opened.push(run.id));
+      },
+    },
+    unfinished: { value: runs.unfinished.bind(runs) },
+  });
+  const services = { ...muster.services, runs: observer, now: () => Date.parse(`2099-07-${time}Z`) };
+  await Promise.all([1, 2, 3].map(() => openDueSwitches(services)));
+  return Promise.all(opened.map(muster.outcome));
+}
+
+/** Keeps the worker, whose clock is the real one, from making a switch while a test runs. */
+async function set(name, send = (text) => muster.expectSaid(text, 'succeeded')) {
+  const answer = await send(`schedule ${name} stop=7pm start=7:00 zone=europe/oslo`);
+  const { store, deployments } = muster.services;
+  await store.transact(async (tx) => {
+    const deployment = await deployments.get(name, tx);
+    deployments.put(tx, { ...deployment, schedule: { ...deployment.schedule, dueAt: Date.parse('2099-07-01T00:00Z') } });
+  });
+  return answer;
+}
+
+test.each([
+  ['stop=19:00', 'both stop= and start='],
+  ['stop=7 start=19:00', 'must be a time of day'],
+  ['stop=24:00 start=07:00', 'must be a time of day'],
+  ['stop=7am start=07:00', 'both 07:00'],
+  ['stop=19:00 start=07:00 zone=EST', 'must be UTC or a place'],
+  ['stop=19:00 start=07:00 zone=Europe/Olso', 'must be UTC or a place'],
+  ['stop=19:00 start=07:00 off=true', 'several things'],
+  ['off=true', 'has no schedule'],
+])('schedule web %s is refused', (args, words) => expectRefused(muster, `schedule web ${args}`, words));
+
+test('a night: one stop that is no drift and is not healed, and a start that respects what people did', async () => {
+  await set('web');
+  const { text, data } = await muster.say('status web');
+  expect(text).toMatch(/stops at 19:00 and starts at 07:00, Europe\/Oslo\. Next (stop|start): /);
+  expect(Date.parse(data.schedule.next.at)).toBeGreaterThan(Date.now() - 60_000);
+  expect(await at('01T16:59')).toEqual([]);
+
+  expect(await at('01T17:00')).toMatchObject([{ status: 'succeeded', text: expect.stringContaining('stopped 3 machines') }]);
+  expect(running('web')).toEqual([]);
+  expect((await muster.expectSaid('drift check web', 'succeeded')).data.findings).toEqual([]);
+  expect((await muster.expectSaid('heal web', 'succeeded')).data.remedies).toEqual([]);
+
+  await muster.expectSaid('machine start web-1', 'succeeded');
+  await muster.expectSaid('machine stop web-2', 'succeeded');
+  expect(await at('02T01:00')).toEqual([]);
+  expect(running('web')).toEqual(['web-1']);
+  expect(await at('02T05:00')).toMatchObject([{ status: 'succeeded' }]);
+  expect(running('web')).toEqual(['web-1', 'web-3']);
+});
+
+test('after an outage only the last switch that was missed is made', async () => {
+  expect(await at('04T12:00')).toEqual([]);
+  expect(await at('06T23:00')).toHaveLength(1);
+  expect(running('web')).toEqual([]);
+});
+
+test("a start tells a person's waiting plan that it is stale, and a stop waits for that plan", async () => {
+  const first = await muster.expectSaid('scale web count=2', 'awaiting-approval');
+  expect(await at('07T05:00')).toMatchObject([{ status: 'succeeded' }]);
+  await cardSaying(muster, first.run, 'The scheduled start of web');
+
+  const second = await muster.expectSaid('scale web count=2', 'awaiting-approval');
+  expect(await at('07T17:00')).toEqual([]);
+  await muster.expectSaid(`approve ${second.run}`, 'succeeded', { as: 'lead' });
+  expect(await at('07T17:20')).toHaveLength(1);
+  expect(running('web')).toEqual([]);
+});
+
+test('a stop is refused once it needs an approval that the schedule never got', async () => {
+  await muster.expectSaid('schedule web now=start', 'succeeded');
+  await muster.expectSaid('protect web', 'succeeded', { as: 'admin' });
+  expect(await at('08T17:00')).toMatchObject([{ status: 'refused', text: expect.stringContaining('has been protected') }]);
+  expect(running('web')).toEqual(['web-1']);
+
+  policy({ approveEveryChange: true });
+  await set('web', approved);
+  expect(await at('09T17:00')).toMatchObject([{ status: 'succeeded' }]);
+  expect(await at('10T05:00')).toMatchObject([{ status: 'succeeded' }]);
+  expect(running('web')).toEqual(['web-1']);
+  policy({});
+  await muster.expectSaid('schedule web off=true', 'succeeded');
+  expect(await at('10T17:00')).toEqual([]);
+});
+
+test('the approval covers the local disks that its card named, at the scheduled stops only', async () => {
+  const { run, text } = await muster.expectSaid('schedule db stop=19:00 start=07:00', 'awaiting-approval');
+  expect(text).toMatch(/erases the local disk of db-1.*every day at 19:00, UTC/s);
+  await muster.expectSaid(`reject ${run}`, 'succeeded', { as: 'lead' });
+  expect((await muster.say('status db')).data.schedule).toBeUndefined();
+  await set('db', approved);
+  await muster.expectSaid('scale db count=2', 'succeeded');
+  const early = await muster.expectSaid('schedule db now=stop', 'awaiting-approval');
+  await muster.expectSaid(`reject ${early.run}`, 'succeeded', { as: 'lead' });
+
+  const [stop] = await at('11T17:00');
+  expect(stop.text).toContain('nobody has approved: db-2');
+  expect(running('db')).toEqual(['db-2']);
+
+  await at('12T05:00');
+  await muster.expectSaid('protect db', 'succeeded', { as: 'admin' });
+  expect(await at('12T17:00')).toMatchObject([{ status: 'refused', text: expect.stringContaining('is protected') }]);
+  await expectRefused(muster, 'schedule db stop=20:00 start=07:00', 'is protected');
+  expect(running('db')).toEqual(['db-1', 'db-2']);
+});
