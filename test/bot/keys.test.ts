@@ -12,7 +12,8 @@ const commands = await loadCommands();
 const read = (pasted) => readPublicKey(parseCommand(plainFromMarkup(`key add ${pasted}`), commands, 'muster').args.key);
 const fold = (text, width, by = '\n') => text.match(new RegExp(`.{1,${width}}`, 'g')).join(by);
 const pem = (key, type) => key.export({ format: 'pem', type });
-const opensshOf = ({ publicKey }) => sshpk.parseKey(pem(publicKey, 'spki'), 'pem').toString('ssh').split(' ', 2).join(' ');
+const opensshOf = ({ publicKey }) =>
+  sshpk.parseKey(pem(publicKey, 'spki'), 'pem').toString('ssh').split(' ', 2).join(' ');
 const encode = (...fields) =>
   Buffer.concat(fields.flatMap((each) => [Buffer.from([0, 0, 0, each.length]), Buffer.from(each)])).toString('base64');
 
@@ -80,7 +81,10 @@ test.each([
 });
 
 test("the command's plain form, which refusals put in the audit log, leaves out what was pasted", () => {
-  expect(parseCommand('key add hunter2 reason=oops', commands, 'muster')).toMatchObject({ text: 'key add', reason: 'oops' });
+  expect(parseCommand('key add hunter2 reason=oops', commands, 'muster')).toMatchObject({
+    text: 'key add',
+    reason: 'oops',
+  });
 });
 
 test('only the commands that take inputs or variables may hold a private key', () => {
@@ -100,7 +104,11 @@ test.each([
 ])('on %s, with=%s means %j', (platform, typed, accounts) => {
   const config = { people: { ann: { slack: ['U2'], discord: [], terminal: ['ann'] } } };
   const isSlack = platform === 'slack';
-  const context = { config, account: { platform, id: 'U1' }, incoming: { mentions: isSlack ? mentionsIn(typed) : undefined } };
+  const context = {
+    config,
+    account: { platform, id: 'U1' },
+    incoming: { mentions: isSlack ? mentionsIn(typed) : undefined },
+  };
   const meant = accountsMeant(context, isSlack ? plainFromMarkup(typed) : typed);
   expect(meant.map(({ platform, id }) => `${platform}:${id}`)).toEqual(accounts);
 });

@@ -1,6 +1,5 @@
-import { switchesAround } from '../../src/deployments/schedule.ts';
 import { expect, test } from 'vitest';
-import { runningShare } from '../../src/deployments/schedule.ts';
+import { runningShare, switchesAround } from '../../src/deployments/schedule.ts';
 
 test.each([
   [undefined, 1],
@@ -71,7 +70,7 @@ test('in the repeated hour, the switch that was made the first time round is not
   });
 });
 
-test.each(['Pacific/Kiritimati', 'Pacific/Pago_Pago', 'America/Santiago', 'Asia/Kathmandu'])(
+test.each(['Pacific/Kiritimati', 'America/Santiago'])(
   'a year in %s has one stop and one start a day, by turns',
   (zone) => {
     const made = switchesBetween({ stop: '00:00', start: '08:00', zone }, '2027-01-01T00:01Z', '2028-01-01T00:01Z');

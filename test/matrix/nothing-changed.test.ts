@@ -1,8 +1,8 @@
-import { generateKeyPair } from '../../src/engines/ssh/key-pair.ts';
 import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { writeFiles } from '../../src/engines/folder.ts';
+import { generateKeyPair } from '../../src/engines/ssh/key-pair.ts';
 import { run as runSchema } from '../../src/runs/run.ts';
 import { layoutOf } from '../../src/sandbox/layout.ts';
 import { localMachines } from '../../src/sandbox/local-cloud.ts';

@@ -96,7 +96,9 @@ const MEANINGS = {
   play: ({ name }) => name === 'motd',
   join: ({ type }) => ON_MACHINE.includes(type),
   adopt: ({ type, id }, run) => (type === 'tagged' ? id === run.machine : ON_MACHINE.includes(type)),
-  ...Object.fromEntries(['recover', 'accept', 'check', 'scan', 'preview', 'schedule'].map((kind) => [kind, () => false])),
+  ...Object.fromEntries(
+    ['recover', 'accept', 'check', 'scan', 'preview', 'schedule'].map((kind) => [kind, () => false]),
+  ),
 };
 
 /** Whether a line of the card names the step or playbook, with its machine or with no machine at all. */
@@ -121,7 +123,12 @@ function outside({ model, run, effects }) {
     const takesOtherRef = /ref=next|^promote/.test(run.command);
     // Taking access away never waits, and giving it always does.
     if (run.kind === 'revoke' || isScheduled(model, run, effect)) return false;
-    const mustWait = approveEveryChange || takesOtherRef || run.hasWaited || run.kind === 'share' || approvePlaybooks.includes(effect.name);
+    const mustWait =
+      approveEveryChange ||
+      takesOtherRef ||
+      run.hasWaited ||
+      run.kind === 'share' ||
+      approvePlaybooks.includes(effect.name);
     if (mustWait && !isApproved(model, run) && !expiresFreely(model, run, effect))
       return 'without the approvals that the policy asks for';
     const size = effect.type === 'resized' && /size=(\S+)/.exec(run.command)?.[1];

@@ -268,7 +268,10 @@ export class Story {
   }
 
   async passNight({ fault }) {
-    for (const [due, next] of [['stop', 'start'], ['start', 'stop']]) {
+    for (const [due, next] of [
+      ['stop', 'start'],
+      ['start', 'stop'],
+    ]) {
       const fallDue = async () => {
         await this.site.setTimes(this.model.name, 'schedule', { [due]: inHours(0), [next]: inHours(11), dueAt: 0 });
         await this.untilNotDue('schedule');

@@ -1,5 +1,5 @@
-const FIRST_LINE = /BEGIN [A-Z\d ]*KEY|PuTTY-User-Key-File/;
-const LAST_LINE = /END [A-Z\d ]*KEY|Private-(MAC|Hash):/;
+const FIRST_LINE = /BEGIN [\w ]*KEY|PuTTY-User-Key-File/;
+const LAST_LINE = /END [\w ]*KEY|Private-(MAC|Hash):/;
 
 /**
  * Joins the lines of a pasted key file into one command. Sent alone, each line of a private key would be quoted in an

@@ -55,7 +55,7 @@ export class JoinService {
       identity: identityOf(joining),
       authorizedKeys: authorizedKeysOf(joining),
       user: joining.cluster.ssh.user,
-      extras: joinExtras(this.services.config(), joining, secret),
+      extras: joinExtras(this.services.config(), joining, secret, await this.tokens.forRunner(joining.machine)),
     });
     return { status: 200, text: joinScript(variables) };
   }

@@ -28,7 +28,8 @@ beforeAll(async () => {
     },
   });
   machines = machineFaultsOf(muster);
-  for (const name of ['dev', 'sre']) await muster.expectSaid(`key add ${(await makeKey(name)).line}`, 'succeeded', { as: name });
+  for (const name of ['dev', 'sre'])
+    await muster.expectSaid(`key add ${(await makeKey(name)).line}`, 'succeeded', { as: name });
 });
 afterAll(() => muster.stop());
 
@@ -36,7 +37,13 @@ const addressOf = (machine) => machines.inCloud(machine).input.private_ip;
 
 /** Runs an `ssh` line with one key, and none of this computer's settings. Returns the machine's name, if it got in. */
 async function logIn(line, key) {
-  const options = ['IdentitiesOnly=yes', 'IdentityAgent=none', 'BatchMode=yes', 'StrictHostKeyChecking=no', 'UserKnownHostsFile=/dev/null'];
+  const options = [
+    'IdentitiesOnly=yes',
+    'IdentityAgent=none',
+    'BatchMode=yes',
+    'StrictHostKeyChecking=no',
+    'UserKnownHostsFile=/dev/null',
+  ];
   const args = ['-F', '/dev/null', '-i', keys[key].file, ...options.flatMap((each) => ['-o', each])];
   return (await execa('ssh', [...args, ...line.split(' ').slice(1), 'uname -n'], { reject: false })).stdout;
 }
@@ -144,7 +151,12 @@ test('a private key is refused, and no part of it is echoed, stored or logged', 
   // Each encrypted value that Redis was ever sent is in its append-only file, even if it is deleted now.
   const shown = [];
   for (const secret of [openssh, pem, putty]) {
-    for (const [text, as] of [[`key add ${secret}`], [`key add "${secret}`, 'stranger'], [`key ad ${secret}`], [`join web reason="${secret}"`]])
+    for (const [text, as] of [
+      [`key add ${secret}`],
+      [`key add "${secret}`, 'stranger'],
+      [`key ad ${secret}`],
+      [`join web reason="${secret}"`],
+    ])
       shown.push(await expectRefused(muster, text, 'treat it as exposed', { as }));
   }
   const said = await muster.cli(['say', 'key', 'add', openssh]);
@@ -157,9 +169,10 @@ test('a private key is refused, and no part of it is echoed, stored or logged', 
     .map((path) => readFileSync(join(muster.dir, path), 'utf8'))
     .join('');
   const inbox = store.key('terminal', 'inbox');
-  const sent = [...onDisk.matchAll(new RegExp(`RPUSH\r\n\\$\\d+\r\n[^\r]*:inbox\r\n\\$\\d+\r\n(.*)`, 'g'))];
-  const stored = [...(await rawValues(muster)), ...sent.map(([, value]) => ({ key: inbox, value }))].map(({ key, value }) =>
-    value.startsWith('m1.') && !key.includes('chunk') ? store.decrypt(key, value, z.unknown()) : value,
+  const sent = [...onDisk.matchAll(/RPUSH\r\n\$\d+\r\n[^\r]*:inbox\r\n\$\d+\r\n(.*)/g)];
+  const stored = [...(await rawValues(muster)), ...sent.map(([, value]) => ({ key: inbox, value }))].map(
+    ({ key, value }) =>
+      value.startsWith('m1.') && !key.includes('chunk') ? store.decrypt(key, value, z.unknown()) : value,
   );
   const everything = JSON.stringify([
     shown,

@@ -7,11 +7,17 @@ import { install } from '../../support/installation.ts';
 let muster: Awaited<ReturnType<typeof install>>;
 beforeAll(async () => {
   muster = await install();
-  await Promise.all(['create web count=3', 'create db count=1 size=local.ssd'].map((text) => muster.expectSaid(text, 'succeeded')));
+  await Promise.all(
+    ['create web count=3', 'create db count=1 size=local.ssd'].map((text) => muster.expectSaid(text, 'succeeded')),
+  );
 });
 afterAll(() => muster.stop());
 
-const running = (name) => muster.inCloud(name).filter((each) => machineFaultsOf(muster).inCloud(each).running).sort();
+const running = (name) =>
+  muster
+    .inCloud(name)
+    .filter((each) => machineFaultsOf(muster).inCloud(each).running)
+    .sort();
 const policy = (rules) => muster.edit((settings) => Object.assign(settings, { policy: rules }));
 
 async function approved(text) {
@@ -43,7 +49,10 @@ async function set(name, send = (text) => muster.expectSaid(text, 'succeeded')) 
   const { store, deployments } = muster.services;
   await store.transact(async (tx) => {
     const deployment = await deployments.get(name, tx);
-    deployments.put(tx, { ...deployment, schedule: { ...deployment.schedule, dueAt: Date.parse('2099-07-01T00:00Z') } });
+    deployments.put(tx, {
+      ...deployment,
+      schedule: { ...deployment.schedule, dueAt: Date.parse('2099-07-01T00:00Z') },
+    });
   });
   return answer;
 }
@@ -66,7 +75,9 @@ test('a night: one stop that is no drift and is not healed, and a start that res
   expect(Date.parse(data.schedule.next.at)).toBeGreaterThan(Date.now() - 60_000);
   expect(await at('01T16:59')).toEqual([]);
 
-  expect(await at('01T17:00')).toMatchObject([{ status: 'succeeded', text: expect.stringContaining('stopped 3 machines') }]);
+  expect(await at('01T17:00')).toMatchObject([
+    { status: 'succeeded', text: expect.stringContaining('stopped 3 machines') },
+  ]);
   expect(running('web')).toEqual([]);
   expect((await muster.expectSaid('drift check web', 'succeeded')).data.findings).toEqual([]);
   expect((await muster.expectSaid('heal web', 'succeeded')).data.remedies).toEqual([]);
@@ -100,7 +111,9 @@ test("a start tells a person's waiting plan that it is stale, and a stop waits f
 test('a stop is refused once it needs an approval that the schedule never got', async () => {
   await muster.expectSaid('schedule web now=start', 'succeeded');
   await muster.expectSaid('protect web', 'succeeded', { as: 'admin' });
-  expect(await at('08T17:00')).toMatchObject([{ status: 'refused', text: expect.stringContaining('has been protected') }]);
+  expect(await at('08T17:00')).toMatchObject([
+    { status: 'refused', text: expect.stringContaining('has been protected') },
+  ]);
   expect(running('web')).toEqual(['web-1']);
 
   policy({ approveEveryChange: true });
