@@ -7,11 +7,12 @@ import type { GatedRun } from '../runs/waiting-proposal.ts';
 
 /**
  * Whether a freeze holds this run. It holds every kind that is not named here. `recover` goes on because it changes
- * nothing in the cloud, and previews and drift checks are refused until it has run.
+ * nothing in the cloud, and previews and drift checks are refused until it has run. Taking a person's key away
+ * may be the very answer to an incident.
  */
 export function isFreezable(run: Pick<Run, 'request' | 'preview'>): boolean {
   const { isCheck, recovers } = traitsOf(run);
-  return !(run.preview || isCheck || recovers || run.request.action === 'scan' || isReadOnly(run));
+  return !(run.preview || isCheck || recovers || ['scan', 'revoke'].includes(run.request.action) || isReadOnly(run));
 }
 
 /** A person's plan waits through a freeze, and then for new approvals. Muster works out its own plans afresh. */

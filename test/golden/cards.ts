@@ -15,8 +15,10 @@ import { noticeCard } from '../../src/bot/views/notice.ts';
 import { haltCard, lockedOutCard, receiptCard } from '../../src/bot/views/receipt.ts';
 import { refusalCard } from '../../src/bot/views/refusal.ts';
 import { runCard } from '../../src/bot/views/run/run.ts';
+import { keyAddedCard, keyListCard, keysRemovedCard } from '../../src/features/keys/views.ts';
 import { extendedCard } from '../../src/features/lifetime/views.ts';
 import { machineCard } from '../../src/features/machines/views/machine.ts';
+import { scheduleRemovedCard } from '../../src/features/schedule/views.ts';
 import { trackingCard } from '../../src/features/track/views.ts';
 import { UserError } from '../../src/lib/user-error.ts';
 import * as the from './fixtures.ts';
@@ -28,6 +30,13 @@ const done = (command, request, outcome = {}, rest = {}) => ofRun('succeeded', {
 const update = { command: 'update web size=medium', request: { action: 'update' }, plan: the.upheaval, gate };
 const begun = { applyBegun: true, phase: 'applying' };
 const outputs = { url: 'https://shop.example.com', zones: ['a', 'b'], db_password: '(secret)' };
+
+const keys = [
+  { owner: lead, key: '', fingerprint: 'SHA256:uNiVztksCsDhcc0u9e8BujQXVUpKZIDTMczCvj3tD2s', comment: 'lead@laptop' },
+];
+const unshare = { command: 'share web with=terminal:lead off=true', request: { action: 'revoke', keys } };
+const times = { stop: '19:00', start: '07:00', zone: 'Europe/Oslo' };
+const noChanges = { digest: '3f9a1c0b7d2e4a68', counts: {}, stops: 0, items: [] };
 
 const explained = {
   ...update,
@@ -110,6 +119,40 @@ const runs = {
     outcome: { problem: 'The state of shop has changed since this plan was made.', outdated: true },
   }),
   created: ofRun('succeeded', { plan: the.creation, outcome: { machines, sshLine: 'ssh ubuntu@203.0.113.11' } }),
+  'share, waiting': ofRun('awaiting-approval', {
+    command: 'share web with=terminal:lead',
+    request: { action: 'share', keys },
+    gate: { ...gate, reasons: ["it gives lead a shell, with the login user's sudo rights"] },
+    plan: { ...noChanges, addsKeys: keys },
+  }),
+  shared: done(
+    'share web with=terminal:lead',
+    { action: 'share', keys },
+    { sshLine: 'ssh -J jump@bastion.example.com ubuntu@10.0.0.11', sshMachine: 'web-1' },
+  ),
+  'share removed, but for a stopped machine': ofRun('succeeded', {
+    ...unshare,
+    outcome: { unreached: [{ machine: 'web-2', reason: 'It is stopped.' }] },
+  }),
+  'share not removed from a machine': ofRun('failed', {
+    ...unshare,
+    applyBegun: true,
+    outcome: {
+      problem: 'The keys on 1 running machine could not be updated.',
+      unreached: [{ machine: 'web-3', reason: 'The connection timed out.' }],
+    },
+  }),
+  scheduled: done(
+    'schedule web stop=19:00 start=07:00 zone=Europe/Oslo',
+    { action: 'schedule', ...times },
+    { nextSwitch: { to: 'stop', at: NOON + 6 * HOUR } },
+  ),
+  'stopped by its schedule': done(
+    'schedule web now=stop',
+    { action: 'switch', to: 'stop' },
+    { machines: [{ ...machines[0], stopped: true }] },
+    { requester: undefined, effects: [{ kind: 'stop', stage: 'done', count: 1 }] },
+  ),
   'created, with public ports': ofRun('succeeded', {
     plan: { ...the.creation, publicPorts: ['443', '53/udp'] },
     outcome: { machines },
@@ -231,6 +274,22 @@ const context = {
 };
 
 const answers = {
+  'key added': keyAddedCard(keys[0], true),
+  keys: keyListCard('lead', [{ ...keys[0], deployments: ['web', 'shop'] }]),
+  'key removed': keysRemovedCard(keys, [run('queued', unshare)]),
+  'schedule removed': scheduleRemovedCard('web', ['web-1', 'web-2']),
+  'status, with a schedule and personal keys': deploymentCard(
+    {
+      ...web,
+      personalKeys: keys,
+      schedule: { ...times, dueAt: NOON },
+      machines: [{ ...machines[0], keysOutdated: true }],
+      spec: { ...web.spec, count: 1 },
+    },
+    [],
+    undefined,
+    NOON,
+  ),
   track: trackingCard('shop', tracking),
   'status, at a branch': deploymentCard(
     {

@@ -115,7 +115,7 @@ function isShown(card, effect, model) {
 function outside({ model, run, effects }) {
   const { approveEveryChange, approvePlaybooks = [], sizes = ['*'] } = model.policy;
   const why = (effect) => {
-    if (model.frozen !== undefined) return 'during a freeze';
+    if (model.frozen !== undefined && run.kind !== 'revoke') return 'during a freeze';
     if (!run) return 'with no run under way';
     if (effect.account === 'other') return 'in another account';
     if (run.kind !== 'expiry' && run.requester && !run.wasPermitted) return `for ${run.requester}, who is no operator`;

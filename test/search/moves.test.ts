@@ -5,7 +5,7 @@ import { parseCommand } from '../../src/bot/parsing/parse.ts';
 import { run } from '../../src/runs/run.ts';
 import { FREEZE, move, RUNS, SETTINGS, setting } from './moves.ts';
 
-const moves = fc.sample(move, { seed: 1, numRuns: 2000, unbiased: true });
+const moves = fc.sample(move, { seed: 1, numRuns: 5000, unbiased: true });
 const runs = [...fc.sample(setting, 1).map(({ opening }) => opening), ...moves.filter(({ type }) => type === 'run')];
 
 test('the search draws every kind of run', () => {

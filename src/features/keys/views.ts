@@ -30,20 +30,21 @@ export function keysView({ action, keys }: RequestOf<'share' | 'revoke'>): RunVi
       return {
         tone: left > 0 ? 'warning' : 'success',
         title: left > 0 ? `${done}, except for ${count(left, 'stopped machine')}` : done,
-        blocks: [...unreachedBlocks(run), ...keyBlocks(keys), ...(isShare ? loginBlocks(outcome) : [])],
+        blocks: [...keyBlocks(keys), ...unreachedBlocks(run), ...(isShare ? loginBlocks(outcome) : [])],
         buttons: [statusButton(deployment)],
       };
     },
     failureBlocks: unreachedBlocks,
     nextStep(run) {
       if (isShare && !hasEverBegun(run)) return undefined;
-      const command = `join ${run.deployment}`;
+      // A removal that is sent again goes through a freeze, and `join` does not.
+      const command = !isShare && run.command.startsWith('share ') ? run.command : `join ${run.deployment}`;
       const state = isShare
         ? 'The share is recorded.'
         : 'No new machine gets the keys, but others may still have them.';
       return {
         text: [`${state} Update the machines with: `, { code: command }],
-        button: { label: 'Join again', command },
+        button: { label: 'Try again', command },
       };
     },
   };

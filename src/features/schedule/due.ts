@@ -27,7 +27,7 @@ export async function openDueSwitches(services: Services): Promise<void> {
 
 /** Returns when to look again. */
 async function openSwitch(services: Services, tx: Transaction, deployment: Deployment, schedule: Schedule) {
-  const { runs, now } = services;
+  const { runs, freezes, now } = services;
   const { name, machines } = deployment;
   const { last, next } = switchesAround(schedule, now());
   const open = await runs.unfinished(name, tx);
@@ -37,6 +37,7 @@ async function openSwitch(services: Services, tx: Transaction, deployment: Deplo
   if (!hasWork && !isStopping) return next.at;
 
   const command = `schedule ${name} now=${last.to}`;
+  if (await freezes.hold(tx, deployment, { kind: 'schedule', command })) return next.at;
   // A switch makes a waiting plan stale. A late stop costs only money, so it waits for people. A start does not.
   const isBusy = open.some((run) => run.requester && (isChange(run) || run.status === 'awaiting-approval'));
   if (last.to === 'stop' && isBusy) return Math.min(now() + WHILE_BUSY_MS, next.at);

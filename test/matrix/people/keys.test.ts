@@ -92,11 +92,14 @@ test('a share waits for approval, and adds only the keys that its card showed', 
   expect(keysOn('web-3')).toEqual(['dev', 'sre']);
 });
 
-test('a removal never waits, and names the machines that it missed, which lose the key when started or healed', async () => {
+test('a removal waits for no approval or freeze, and names the machines that it missed, which lose the key when started or healed', async () => {
   await muster.expectSaid('machine stop web-2', 'succeeded');
   await machines.hang('web-3');
   muster.edit((settings) => Object.assign(settings, { policy: { approveEveryChange: true } }));
+  await muster.expectSaid('freeze reason=incident', 'succeeded', { as: 'lead' });
+  await expectRefused(muster, 'share web with=me', 'is frozen');
   const { text, data } = await muster.expectSaid('share web with=sre off=true', 'failed');
+  await muster.expectSaid('unfreeze', 'succeeded', { as: 'lead' });
   muster.edit((settings) => Object.assign(settings, { policy: {} }));
   expect(data.unreached.map(({ machine }) => machine)).toEqual(['web-2', 'web-3']);
   expect(text).toContain('web-2: It is stopped.');
@@ -131,6 +134,15 @@ test('machines that join by cloud-init get the keys, and an admin removes a key 
   expect(text).toMatch(/removed from far.*removed from web/s);
   expect(keysOn('far-1', 'ubuntu')).toEqual(['later']);
   expect(await logIn(sshLine, 'dev')).toBe('');
+});
+
+test('behind a runner the card gives muster ssh, and a key is removed through the runner', async () => {
+  const { text } = await muster.expectSaid('create shut broker=local-runner count=1', 'succeeded');
+  expect(text).toContain('Log in to shut-1: muster ssh shut-1');
+  const user = muster.services.config().brokers['local-runner'].ssh.user;
+  expect(keysOn('shut-1', user)).toEqual(['later']);
+  await muster.expectSaid('share shut with=me off=true', 'succeeded');
+  expect(keysOn('shut-1', user)).toEqual([]);
 });
 
 test('with policy.personalKeys off, a share is refused and a new deployment gets no key', async () => {

@@ -108,6 +108,16 @@ test("a start tells a person's waiting plan that it is stale, and a stop waits f
   expect(running('web')).toEqual([]);
 });
 
+test('a freeze holds a switch, which is not made up for', async () => {
+  await muster.expectSaid('freeze web reason=incident', 'succeeded', { as: 'lead' });
+  expect(await at('08T05:00')).toEqual([]);
+  expect((await muster.expectSaid('unfreeze web', 'succeeded', { as: 'lead' })).text).toContain(
+    'schedule web now=start',
+  );
+  expect(await at('08T06:00')).toEqual([]);
+  expect(running('web')).toEqual([]);
+});
+
 test('a stop is refused once it needs an approval that the schedule never got', async () => {
   await muster.expectSaid('schedule web now=start', 'succeeded');
   await muster.expectSaid('protect web', 'succeeded', { as: 'admin' });
