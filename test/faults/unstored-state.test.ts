@@ -15,12 +15,13 @@ const site = faultInstallation({
   configure: (settings) => Object.assign(settings, { retention: { workFolders: '1s' } }),
 });
 
+const ENCRYPTION = `
+key_provider "pbkdf2" "team" { passphrase = "a passphrase of the team's own" }
+method "aes_gcm" "team" { keys = key_provider.pbkdf2.team }
+state { method = method.aes_gcm.team }`;
 const ENCRYPTED_ROOT = `
 terraform {
-  encryption {
-    key_provider "pbkdf2" "team" { passphrase = "a passphrase of the team's own" }
-    method "aes_gcm" "team" { keys = key_provider.pbkdf2.team }
-    state { method = method.aes_gcm.team }
+  encryption {${ENCRYPTION}
   }
 }
 provider "aws" { region = "us-east-1" }
@@ -46,7 +47,7 @@ test('an encrypted OpenTofu state is refused before any change, unless a backend
   site.edit(({ brokers }) => {
     brokers.bucket = withStateInBucket(structuredClone(brokers.aws), site.info.awsEndpoint);
   });
-  addCloud(site, 'keyed', '', { broker: { env: { TF_ENCRYPTION: 'state { enforced = true }' } } });
+  addCloud(site, 'keyed', '', { broker: { env: { TF_ENCRYPTION: ENCRYPTION } } });
   await site.worker({ terraform: { engine: 'opentofu' } });
   const { text } = await site.expectSaid('deploy sealed stack=sealed broker=aws', 'refused');
   expect(text).toContain('the encryption block of its root');
