@@ -156,7 +156,8 @@ start_runner() {
   if [ -d /run/systemd/system ]; then runner_by_systemd "$python"; else runner_by_loop "$python"; fi
   tries=0
   until status=$(as_root cat "$RUNNER.status" 2>/dev/null) && [ "$status" = connected ]; do
-    [ $((tries += 1)) -le 80 ] || fail "The runner cannot connect: ${status:-it did not start}."
+    [ $((tries += 1)) -le 20 ] || [ -z "$status" ] || fail "The runner cannot connect: $status."
+    [ "$tries" -le 140 ] || fail 'The runner did not start. See: journalctl -u muster-runner'
     sleep 0.25
   done
 }

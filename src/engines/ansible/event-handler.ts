@@ -31,7 +31,7 @@ export function playbookEventHandler(
     const msg = known ?? data.msg ?? (action === 'debug' && status === 'ok' ? { ...data, changed: undefined } : '');
     const message = hasMessage ? taskMessage({ ...data, msg }, mask) : '';
     log(`  ${host}: ${status}${message && `. ${message}`}`);
-    counter.count(result, message);
+    counter.count(known ? { ...result, task: '' } : result, message);
   }
 
   return (event: PlaybookEvent): void => {

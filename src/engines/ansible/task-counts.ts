@@ -44,7 +44,7 @@ export class TaskCounter {
   count({ host, status, task, action, local }: TaskResult, message: string): void {
     const row = this.#of(host);
     if (status === 'retrying') return;
-    if (status === 'failed' || status === 'unreachable') row.failure = { task, message };
+    if (status === 'failed' || status === 'unreachable') row.failure = { task: task || undefined, message };
     if (status === 'changed') row.ok++;
     row[status === 'ignored' ? 'ok' : status]++;
 

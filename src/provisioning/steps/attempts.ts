@@ -23,6 +23,9 @@ export interface WaitOptions {
   onWait(reason?: string): void;
 }
 
+/** The problem of a step that may have run in part or in full. Such a step is not tried again. */
+export const CUT_OFF = 'was cut off with an unknown result';
+
 const LINES_KEPT = 12;
 const LONGEST_LINE = 200;
 const LOCK_PAUSE_MS = 3000;
@@ -54,7 +57,7 @@ export async function runStepWithRetries(
     job.log(`${where}: The step ${fault.problem}.`);
 
     const isLocked = PACKAGE_LOCK.test(fault.output) && job.services.now() < deadline;
-    if (!isLocked && tries > step.retries) return fault;
+    if (fault.problem === CUT_OFF || (!isLocked && tries > step.retries)) return fault;
     waitOptions.onWait(isLocked ? 'A package manager holds its lock.' : `Try ${tries} of ${step.retries + 1} failed.`);
     await interruptibleSleep(job, isLocked ? LOCK_PAUSE_MS : retryPause(tries++)).finally(() => waitOptions.onWait());
   }

@@ -10,9 +10,17 @@ import { toolEnvironment } from '../../jobs/tools.ts';
 import type { PlayReport } from '../../runs/play-report.ts';
 import type { Revision } from '../../stacks/revision.ts';
 import type { ActionOf, PinnedStep, StepList } from '../../stacks/steps/step-list.ts';
+import { usesRunner } from '../join/by-runner.ts';
 import { awaitHosts, describeHosts, type Host, pinHostKeys } from '../playbooks/hosts.ts';
 import { runPlaybookOn } from '../playbooks/playbook.ts';
-import { type Attempt, interruptibleSleep, retryPause, runStepWithRetries, type StepFault } from './attempts.ts';
+import {
+  type Attempt,
+  CUT_OFF,
+  interruptibleSleep,
+  retryPause,
+  runStepWithRetries,
+  type StepFault,
+} from './attempts.ts';
 import { type CodeFor, fileCode, localFolder, remoteCode } from './code.ts';
 import type { StepValues } from './values.ts';
 
@@ -127,7 +135,9 @@ async function overSsh(context: StepContext, machines: Machine[], codeFor: CodeF
     const attempt: Attempt = async (onLine) => {
       const { code, env } = codeFor(machine);
       const target = { machine: machine.name, sshConfig, become: step.connection.become };
-      return runOnMachine(code, target, callOf(context, { ...values.environment(step, machine), ...env }, onLine));
+      const call = callOf(context, { ...values.environment(step, machine), ...env }, onLine);
+      const fault = await runOnMachine(code, target, call);
+      return host.login?.runner && fault === 'lost its connection' ? CUT_OFF : fault;
     };
     const { wait: waitMs } = sshSettingsOf(revision, machine);
     card.finish(machine, await runStepWithRetries(job, step, machine.name, attempt, { waitMs, onWait }));
@@ -151,8 +161,11 @@ async function byPlaybook(context: StepContext, { playbook }: ActionOf<'playbook
   };
   for (let machines = all, tries = 1; machines.length > 0; tries++) {
     const report = await runPlaybookOn(job, revision, { ...options, machines });
-    const faults = new Map(machines.map((machine) => [machine, faultOn(machine, report)]));
-    machines = tries > step.retries ? [] : machines.filter((machine) => faults.get(machine));
+    const faults = new Map(
+      machines.map((machine) => [machine, faultOn(machine, report, usesRunner(revision, machine))]),
+    );
+    const isRetried = (fault?: StepFault) => fault && fault.problem !== CUT_OFF && tries <= step.retries;
+    machines = machines.filter((machine) => isRetried(faults.get(machine)));
     for (const [machine, fault] of faults) if (!machines.includes(machine)) onResult(machine, fault);
     if (machines.length === 0) return;
     job.outcome = { ...job.outcome, plays: job.outcome.plays?.filter((each) => each !== report) };
@@ -163,7 +176,7 @@ async function byPlaybook(context: StepContext, { playbook }: ActionOf<'playbook
 const UNFINISHED = { 'never reached': 'never ran', 'cut short': 'did not finish', unknown: 'may not have finished' };
 
 /** Returns why a playbook is not done on this machine, if it is not. */
-function faultOn({ name }: Machine, { machines, fault }: PlayReport): StepFault | undefined {
+function faultOn({ name }: Machine, { machines, fault }: PlayReport, hasRunner: boolean): StepFault | undefined {
   if (!fault) return undefined;
   const { failure, unfinished, unreachable, ok = 0, failed = 0 } = machines.find((row) => row.name === name) ?? {};
   if (fault.sparesOthers && !failure && !unfinished) return undefined;
@@ -171,6 +184,7 @@ function faultOn({ name }: Machine, { machines, fault }: PlayReport): StepFault 
   // After any other fault, such as a time limit, the playbook itself has failed on every machine.
   if (unfinished && machines.some((row) => row.failure))
     return { problem: UNFINISHED[unfinished], output, isStillDue: true, neverRan: unfinished === 'never reached' };
+  if (hasRunner && unreachable && failure?.task) return { problem: CUT_OFF, output, isStillDue: true };
   const isStillDue = Boolean(unreachable) || ok + failed === 0 || unfinished === 'cut short';
   return { problem: failure?.task ? `failed at "${failure.task}"` : 'failed', output, isStillDue };
 }

@@ -10,10 +10,12 @@ import { parse, stringify } from 'yaml';
 import { generateKeyPair } from '../../../src/engines/ssh/key-pair.ts';
 import { localMachines } from '../../../src/sandbox/local-cloud.ts';
 import { fileOn } from '../../features/play/disks.ts';
-import { until } from '../../provisioning/steps/support.ts';
+import { play, until } from '../../provisioning/steps/support.ts';
 import { eventually, install } from '../../support/installation.ts';
 import { freePort } from '../../support/slack/loopback.ts';
 import { startLoadBalancer } from './load-balancer.ts';
+
+const WAITS = `echo ran >>/srv/tries; ${until('/srv/never')}`;
 
 let muster: Awaited<ReturnType<typeof install>>;
 let balancer: Awaited<ReturnType<typeof startLoadBalancer>>;
@@ -33,8 +35,10 @@ beforeAll(async () => {
     settings.defaultBroker = 'local-runner';
     brokers.moving = structuredClone(brokers.local);
     profiles.stepped = { steps: [{ remote: { inline: ['echo ran >/srv/step'] } }] };
-    profiles.waiting = { steps: [{ retries: 2, remote: { inline: [`echo ran >>/srv/tries; ${until('/srv/go')}`] } }] };
+    profiles.command = { steps: [{ retries: 2, remote: { inline: [WAITS] } }] };
+    profiles.playbook = { steps: [{ retries: 2, playbook: { path: 'playbooks/motd/waits.yml' } }] };
   });
+  writeFileSync(join(muster.dir, 'playbooks/motd/waits.yml'), play({ raw: WAITS }));
   const second = parse(readFileSync(muster.info.config, 'utf8'));
   second.join.port = balancer.ports[1];
   writeFileSync(join(muster.dir, 'second.yaml'), stringify(second));
@@ -77,13 +81,17 @@ test.concurrent('a large copy arrives whole in both directions', async () => {
   expect([exitCode, input.equals(stdout)]).toEqual([7, true]);
 });
 
-test.concurrent('a step whose connection is cut has an unknown result, and is not run again', async () => {
-  const { run } = await muster.say('create cut profile=waiting', { wait: false });
-  await eventually(async () => expect(await fileOn(muster, 'cut-1', '/srv/tries')).toContain('ran'));
-  balancer.open.get('cut-1').cut();
-  expect(await muster.outcome(run)).toMatchObject({ status: 'failed', text: expect.stringContaining('unknown') });
-  expect(await ssh('cut-1', 'cat /srv/tries')).toMatchObject({ stdout: 'ran' });
-});
+test.concurrent.each(['command', 'playbook'])(
+  'a %s step that is cut off has an unknown result, and is not run again',
+  async (name) => {
+    const machine = `${name}-1`;
+    const { run } = await muster.say(`create ${name} profile=${name}`, { wait: false });
+    await eventually(async () => expect(await fileOn(muster, machine, '/srv/tries')).toContain('ran'));
+    balancer.open.get(machine).cut();
+    expect(await muster.outcome(run)).toMatchObject({ status: 'failed', text: expect.stringContaining('unknown') });
+    expect(await ssh(machine, 'cat /srv/tries')).toMatchObject({ stdout: 'ran' });
+  },
+);
 
 test.concurrent('a machine comes back when it is started, and heal restores a runner that was removed', async () => {
   await muster.expectSaid('create db count=2', 'succeeded');
@@ -99,7 +107,7 @@ test.concurrent('a machine comes back when it is started, and heal restores a ru
   await ssh('db-2', 'rm /etc/muster/runner');
   balancer.open.get('db-2')?.cut();
   await eventually(() => expect(balancer.open.has('db-2')).toBe(false));
-  expect((await muster.expectSaid('heal db', 'succeeded')).text).toContain('Its runner is not connected');
+  expect((await muster.expectSaid('heal db', 'succeeded')).text).toContain('db-2 was unreachable');
   await expectReachable('db-2');
 });
 
