@@ -4,12 +4,15 @@ import { execa } from 'execa';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { z } from 'zod';
 import { machineFaultsOf } from '../../features/heal/machine-faults.ts';
+import { cardSaying, connect, start } from '../../flows/chat/team.ts';
 import { auditOf, expectRefused, rawValues } from '../../safety/support.ts';
+import { startDiscord } from '../../support/discord/index.ts';
 import { install } from '../../support/installation.ts';
+import { startSlack } from '../../support/slack/index.ts';
 
 let muster: Awaited<ReturnType<typeof install>>;
 let machines: ReturnType<typeof machineFaultsOf>;
-const keys = {};
+const [keys, chats] = [{}, {}];
 
 async function makeKey(name, ...options) {
   const file = join(muster.dir, `id-${name}`);
@@ -20,8 +23,12 @@ async function makeKey(name, ...options) {
 }
 
 beforeAll(async () => {
+  Object.assign(chats, { slack: await startSlack({ mode: 'socket' }), discord: await startDiscord() });
   muster = await install({
-    configure({ join, brokers }) {
+    env: { ...chats.slack.env, ...chats.discord.env },
+    configure(settings) {
+      const { join, brokers } = settings;
+      for (const chat of Object.values(chats)) connect(settings, chat);
       join.heartbeat = '1s';
       // The worker has no way to its machines.
       brokers.remote = { ...brokers['local-cloud-init'], ssh: { address: 'public' } };
@@ -31,7 +38,10 @@ beforeAll(async () => {
   for (const name of ['dev', 'sre'])
     await muster.expectSaid(`key add ${(await makeKey(name)).line}`, 'succeeded', { as: name });
 });
-afterAll(() => muster.stop());
+afterAll(async () => {
+  await muster.stop();
+  await Promise.all(Object.values(chats).map((chat) => chat.stop()));
+});
 
 const addressOf = (machine) => machines.inCloud(machine).input.private_ip;
 
@@ -153,6 +163,21 @@ test('with policy.personalKeys off, a share is refused and a new deployment gets
   expect((await muster.expectSaid('create bare preview=true', 'succeeded')).text).toContain(keys.later.fingerprint);
 });
 
+test.each(['slack', 'discord'])('on %s, a share is with the account that is mentioned', async (platform) => {
+  const chat = chats[platform];
+  const { line, fingerprint } = await makeKey(`${platform}@example.com`);
+  const added = await chat.send(chat.users.sre, `key add "${line.trim()}"`);
+  expect(added).toMatchObject({ private: true, text: expect.stringContaining(fingerprint) });
+
+  const mention = platform === 'slack' ? `<@${chat.users.sre}|sre>` : `<@${chat.users.sre}>`;
+  const run = await start(chat, 'dev', `share web with=${mention}`, { raw: true });
+  const { text } = await cardSaying(chat, run, 'Approval needed');
+  expect(text).toContain(`(${platform}:${chat.users.sre})`);
+  expect(text).toContain(fingerprint);
+  await chat.send(chat.users.dev, `cancel ${run}`);
+  expect(chat.violations).toEqual([]);
+});
+
 test('a private key is refused, and no part of it is echoed, stored or logged', async () => {
   const { store } = muster.services;
   const openssh = (await makeKey('openssh')).secret;
@@ -170,6 +195,10 @@ test('a private key is refused, and no part of it is echoed, stored or logged', 
       [`join web reason="${secret}"`],
     ])
       shown.push(await expectRefused(muster, text, 'treat it as exposed', { as }));
+  }
+  for (const chat of Object.values(chats)) {
+    shown.push(await chat.send(chat.users.dev, `key add "${openssh.replaceAll('\n', ' ')}"`), await chat.messages());
+    expect(shown.at(-2).text).toContain('treat it as exposed');
   }
   const said = await muster.cli(['say', 'key', 'add', openssh]);
   const chatted = await muster.cli(['chat'], { input: `key add ${openssh}${putty}key list\n` });

@@ -156,3 +156,23 @@ test('the approval covers the local disks that its card named, at the scheduled 
   await expectRefused(muster, 'schedule db stop=20:00 start=07:00', 'is protected');
   expect(running('db')).toEqual(['db-1', 'db-2']);
 });
+
+test('under approveEveryChange, the start leaves a step that fell due at night for an approved run', async () => {
+  const steps = (list) => muster.edit(({ profiles }) => Object.assign(profiles, { app: { steps: list } }));
+  const mark = () => machineFaultsOf(muster).read('app-1', '/srv/mark');
+  await muster.expectSaid('schedule db off=true', 'succeeded');
+  steps([]);
+  await muster.expectSaid('create app count=1 profile=app', 'succeeded');
+  policy({ approveEveryChange: true });
+  await set('app', approved);
+  await at('13T17:00');
+  steps([{ remote: { inline: ['echo done >/srv/mark'] } }]);
+  policy({});
+  await muster.expectSaid('update app', 'succeeded');
+
+  policy({ approveEveryChange: true });
+  expect(await at('14T05:00')).toMatchObject([{ status: 'succeeded', text: expect.stringContaining('join app') }]);
+  expect([running('app'), mark()]).toEqual([['app-1'], undefined]);
+  await approved('join app');
+  expect(mark()).toBe('done\n');
+});
