@@ -1,12 +1,13 @@
 import { optional, word } from '../src/bot/args.ts';
 import { defineCommand } from '../src/bot/command.ts';
 import {
-  playbookBlocks,
+  listedBlocks,
   playbookEntry,
   stackBlocks,
   stackButtons,
   stackCard,
   stackEntry,
+  taskEntry,
 } from '../src/bot/views/catalog.ts';
 import { listBlocks, withHeading } from '../src/cards/blocks.ts';
 import type { Block } from '../src/cards/card.ts';
@@ -18,7 +19,7 @@ import { findStack, stackNames } from '../src/stacks/catalog.ts';
 
 export const command = defineCommand({
   name: 'catalog',
-  description: 'Show the brokers, profiles, stacks and playbooks that you can use, or one stack and its inputs',
+  description: 'Show the brokers, profiles, stacks, playbooks and tasks that you can use, or one stack and its inputs',
   role: 'viewer',
   example: 'catalog',
   args: {
@@ -49,18 +50,22 @@ export const command = defineCommand({
     );
     const profileItems = profiles.map(({ name, description }) => [{ code: name }, description && ` ${description}`]);
     const stacks = stackNames(config.folder).map((name) => stackEntry(config, name));
+    const isUsable = (listed: { brokers?: string[] }) =>
+      brokers.some(({ name }) => matchesAny(listed.brokers ?? ['*'], name));
     const playbooks = Object.entries(config.playbooks)
-      .filter(([, listed]) => brokers.some(({ name }) => matchesAny(listed.brokers ?? ['*'], name)))
+      .filter(([, listed]) => isUsable(listed))
       .map(([name, listed]) => playbookEntry(name, listed));
+    const tasks = Object.entries(config.tasks).flatMap(([name, task]) => (isUsable(task) ? taskEntry(name, task) : []));
     const blocks: Block[] = [
       { type: 'table', columns: ['Broker', 'Cloud', 'Region', 'Size'], rows, caption: 'Brokers' },
       ...withHeading('Profiles', listBlocks(profileItems)),
       ...stackBlocks(stacks),
-      ...playbookBlocks(playbooks),
+      ...listedBlocks('Playbooks', playbooks),
+      ...listedBlocks('Tasks', tasks),
     ];
     return {
       card: { tone: 'info', title: 'Catalog', blocks, buttons: stackButtons(stacks) },
-      data: { brokers, profiles, stacks, playbooks },
+      data: { brokers, profiles, stacks, playbooks, tasks },
     };
   },
 });

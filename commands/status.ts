@@ -1,8 +1,8 @@
 import { deploymentName } from '../src/bot/args.ts';
 import { type Answer, defineCommand } from '../src/bot/command.ts';
-import { type Context, subjectOfDeployment } from '../src/bot/context.ts';
+import { type Context, subjectOf, subjectOfDeployment } from '../src/bot/context.ts';
 import { deploymentCard, deploymentStatusOf } from '../src/bot/views/deployment.ts';
-import { fullRunCard, runData } from '../src/bot/views/run/run.ts';
+import { fullRunCard, fullRunData } from '../src/bot/views/run/run.ts';
 import { brokersOf } from '../src/deployments/deployment.ts';
 import { scopeScanOf } from '../src/deployments/drift/scan-scope.ts';
 import { machineCard } from '../src/features/machines/views/machine.ts';
@@ -31,12 +31,15 @@ export const command = defineCommand({
 async function ofRun(context: Context, id: string): Promise<Answer> {
   const { artifacts, now } = context.services;
   const run = await context.run(id);
+  // A command's output may hold anything that is on the machines, so it is for those who may run that command.
+  const withOutput = run.request.action === 'exec' && context.may(subjectOf(run), run.request.role);
   // This reply is never updated, so the run's own buttons would go stale on it.
   const card = {
-    ...(await fullRunCard(run, now(), artifacts)),
+    ...(await fullRunCard(run, now(), artifacts, withOutput)),
     buttons: [{ label: 'Refresh', command: `status ${id}` }],
   };
-  return { card, run: id, data: { run: { id, status: run.status }, ...runData(run) } };
+  const data = { run: { id, status: run.status }, ...(await fullRunData(run, artifacts, withOutput)) };
+  return { card, run: id, data, private: withOutput };
 }
 
 /** Returns the status of the machine with this name. Returns undefined if a deployment has the same name. */

@@ -60,6 +60,7 @@ policy: "[Rules](security.md) for every broker"
 policy.approvals: How many people must approve a plan
 policy.selfApproval: Whether the requester may be one of them
 policy.approveEveryChange: Creates and updates of resources wait for approval too
+policy.execCommands: Whether [`exec command=`](exec.md#typed-commands) is refused, waits for approval or runs at once. The default is `off`
 policy.approvePlaybooks: Names or patterns of the listed playbooks whose `play` waits for approval
 policy.approvalExpiry: How long a plan waits for approval, and then as long again for a worker
 policy.previewRefs: The branches and tags that may be [planned](shipping.md#the-ref-policy), besides a stack's own ref. Without it, all may
@@ -198,6 +199,23 @@ playbooks.NAME.brokers: Likewise, for brokers
 playbooks.NAME.approval: Playing it waits for approval
 playbooks.NAME.safeCheck: Its check mode changes nothing, so a check need not wait for approval
 playbooks.NAME.timeout: How long it may run
+tasks: What [`exec` may run](exec.md#tasks) by name
+tasks.NAME.command: A shell script, or any script that starts with `#!`
+tasks.NAME.description: Shown by `catalog`
+tasks.NAME.variables: What may be given to it in chat. Each reaches it as `MUSTER_VAR_NAME`
+tasks.NAME.variables.NAME.type: What its value must be
+tasks.NAME.variables.NAME.label: What people see it called
+tasks.NAME.variables.NAME.description: What it is for
+tasks.NAME.variables.NAME.default: Its value when none is given
+tasks.NAME.variables.NAME.choices: The only values allowed
+tasks.NAME.variables.NAME.secret: It comes from `secrets`, and never from chat
+tasks.NAME.role: Who may run it, and read its output with `status`
+tasks.NAME.timeout: How long it may run on each machine
+tasks.NAME.approval: Running it waits for approval
+tasks.NAME.readOnly: It changes nothing, so it waits for no other run and goes on in a freeze
+tasks.NAME.become: It runs as root, with `sudo -n`
+tasks.NAME.deployments: Names or patterns of those that it is for. Without it, all
+tasks.NAME.brokers: Likewise, for brokers
 
 awx: Servers of [AWX or Automation Platform](awx.md), whose job templates a playbook may name
 awx.NAME.host: Its host, with an optional port. It is always reached over https

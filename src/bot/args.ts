@@ -12,6 +12,9 @@ export type Suggestion =
   | 'command'
   | 'stack'
   | 'playbook'
+  | 'task'
+  /** A deployment or a machine. */
+  | 'target'
   | 'version'
   | 'values'
   | 'node'
@@ -39,6 +42,8 @@ export interface Arg<T = unknown> {
   gathers?: boolean;
   /** The argument is newer than `key=value` pairs, so a stack's input or a playbook's variable of its name wins. */
   yieldsToPair?: boolean;
+  /** The value is refused if reading it would drop or replace a character, such as a line break. */
+  verbatim?: boolean;
   suggests?: Suggestion;
 }
 

@@ -4,7 +4,7 @@ import { Refusal } from '../lib/user-error.ts';
 import { checkMachineCount } from '../policy/limits.ts';
 import { needsRecovery, policyOf } from '../policy/policy.ts';
 import { admitRun } from '../policy/run-limits.ts';
-import { traitsOf } from '../runs/kinds.ts';
+import { isReadOnly, traitsOf } from '../runs/kinds.ts';
 import type { Request, Run } from '../runs/run.ts';
 import type { Transaction } from '../store/transaction.ts';
 import type { Answer } from './command.ts';
@@ -67,7 +67,8 @@ export async function submit(
   const run = await store.transact(async (tx) => {
     const deployment = await context.deployment(name, tx);
     const { unsettledBy } = deployment;
-    if (unsettledBy && !traitsOf({ request }).recovers && (await runs.get(unsettledBy))?.status !== 'running') {
+    const isExempt = traitsOf({ request }).recovers || isReadOnly({ request });
+    if (unsettledBy && !isExempt && (await runs.get(unsettledBy))?.status !== 'running') {
       // The apply may have ended cleanly between the two reads.
       if ((await context.deployment(name)).unsettledBy === unsettledBy) throw needsRecovery(deployment);
     }

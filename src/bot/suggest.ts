@@ -78,6 +78,7 @@ const SOURCES: Record<Suggestion, Source> = {
   'waiting run': (context, typed) => openRuns(context, typed, ['waiting']),
   anything: async (...request) =>
     (await Promise.all([deployments, runs, machines].map((each) => each(...request)))).flat(),
+  target: async (...request) => [...(await deployments(...request)), ...(await machines(...request))],
   broker: (context) => context.brokers(),
   profile({ config }, typed) {
     const earlier = typed.slice(0, typed.lastIndexOf(',') + 1);
@@ -85,6 +86,8 @@ const SOURCES: Record<Suggestion, Source> = {
   },
   stack: ({ config }) => stackNames(config.folder),
   playbook: ({ config }) => Object.keys(config.playbooks),
+  task: (context) =>
+    Object.entries(context.config.tasks).flatMap(([name, { role }]) => (context.may({}, role) ? name : [])),
   version: async (context, _, others) =>
     validVersions(readStackVersions(context.config.folder, await stackMeant(context, others))),
   values: async (context, _, others) =>

@@ -26,7 +26,8 @@ export type Block =
   /** `unlisted` counts the items that have been left out. */
   | { type: 'list'; items: Text[]; unlisted?: number }
   | Table
-  | { type: 'code'; text: string; keep?: 'start' | 'end' }
+  /** With `keep: 'all'` it is never shortened: it is shown whole, or only attached. */
+  | { type: 'code'; text: string; keep?: 'start' | 'end' | 'all' }
   | { type: 'progress'; done: number; total: number; label: string };
 
 /** A button carries a command without the root command (`/muster`), such as `approve r-4f9k2x`. */

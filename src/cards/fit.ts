@@ -4,7 +4,7 @@ import { andMore, cardText, plainText } from './plain-text.ts';
 const CHARACTERS_PER_ROW = 80;
 const LONGEST_TITLE = 300;
 
-function clip(text: string, length: number, keep: 'start' | 'end' = 'start'): string {
+export function clip(text: string, length: number, keep: 'start' | 'end' = 'start'): string {
   if (text.length <= length) return text;
   // Half of a surrogate pair is not text, and both platforms refuse it.
   return keep === 'start'
@@ -21,7 +21,7 @@ function shorten(block: Block, rows: number): Block[] {
     case 'text':
       return [{ ...block, text: clipText(block.text) }];
     case 'code':
-      return [{ ...block, text: clip(block.text, length, block.keep) }];
+      return [block.keep === 'all' ? block : { ...block, text: clip(block.text, length, block.keep) }];
     case 'list': {
       const items = block.items.slice(0, rows).map(clipText);
       return [{ ...block, items, unlisted: (block.unlisted ?? 0) + block.items.length - items.length }];

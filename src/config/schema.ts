@@ -14,6 +14,7 @@ import { awxServer } from './sections/playbooks/awx.ts';
 import { listedPlaybook } from './sections/playbooks/listed.ts';
 import { redisSettings } from './sections/redis.ts';
 import { retention } from './sections/retention.ts';
+import { task } from './sections/tasks.ts';
 import { duration, flag, httpUrl, integer, label, listOf, text } from './values.ts';
 
 function isSchedule(pattern: string, tz = 'UTC'): boolean {
@@ -56,7 +57,7 @@ const namedEngine = z.strictObject({
 
 /** The keys that may be left with nothing under them. None of them is a limit, so none allows more when absent. */
 export const MAY_BE_EMPTY =
-  /^(redis|people|roles|channels|mentions|brokers|profiles|secrets|stacks|playbooks|awx|prices|drift|tracking|alerts(\.(rules|ignore))?|terraform(\.engines)?|worker|health|retention|encryption\.previousKeys|people\.[^.]+\.\w+|(brokers|profiles)\.[^.]+\.(description|credentials|settings|tags|sshKeys|env|steps))$/;
+  /^(redis|people|roles|channels|mentions|brokers|profiles|secrets|stacks|playbooks|tasks(\.[^.]+\.(description|variables))?|awx|prices|drift|tracking|alerts(\.(rules|ignore))?|terraform(\.engines)?|worker|health|retention|encryption\.previousKeys|people\.[^.]+\.\w+|(brokers|profiles)\.[^.]+\.(description|credentials|settings|tags|sshKeys|env|steps))$/;
 
 const settings = z.strictObject({
   command: z
@@ -82,6 +83,8 @@ const settings = z.strictObject({
   stacks: z.record(text, z.strictObject({ values: z.record(text, z.record(text, z.unknown())) })).default({}),
   /** What `play` may run. */
   playbooks: z.record(label, listedPlaybook).default({}),
+  /** What `exec` may run by name. */
+  tasks: z.record(label, task).default({}),
   /** The servers whose job templates a playbook may name. */
   awx: z.record(label, awxServer).default({}),
   join: joinSettings.optional(),

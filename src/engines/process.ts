@@ -12,6 +12,8 @@ export interface ToolCall {
   env: Record<string, string>;
   /** Its standard input. A guarded tool can have none. */
   input?: string;
+  /** More input, for a tool that keeps its input open. */
+  laterInput?: Promise<string>;
   /** Keeps standard input open, so that the tool sees it close when this process dies. */
   keepsInputOpen?: boolean;
   onLine(line: string, stream: 'stdout' | 'stderr'): void;
@@ -59,6 +61,7 @@ export async function runTool(call: ToolCall): Promise<ToolExit> {
   const tellGuardian = (line: string) => child.stdin?.writable && child.stdin.write(`${line}\n`);
   child.stdin?.on('error', () => {});
   if (call.input && !guard) child.stdin?.write(call.input);
+  call.laterInput?.then((text) => child.stdin?.write(text));
   if (!guard && !call.keepsInputOpen) child.stdin?.end();
 
   let interrupted = false;

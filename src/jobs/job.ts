@@ -122,6 +122,7 @@ export class Job {
       | 'listedChanges'
       | 'brokers'
       | 'remedies'
+      | 'exec'
       | 'newVersions'
       | 'commits'
       | 'roll'

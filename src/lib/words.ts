@@ -26,3 +26,14 @@ export const randomId = (length: number): string =>
 
 /** Orders `web-2` before `web-10`. */
 export const naturally = new Intl.Collator('en', { numeric: true }).compare;
+
+/** Names every machine, in few words: `web-1 to web-40, web-42`. */
+export function nameRanges(names: string[]): string {
+  const ranges: string[][] = [];
+  for (const name of names.toSorted(naturally)) {
+    const last = ranges.at(-1);
+    if (last?.at(-1)?.replace(/\d+$/, (number) => String(Number(number) + 1)) === name) last.push(name);
+    else ranges.push([name]);
+  }
+  return ranges.map((range) => (range.length > 3 ? `${range[0]} to ${range.at(-1)}` : range.join(', '))).join(', ');
+}

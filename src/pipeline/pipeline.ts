@@ -3,7 +3,7 @@ import type { Job, JobResult } from '../jobs/job.ts';
 import { Refusal } from '../lib/user-error.ts';
 import { covers } from '../policy/covers.ts';
 import type { Wait } from '../policy/decide.ts';
-import { traitsOf } from '../runs/kinds.ts';
+import { isReadOnly, traitsOf } from '../runs/kinds.ts';
 import { digestOf, type Proposal, summaryOf } from '../runs/proposal.ts';
 import { hasGate, waitingProposal } from '../runs/waiting-proposal.ts';
 import { proposeInAccounts } from './accounts/propose.ts';
@@ -24,12 +24,13 @@ export async function runPipeline(job: Job, propose: Propose): Promise<JobResult
   const approved = run.applyBegun ? undefined : await shownProposal(job);
   const deploymentNow = () => (traitsOf(run).recovers ? job.deployment() : settledDeployment(job));
   // Terraform's own stale-plan check misses a plan that was made when there was no state.
-  if (approved && approved.generation !== (await deploymentNow()).generation)
+  // A read-only task runs beside changes, and is held only to its machines' instances.
+  if (approved && !isReadOnly(run) && approved.generation !== (await deploymentNow()).generation)
     return superseded(
       `${run.deployment} has changed since this ${approved.savedPlan ? 'plan was made' : 'was asked for'}.`,
     );
 
-  const own = await proposeInAccounts(job, propose, approved);
+  const own = await (traitsOf(run).onlySsh ? propose(job, approved) : proposeInAccounts(job, propose, approved));
   if ('status' in own) return own;
   const proposed = { ...own, proposal: await withMachineWork(job, own.proposal) };
   const coverage = approved && covers(approved, proposed.proposal);
@@ -76,7 +77,7 @@ async function awaitApproval(job: Job, proposed: Proposed, wait: Wait): Promise<
   const shown = play ? { play: { ...play, digest: digestOf(proposal) } } : { plan: summaryOf(proposal) };
   return {
     status: 'awaiting-approval',
-    changes: { phase: undefined, gate, ...shown },
+    changes: { phase: undefined, gate, ...(!proposal.exec && shown) },
     alongside(tx) {
       services.artifacts.proposals.put(tx, run.id, proposal);
       save?.(tx);

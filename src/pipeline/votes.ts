@@ -61,7 +61,7 @@ export function approve(services: Services, id: string, voter: Vote, groupsNow: 
     const decision = await decideNow(services, { ...run, gate }, await waitingProposal(artifacts, run), tx);
     if (decision.verdict === 'refuse') throw decision.refusal;
 
-    runs.record(tx, run, 'approved', voter, `plan ${(run.plan ?? run.play)?.digest}`);
+    runs.record(tx, run, 'approved', voter, `plan ${(run.plan ?? run.play ?? run.exec)?.digest}`);
     if (decision.verdict === 'wait') return runs.save(tx, { ...run, gate: { ...gate, needed: decision.needed } });
     // Restart the expiry, so that a late approval still leaves the full time for a worker to take the run.
     return runs.move(tx, run, 'queued', { gate: { ...gate, expiresAt: now() + policy.approvalExpiry } });

@@ -35,6 +35,7 @@ export function covers(approved: Proposal, next: Proposal): Coverage {
     }),
     ...next.destroySteps.filter((step) => !approved.destroySteps.includes(step)).map((step) => `run "${step}"`),
     ...(next.play && next.play.digest !== approved.play?.digest ? [`run another ${next.play.name}`] : []),
+    ...(next.exec && next.exec.digest !== approved.exec?.digest ? ['run a changed task, or on other instances'] : []),
     ...(next.recovers && next.recovers !== approved.recovers ? [`recover from run ${next.recovers}`] : []),
     ...(next.recovered ?? [])
       .filter(

@@ -8,7 +8,15 @@ import { isDestructive, summariseItems } from '../runs/plan-summary.ts';
 import { allItemsOf, type Proposal } from '../runs/proposal.ts';
 import { templateApprovalReasons } from '../runs/template-verdict.ts';
 import { checkMachineCount, checkPlacement, checkRegions } from './limits.ts';
-import { endsUnattended, type Policy, type PolicyConfig, policyOf, refuseIfProtected, refuseIfUsed } from './policy.ts';
+import {
+  endsUnattended,
+  type Policy,
+  type PolicyConfig,
+  policyOf,
+  refuseIfCommandsOff,
+  refuseIfProtected,
+  refuseIfUsed,
+} from './policy.ts';
 import { checkRef, refReason } from './refs.ts';
 
 /** What a decision needs to know that can change while a proposal waits. */
@@ -62,6 +70,8 @@ export function decide(proposal: Proposal, config: PolicyConfig, facts: Facts): 
 function checkRules(proposal: Proposal, config: PolicyConfig, facts: Facts): void {
   const { deployment, machinesElsewhere, isPreview = false } = facts;
   const { templates, forgets, destroySteps, skipsSteps } = proposal;
+  if (proposal.exec && !proposal.exec.task)
+    for (const broker of proposal.brokers) refuseIfCommandsOff(policyOf(config, broker));
   if (deployment && proposal.destroysAll) refuseIfUsed(deployment);
   const loses =
     isDestructive({ items: allItemsOf(proposal), templates }) ||
@@ -93,6 +103,7 @@ const EVERY_CHANGE = 'policy.approveEveryChange is on';
 function approvalReasons(proposal: Proposal, policy: Policy, { deployment }: Facts): string[] {
   const { cost, templates, destroySteps, power, play, operations, outputs, onMachines = [] } = proposal;
   if (play) return playReasons(play, policy);
+  if (proposal.exec) return execReasons(proposal.exec, policy, deployment);
 
   const items = allItemsOf(proposal);
   const { counts, stops } = summariseItems(items);
@@ -128,4 +139,15 @@ function playReasons({ name, needsApproval, check }: NonNullable<Proposal['play'
   if (!rule) return [];
   if (!check) return [rule];
   return check.doubt ? [rule, check.doubt] : [];
+}
+
+function execReasons(exec: NonNullable<Proposal['exec']>, policy: Policy, deployment: Facts['deployment']): string[] {
+  const { task, needsApproval, readOnly } = exec;
+  const rule = [
+    needsApproval && `the task ${task} needs approval`,
+    !task && policy.execCommands !== 'allow' && 'it runs a typed command, and policy.execCommands is approve',
+    !task && deployment?.protectedBy && `it runs a typed command on ${deployment.name}, which is protected`,
+    !readOnly && policy.approveEveryChange && EVERY_CHANGE,
+  ].find(Boolean);
+  return rule ? [rule] : [];
 }

@@ -4,10 +4,14 @@ import { Refusal } from '../lib/user-error.ts';
 
 export type PolicyConfig = Pick<Config, 'policy' | 'brokers'>;
 
+/** The strictest comes first. */
+const EXEC_COMMANDS = ['off', 'approve', 'allow'] as const;
+
 const DEFAULTS = {
   approvals: 1,
   selfApproval: false,
   approveEveryChange: false,
+  execCommands: 'off' as (typeof EXEC_COMMANDS)[number],
   approvalExpiry: 3_600_000,
   maxMachinesPerCluster: 100,
   ttlWarning: 3_600_000,
@@ -34,6 +38,7 @@ export function policyOf(config: PolicyConfig, broker: string, others: string[] 
     selfApproval: a.selfApproval && b.selfApproval,
     approveEveryChange: a.approveEveryChange || b.approveEveryChange,
     approvePlaybooks: [...(a.approvePlaybooks ?? []), ...(b.approvePlaybooks ?? [])],
+    execCommands: EXEC_COMMANDS.find((rule) => rule === a.execCommands || rule === b.execCommands) ?? 'off',
     approvalExpiry: Math.min(a.approvalExpiry, b.approvalExpiry),
     approveAboveMonthlyCost: least(a.approveAboveMonthlyCost, b.approveAboveMonthlyCost),
     destroyOnExpiry: a.destroyOnExpiry && b.destroyOnExpiry,
@@ -45,6 +50,14 @@ export function policyOf(config: PolicyConfig, broker: string, others: string[] 
 /** Whether the destroy at the end of a lifetime goes ahead without approval. */
 export const endsUnattended = (policy: Policy, lifetime: Deployment['lifetime']): boolean =>
   policy.destroyOnExpiry && Boolean(lifetime?.coversAll);
+
+export function refuseIfCommandsOff({ execCommands }: Policy): void {
+  if (execCommands !== 'off') return;
+  throw new Refusal(
+    'Typed commands may not be run here (policy.execCommands is off).',
+    'Run a task from the catalog, or ask an admin to set policy.execCommands to approve.',
+  );
+}
 
 export function refuseIfProtected({ name, protectedBy }: Pick<Deployment, 'name' | 'protectedBy'>): void {
   if (!protectedBy) return;

@@ -9,6 +9,7 @@ import { ContentRecords, type ContentStore } from '../store/content/content.ts';
 import { RecordLists, Records } from '../store/records.ts';
 import type { Store } from '../store/store.ts';
 import type { Transaction } from '../store/transaction.ts';
+import { type MachineOutput, machineOutput } from './exec.ts';
 import { type ResolvedPlay, resolvedPlay } from './play-request.ts';
 import { type Proposal, plannedChanges, proposal } from './proposal.ts';
 
@@ -43,6 +44,8 @@ export class Artifacts {
   readonly plays: Records<ResolvedPlay>;
   readonly diffs: Records<string>;
   readonly logs: Records<string>;
+  /** What an `exec` printed. It is kept as long as the log. */
+  readonly outputs: RecordLists<MachineOutput>;
   /** Each step of an apply as Terraform reported it. After a crash, the journal is more complete than the state. */
   readonly journals: RecordLists<ApplyStep>;
 
@@ -58,6 +61,7 @@ export class Artifacts {
     this.plays = new ContentRecords(store, 'play', resolvedPlay, ({ archive }) => [archive]);
     this.diffs = new Records(store, 'diff', shown(z.string()));
     this.logs = new Records(store, 'log', z.string());
+    this.outputs = new RecordLists(store, 'exec-output', machineOutput);
     this.journals = new RecordLists(store, 'journal', applyStep);
   }
 
@@ -70,8 +74,7 @@ export class Artifacts {
     const staying = this.retention().loggedRuns - (isListed ? 0 : 1);
     for (const old of await this.store.redis.list('ZRANGE', index, 0, -staying - 1)) {
       if (old === runId || (await this.store.redis.number('EXISTS', this.plans.key(old)))) continue;
-      this.logs.delete(tx, old);
-      this.diffs.delete(tx, old);
+      for (const records of [this.logs, this.diffs, this.outputs]) records.delete(tx, old);
       tx.write('ZREM', index, old);
     }
   }
@@ -79,7 +82,7 @@ export class Artifacts {
   /** Starts the retention period of the log and the diff of a run that has ended. */
   startRetention(tx: Transaction, runId: string): void {
     const { logs, plans } = this.retention();
-    if (logs) this.logs.expire(tx, runId, logs);
+    if (logs) for (const records of [this.logs, this.outputs]) records.expire(tx, runId, logs);
     if (plans) this.diffs.expire(tx, runId, plans);
   }
 }

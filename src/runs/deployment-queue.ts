@@ -1,6 +1,7 @@
+import { Lease } from '../store/lease.ts';
 import type { Store } from '../store/store.ts';
 import type { Transaction } from '../store/transaction.ts';
-import { lockKeyOf } from './kinds.ts';
+import { isReadOnly, lockKeyOf } from './kinds.ts';
 import type { Run } from './run.ts';
 
 /** Stores the ids of unfinished runs, and the queue in which each deployment's runs wait for their turn. */
@@ -13,6 +14,7 @@ export class DeploymentQueue {
 
   close(tx: Transaction, run: Run): void {
     for (const key of [this.#openKey(), this.#openKey(run.deployment)]) tx.write('SREM', key, run.id);
+    if (isReadOnly(run)) Lease.forget(this.store, lockKeyOf(run), tx);
   }
 
   /** Returns the ids of unfinished runs: all, or one deployment's. With `tx`, none may be added before the commit. */

@@ -26,6 +26,8 @@ interface Traits {
   recovers?: true;
   /** It undoes drift, so what a check finds meanwhile is not reported. */
   revertsDrift?: true;
+  /** It needs only SSH, so it works without Terraform and while a cloud's API is down. */
+  onlySsh?: true;
 }
 
 const TRAITS: Record<Action, Traits> = {
@@ -55,6 +57,7 @@ const TRAITS: Record<Action, Traits> = {
   },
   examine: { isCheck: true, checksHealth: true },
   play: {},
+  exec: { onlySsh: true },
 };
 
 export const traitsOf = ({ request }: Pick<Run, 'request'>): Traits => TRAITS[request.action];
@@ -64,8 +67,7 @@ export const isChange = (of: Pick<Run, 'request' | 'preview'>): boolean =>
   !of.preview && Boolean(traitsOf(of).changesCloud);
 
 /** Whether the run is a task that muster.yaml marks `readOnly`. */
-export const isReadOnly = ({ request }: Pick<Run, 'request'>): boolean =>
-  'readOnly' in request && request.readOnly === true;
+export const isReadOnly = ({ request }: Pick<Run, 'request'>): boolean => request.action === 'exec' && request.readOnly;
 
 /** Whether the run is a scheduled check, which has no requester. */
 export const isBackground = (of: Pick<Run, 'request' | 'requester'>): boolean =>
@@ -73,6 +75,9 @@ export const isBackground = (of: Pick<Run, 'request' | 'requester'>): boolean =>
 
 /**
  * Returns the name of the lease that a run needs. Runs with the same lock key execute one at a time. Scheduled checks
- * have a separate key, so they do not delay other runs.
+ * have a separate key, so they do not delay other runs. Each read-only task has its own, so it waits for none.
  */
-export const lockKeyOf = (of: Run): string => (isBackground(of) ? `${of.deployment}/checks` : of.deployment);
+export function lockKeyOf(of: Run): string {
+  if (isReadOnly(of)) return `${of.deployment}/${of.id}`;
+  return isBackground(of) ? `${of.deployment}/checks` : of.deployment;
+}

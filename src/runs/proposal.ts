@@ -116,6 +116,16 @@ export const proposal = z.object({
       check: z.object({ doubt: z.string().optional() }).optional(),
     })
     .optional(),
+  exec: z
+    .object({
+      /** Absent for a typed command. */
+      task: z.string().optional(),
+      /** Covers the command, its variables and settings, and each machine's instance. */
+      digest: z.string(),
+      needsApproval: z.boolean(),
+      readOnly: z.boolean(),
+    })
+    .optional(),
 
   placements: z.array(placement).default([]),
   regions: z.array(plannedRegion).default([]),

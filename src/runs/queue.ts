@@ -4,12 +4,12 @@ import type { Logger } from 'pino';
 import { z } from 'zod';
 import type { Endpoint } from '../store/endpoint.ts';
 import { checkPrimaryRegularly, failoverOptions } from '../store/failover.ts';
-import { isBackground } from './kinds.ts';
+import { isBackground, isReadOnly } from './kinds.ts';
 import type { Run } from './run.ts';
 import { brokersNeeded, serves, type WorkerPool } from './worker-registry.ts';
 
-/** Checks have a queue of their own, so that they never hold up a person's command. */
-export type QueueName = 'runs' | 'checks';
+/** Checks have a queue of their own, so that they hold up no command. So do read-only tasks, which wait for none. */
+export type QueueName = 'runs' | 'checks' | 'tasks';
 
 /** A job carries a run's id and nothing else. The schedule's own job carries nothing. */
 const jobData = z.object({ run: z.string().optional() });
@@ -47,7 +47,7 @@ export class RunQueue {
     // With no worker running, the job waits for the first worker that serves every broker.
     const workers = running.length > 0 ? running.filter((pool) => serves(pool, brokersNeeded(run))) : [undefined];
     for (const pool of workers) {
-      const queue = this.#queue(isBackground(run) ? 'checks' : 'runs', pool);
+      const queue = this.#queue(isBackground(run) ? 'checks' : isReadOnly(run) ? 'tasks' : 'runs', pool);
       await queue.add('run', { run: run.id }, { ...FORGET, jobId: `${run.id}-${run.edition}` });
     }
   }

@@ -12,6 +12,7 @@ import { stackRequestChange } from '../stacks/request.ts';
 import { engineVersion } from '../stacks/revision.ts';
 import { refChoice, sourceCommit } from '../stacks/sources/commits.ts';
 import { effect } from './effects.ts';
+import { execRecord, execRequest } from './exec.ts';
 import { planSummary } from './plan-summary.ts';
 import { playProgress, playReport } from './play-report.ts';
 import { playProposal, playRequest } from './play-request.ts';
@@ -60,6 +61,7 @@ const request = z.discriminatedUnion('action', [
   /** The periodic health check of a cluster that has automatic healing. */
   z.object({ action: z.literal('examine') }),
   playRequest,
+  execRequest,
 ]);
 export type Request = z.infer<typeof request>;
 export type Action = Request['action'];
@@ -146,7 +148,9 @@ export const run = z.object({
   workersLost: z.number(),
   stop: z.object({ by: actor, force: z.boolean() }).optional(),
 
-  phase: z.enum(['planning', 'applying', 'joining', 'configuring', 'retiring', 'checking', 'recovering']).optional(),
+  phase: z
+    .enum(['planning', 'applying', 'joining', 'configuring', 'retiring', 'checking', 'recovering', 'executing'])
+    .optional(),
   progress: z.object({ done: z.number(), total: z.number() }).optional(),
   playing: shown(playProgress).optional(),
   plan: shown(planSummary).optional(),
@@ -163,6 +167,7 @@ export const run = z.object({
   roll: roll.optional(),
   /** What a `play` is to be approved for, in place of a plan. */
   play: playProposal.optional(),
+  exec: execRecord.optional(),
   /** Set when the plan is saved for approval, with what must still hold when it is applied. */
   gate: z
     .object({

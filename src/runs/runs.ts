@@ -12,9 +12,10 @@ import type { Store } from '../store/store.ts';
 import type { Transaction } from '../store/transaction.ts';
 import type { Artifacts } from './artifacts.ts';
 import { DeploymentQueue } from './deployment-queue.ts';
+import { resultsForAudit, resultsOf } from './exec.ts';
 import { countIfQueued, indexRun } from './indexes/by-status.ts';
 import { HistoryIndex } from './indexes/history.ts';
-import { isBackground, isChange, traitsOf } from './kinds.ts';
+import { isBackground, isChange, isReadOnly, traitsOf } from './kinds.ts';
 import type { Observer } from './observer.ts';
 import { isFirst, type NewRun, type Request, type Run, run as runSchema } from './run.ts';
 import { canMove, isActive, isFinal, type RunStatus } from './status.ts';
@@ -144,7 +145,7 @@ export class Runs {
     if (traitsOf(newer).repairs && !newer.remedies) return;
     for (const { id, status } of await this.unfinished(newer.deployment)) {
       const older = status === 'awaiting-approval' ? await this.get(id, tx) : undefined;
-      if (older?.status !== 'awaiting-approval') continue;
+      if (older?.status !== 'awaiting-approval' || isReadOnly(older)) continue;
       const problem = `${newer.requester.name} asked for a newer change: ${newer.command} (${newer.id}).`;
       await this.move(tx, older, 'superseded', { outcome: { problem } });
     }
@@ -204,6 +205,10 @@ export class Runs {
     if (!run.saved)
       for (const records of [artifacts.proposals, artifacts.plans, artifacts.plays]) records.delete(tx, run.id);
     if (run.announced) tx.afterCommit(() => this.history.prune((id) => this.stampOf(id)).catch(() => {}));
+    if (run.exec && run.applyBegun) {
+      const results = resultsOf(run.exec, true, await artifacts.outputs.read(run.id));
+      this.record(tx, run, 'results', undefined, resultsForAudit(results));
+    }
     if (run.announced) this.record(tx, run, run.status, run.outcome.endedBy, run.outcome.problem);
 
     // A create that never reached its apply frees the deployment's name.

@@ -1,6 +1,9 @@
 import type { Store } from './store.ts';
 import type { Transaction } from './transaction.ts';
 
+/** The last holder may still read its token, to learn whether an unconfirmed write was stored. */
+const FORGET_AFTER_MS = 600_000;
+
 /** An exclusive lock that lasts while it is renewed. `fence` is the fencing token, and grows with each new holder. */
 export class Lease {
   #endsAt: number;
@@ -39,6 +42,11 @@ export class Lease {
   /** Returns the fencing token of the latest holder, even if that lease has expired. */
   static async newestFence(store: Store, name: string, tx: Transaction): Promise<number> {
     return Number((await tx.watch('GET', store.key('fence', name))) ?? 0);
+  }
+
+  /** Lets the fencing token of a lease that will never be taken again expire. */
+  static forget(store: Store, name: string, tx: Transaction): void {
+    tx.write('PEXPIRE', store.key('fence', name), FORGET_AFTER_MS);
   }
 
   /** Returns the time left. It counts from before the renewal request, so it never exceeds the TTL in Redis. */

@@ -21,6 +21,9 @@ export function hostCapacity(limit = process.constrainedMemory(), installed = to
 /** Returns how many scheduled checks a worker runs in addition to `concurrency` ordinary runs. */
 export const checkConcurrencyFor = (concurrency: number): number => Math.ceil(concurrency / 4);
 
+/** How many read-only tasks a worker runs in addition to all other runs. They start ssh, and no Terraform. */
+export const TASK_CONCURRENCY = 8;
+
 export const memoryNeededMb = (concurrency: number): number =>
   WORKER_MB + (concurrency + checkConcurrencyFor(concurrency)) * RUN_MB;
 

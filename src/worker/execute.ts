@@ -6,7 +6,7 @@ import { WorkFolder } from '../jobs/work-folder.ts';
 import { finishRun } from '../pipeline/finish.ts';
 import { runPipeline } from '../pipeline/pipeline.ts';
 import { refusedIfOutdated } from '../pipeline/preview.ts';
-import { lockKeyOf } from '../runs/kinds.ts';
+import { lockKeyOf, traitsOf } from '../runs/kinds.ts';
 import type { Run } from '../runs/run.ts';
 import { expireIfOverdue } from '../runs/sweep.ts';
 import { brokersNeeded, serves } from '../runs/worker-registry.ts';
@@ -20,7 +20,7 @@ export async function execute(worker: WorkerContext, id: string): Promise<void> 
   const { store, runs, config } = worker.services;
   const offered = await runs.get(id);
   if (offered?.status !== 'queued' || !serves(config().worker.brokers, brokersNeeded(offered))) return;
-  if (!(await hasEngineFor(worker, offered))) return;
+  if (!traitsOf(offered).onlySsh && !(await hasEngineFor(worker, offered))) return;
 
   const lease = await Lease.take(store, lockKeyOf(offered), config().worker.lease);
   if (!lease) return;
@@ -56,7 +56,7 @@ async function perform(worker: WorkerContext, run: Run, lease: Lease): Promise<v
   const result = await folder
     .create()
     .then(() => requireServed(job))
-    .then(() => useEngineOfRun(job))
+    .then(() => (traitsOf(run).onlySsh ? undefined : useEngineOfRun(job)))
     .then(() => runPipeline(job, kindOf(run.request)))
     .then((ending) => refusedIfOutdated(run, ending))
     .catch((error: Error) => (error instanceof HandOver ? error.ending : error));

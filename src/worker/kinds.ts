@@ -3,6 +3,7 @@ import { adoptStray } from '../features/drift/adopt.ts';
 import { checkDrift } from '../features/drift/check.ts';
 import { revertDrift } from '../features/drift/revert.ts';
 import { scanBroker } from '../features/drift/scan-command.ts';
+import { proposeExec } from '../features/exec/worker.ts';
 import { checkHealthAutomatically } from '../features/heal/automatic.ts';
 import { heal } from '../features/heal/worker.ts';
 import { create, deploy, destroy, join, rollback, scale, update } from '../features/lifecycle/worker.ts';
@@ -35,6 +36,7 @@ const KINDS: { [A in Action]: (request: RequestOf<A>) => Propose } = {
   heal: () => heal,
   examine: () => checkHealthAutomatically,
   play: (request) => (job, approved) => proposePlay(job, request, approved),
+  exec: (request) => (job, approved) => proposeExec(job, request, approved),
 };
 
 /** Returns the worker's code for a request. */

@@ -18,7 +18,7 @@ import { SWEEP_PAUSE_MS } from '../runs/sweep.ts';
 import { maintainRemoteRuns } from '../state/hcp/upkeep.ts';
 import { RedisUnavailable } from '../store/connection.ts';
 import { Chunks } from '../store/content/chunks.ts';
-import { checkConcurrencyFor, concurrencyFor, hostCapacity } from './capacity.ts';
+import { checkConcurrencyFor, concurrencyFor, hostCapacity, TASK_CONCURRENCY } from './capacity.ts';
 import { execute } from './execute.ts';
 import { scheduleFallback } from './schedule-fallback.ts';
 import { callWebhooks } from './webhooks.ts';
@@ -90,6 +90,7 @@ export async function startWorker(parts: {
   const stops = [
     queue.consume('runs', { concurrency, leaseMs, pool }, handle),
     queue.consume('checks', { ...checks, pool }, handle),
+    queue.consume('tasks', { concurrency: TASK_CONCURRENCY, leaseMs, pool }, handle),
     fallback.stop,
     repeat(leaseMs / 10, register, logFailure),
     repeat(PRUNE_PAUSE_MS, () => pruneWorkerFolders(services.config(), services.now()), logFailure),

@@ -49,9 +49,20 @@ export async function readWithPairs(
   services: Services,
 ): Promise<Unchecked> {
   const read = readCommand(input, commands, root);
+  requireVerbatim(read, input);
   // Discord's options and a form's fields already say which is meant.
   if (typeof input === 'string') await markDeclaredKeysAsPairs(read.command, read.given, services);
   return read;
+}
+
+/** Two lines of shell that are joined into one mean something else. Chat clients do insert no-break spaces. */
+function requireVerbatim({ command, given }: Unchecked, input: TypedCommand): void {
+  for (const [key, value] of given) {
+    const typed = typeof input === 'string' ? input : (input.args[key] ?? '');
+    if (!entryOf(command.args, key)?.verbatim || typed.replace(/\p{Zs}/gu, ' ').includes(value)) continue;
+    const problem = `${key} has a line break, a tab or an invisible character.`;
+    throw new UsageError(command, problem, 'Type it on one line, with ; between its parts.');
+  }
 }
 
 /** Also takes Discord's `/muster-NAME`, which people paste elsewhere. */

@@ -2,6 +2,7 @@ import { BUTTONS_PER_ROW, fieldsOf, listBlocks, textBlocks, withHeading } from '
 import type { Block, Button, Card, Span, Text } from '../../cards/card.ts';
 import { type Config, entryOf } from '../../config/config.ts';
 import type { ListedPlaybook } from '../../config/sections/playbooks/listed.ts';
+import type { Task } from '../../config/sections/tasks.ts';
 import { valueText } from '../../features/lifecycle/views/stack.ts';
 import { type CatalogStack, newestStackVersion, readStackVersions, type StackVersion } from '../../stacks/catalog.ts';
 import { chatSyntaxFor, isRequired } from '../../stacks/inputs.ts';
@@ -80,29 +81,45 @@ export function stackCard(stack: Entry, root: string): Card {
   };
 }
 
-/** Returns the catalog entry of a playbook that is listed in the configuration. */
-export const playbookEntry = (name: string, listed: ListedPlaybook) => ({
+const listedEntry = (name: string, listed: ListedPlaybook | Task) => ({
   name,
   description: listed.description ?? '',
-  version: listed.source.version ?? null,
   variables: Object.entries(listed.variables).map(([name, spec]) => ({ name, ...spec, required: isRequired(spec) })),
   deployments: listed.deployments ?? null,
   brokers: listed.brokers ?? null,
   approval: listed.approval,
 });
 
-export function playbookBlocks(playbooks: ReturnType<typeof playbookEntry>[]): Block[] {
-  const items = playbooks.map(({ name, description, version, variables, deployments, brokers, approval }): Text => {
+/** Returns the catalog entry of a playbook that is listed in the configuration. */
+export const playbookEntry = (name: string, listed: ListedPlaybook) => ({
+  ...listedEntry(name, listed),
+  version: listed.source.version ?? null,
+});
+
+export const taskEntry = (name: string, task: Task) => ({
+  ...listedEntry(name, task),
+  role: task.role,
+  readOnly: task.readOnly,
+});
+
+type ListedEntry = ReturnType<typeof listedEntry> & { version?: string | null; role?: string; readOnly?: boolean };
+
+/** Lists playbooks or tasks. */
+export function listedBlocks(heading: string, entries: ListedEntry[]): Block[] {
+  const items = entries.map((entry): Text => {
+    const { name, description, version, variables, deployments, brokers, approval, role, readOnly } = entry;
     const about = [
       version && `(${version})`,
       description.replace(/[^.!?]$/, '$&.'),
+      readOnly && 'Read-only.',
       deployments && `For ${deployments.join(', ')}.`,
       brokers && `On ${brokers.join(', ')}.`,
+      role && role !== 'operator' && `Needs the ${role} role.`,
       approval && 'Needs approval.',
       variables.length > 0 && 'Variables:',
     ];
     const takes = variables.flatMap((variable, at) => [at > 0 ? '; ' : ' ', ...inputText(variable)]);
     return [{ code: name }, ` ${about.filter(Boolean).join(' ')}`, ...takes];
   });
-  return withHeading('Playbooks', listBlocks(items));
+  return withHeading(heading, listBlocks(items));
 }

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { fullRunCard, runData } from '../../bot/views/run/run.ts';
+import { fullRunCard, fullRunData } from '../../bot/views/run/run.ts';
 import { isUnderWay, type TerminalAnswer, terminalCardOf } from '../../chat/terminal/store.ts';
 import type { Run } from '../../runs/run.ts';
 import type { Services } from '../../runs/services.ts';
@@ -21,7 +21,8 @@ export async function outcomeOf(services: Services, answer: TerminalAnswer): Pro
     await sleep(PAUSE_MS / 2);
   }
   const card = await fullRunCard(run, services.now(), services.artifacts);
-  return { ...terminalCardOf(card), private: false, status: run.status, run: run.id, data: runData(run) };
+  const data = await fullRunData(run, services.artifacts);
+  return { ...terminalCardOf(card), private: false, status: run.status, run: run.id, data };
 }
 
 /** Polls until the run ends or needs approval. A run survives a Redis restart, so the polling does too. */

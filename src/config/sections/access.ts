@@ -43,6 +43,7 @@ export const policyRules = z
     selfApproval: flag,
     approveEveryChange: flag,
     approvePlaybooks: names,
+    execCommands: z.enum(['off', 'approve', 'allow']),
     approvalExpiry: duration,
     previewRefs: names,
     applyRefs: names,

@@ -8,6 +8,7 @@ import type { Supervision } from '../supervision.ts';
 import { readStepScript, shellWord } from './script.ts';
 
 const NOT_FOUND = 127;
+export const SSH_FAILED = 255;
 
 export interface ShellCall {
   /** The environment of the program that the worker starts. */
@@ -48,42 +49,86 @@ export async function runOnWorker(command: string, cwd: string, call: ShellCall)
   return faultOf({ ...exit, timedOut: limit.aborted && exit.code !== 0 }, timeoutMs);
 }
 
+export interface ShellTarget {
+  machine: string;
+  sshConfig: string;
+  become?: boolean;
+  /** How long the login may take. The default is the command's own time limit. */
+  loginMs?: number;
+}
+
 /**
- * Runs shell code on a machine. The code may use the private folder `$muster_work`. If the connection closes, the code
- * is stopped on the machine.
+ * How a command on a machine ended. After `cut off`, nobody knows how far it got. `messages` are what ssh and the login
+ * printed, and `code` is absent if the login took too long.
  */
-export async function runOnMachine(
-  code: string,
-  { machine, sshConfig, become }: { machine: string; sshConfig: string; become?: boolean },
-  call: ShellCall,
-): Promise<ShellFault> {
+export type RemoteEnd =
+  | { how: 'exited'; code: number }
+  | { how: 'timed out' }
+  | { how: 'cut off' | 'not started'; code?: number; messages: string };
+
+/** How long after the time limit Muster waits for the machine to confirm that it has stopped the command. */
+const CONFIRM_MS = 10_000;
+const LONGEST_MESSAGES = 8000;
+
+/**
+ * Runs shell code on a machine. The code may use the private folder `$muster_work`. The machine stops the code at its
+ * time limit, or when the connection closes. The code is sent only once the machine's shell has answered, so that
+ * `not started` is certain.
+ */
+export async function runRemotely(code: string, target: ShellTarget, call: ShellCall): Promise<RemoteEnd> {
   const { toolEnv, env, timeoutMs, supervision, onLine } = call;
+  const { machine, sshConfig, become, loginMs = timeoutMs } = target;
   const mark = `muster-${randomBytes(8).toString('hex')}`;
   const exports = Object.entries(env).map(([name, value]) => `export ${name}=${shellWord(value)}\n`);
+  const settings = `MUSTER_MARK=${mark}\nMUSTER_SECONDS=${Math.ceil(timeoutMs / 1000)}\n`;
   // The braces make the shell read it all before it runs any.
-  const input = `{\nMUSTER_MARK=${mark}\nstep() {\n${exports.join('')}${code}\n}\n${readStepScript('run.sh')}}\n`;
+  const script = `{\n${settings}step() {\n${exports.join('')}${code}\n}\n${readStepScript('run.sh')}}\n`;
 
-  // A daemon that the step has started may keep its output open, and ssh would wait for that.
+  // A daemon that the code has started may keep its output open, and ssh would wait for that.
   const ended = new AbortController();
-  let status: number | undefined;
+  let timer = setTimeout(() => ended.abort(), loginMs);
+  let send: (script: string) => void;
+  let isSent = false;
+  let messages = '';
+  let end: RemoteEnd | undefined;
   const exit = await runTool({
     file: 'ssh',
     args: ['-F', sshConfig, '-o', 'LogLevel=ERROR', '--', machine, become ? 'sudo -n sh -s' : 'sh -s'],
     cwd: dirname(sshConfig),
     env: { ...toolEnv, ...passwordEnvironment(sshConfig) },
-    input,
+    input: `echo ${mark}\n`,
+    laterInput: new Promise((resolve) => {
+      send = resolve;
+    }),
     keepsInputOpen: true,
     printsNoData: true,
     supervision: { ...supervision, kill: AbortSignal.any([supervision.kill, ended.signal]) },
-    timeoutMs,
-    onLine(line) {
-      if (status !== undefined) return;
-      if (!line.startsWith(`${mark} `)) return onLine(line);
-      status = Number(line.slice(mark.length));
-      ended.abort();
+    onLine(line, stream) {
+      if (end) return;
+      if (!isSent && line.endsWith(mark) && !ended.signal.aborted && !supervision.interrupt.aborted) {
+        isSent = true;
+        send(script);
+        clearTimeout(timer);
+        timer = setTimeout(() => ended.abort(), timeoutMs + CONFIRM_MS);
+      } else if (!isSent || stream === 'stderr') {
+        messages = `${messages}${line}\n`.slice(-LONGEST_MESSAGES);
+      } else if (line.startsWith(`${mark} `)) {
+        // A cut in the middle of this line must not pass for a status.
+        const status = /^ (\d+|late)\.$/.exec(line.slice(mark.length))?.[1];
+        if (status) end = status === 'late' ? { how: 'timed out' } : { how: 'exited', code: Number(status) };
+        ended.abort();
+      } else onLine(line);
     },
-  });
-  if (status !== undefined) return faultOf({ code: status, timedOut: false }, timeoutMs);
-  if (exit.timedOut) return faultOf(exit, timeoutMs);
-  return exit.code === 255 ? 'lost its connection' : `could not be started${become ? ' with sudo' : ''}`;
+  }).finally(() => clearTimeout(timer));
+  return end ?? { how: isSent ? 'cut off' : 'not started', code: exit.code, messages };
+}
+
+/** As `runRemotely`, for a step. What ssh printed counts as output if the code did not run to its end. */
+export async function runOnMachine(code: string, target: ShellTarget, call: ShellCall): Promise<ShellFault> {
+  const end = await runRemotely(code, target, call);
+  if (end.how === 'exited') return faultOf({ code: end.code, timedOut: false }, call.timeoutMs);
+  if (end.how === 'timed out') return faultOf({ timedOut: true }, call.timeoutMs);
+  for (const line of end.messages.split('\n').slice(0, -1)) call.onLine(line);
+  if (end.how === 'cut off' || end.code === SSH_FAILED) return 'lost its connection';
+  return `could not be started${target.become && end.code !== undefined ? ' with sudo' : ''}`;
 }

@@ -3,7 +3,7 @@ import type { SettingValues } from '../../clouds/settings.ts';
 import { scopeKey } from '../../deployments/drift/scan-scope.ts';
 import { batchesOf } from '../../lib/batches.ts';
 import { clearUnreadable } from '../../notifications/unreadable.ts';
-import { traitsOf } from '../../runs/kinds.ts';
+import { isReadOnly, traitsOf } from '../../runs/kinds.ts';
 import type { Services } from '../../runs/services.ts';
 import { RedisUnavailable } from '../../store/connection.ts';
 import { retryWhileDown } from '../../store/retry-while-down.ts';
@@ -83,7 +83,7 @@ export function openCheck({ store, deployments, runs }: Services, name: string):
   return store.transact(async (tx) => {
     const deployment = await deployments.get(name, tx);
     if (!deployment || deployment.generation === 0 || deployment.unsettledBy) return;
-    const open = await runs.unfinished(name, tx);
+    const open = (await runs.unfinished(name, tx)).filter((run) => !isReadOnly(run));
     if (open.some((run) => run.status !== 'awaiting-approval' && !traitsOf(run).checksHealth)) return;
     await runs.openAutomatic(tx, deployment, { action: 'check' }, `drift check ${name}`);
   });

@@ -7,13 +7,16 @@ import type { Vendor } from '../sources/vendor.ts';
 import { actsInCheckMode } from './check-mode.ts';
 import { pinPlaybook } from './pin.ts';
 
-/** Throws one error listing all problems in the listed playbooks, and in the policies that name them. */
+/** Throws one error listing all problems in the listed playbooks and the tasks, and in the policies that name them. */
 export async function checkListedPlaybooks(config: Config, vendor: Vendor): Promise<void> {
   const problems: Problem[] = [];
   for (const [name, listed] of Object.entries(config.playbooks)) {
     const found = [...declarationProblems(config, listed), ...(await sourceProblems(listed, vendor))];
     problems.push(...found.map(({ path, message }) => ({ path: ['playbooks', name, ...path], message })));
   }
+  for (const [name, task] of Object.entries(config.tasks))
+    for (const { path, message } of declarationProblems(config, task))
+      problems.push({ path: ['tasks', name, ...path], message });
   const unlisted = (at: Path, patterns?: string[]) =>
     problems.push(...notUnder(config, 'playbooks', [...at, 'policy', 'approvePlaybooks'], withoutPatterns(patterns)));
   unlisted([], config.policy.approvePlaybooks);
@@ -21,7 +24,10 @@ export async function checkListedPlaybooks(config: Config, vendor: Vendor): Prom
   config.refuse(problems);
 }
 
-function* declarationProblems(config: Config, { variables, brokers }: ListedPlaybook): Generator<Problem> {
+function* declarationProblems(
+  config: Config,
+  { variables, brokers }: Pick<ListedPlaybook, 'variables' | 'brokers'>,
+): Generator<Problem> {
   yield* notUnder(config, 'brokers', ['brokers'], withoutPatterns(brokers));
   for (const { path, message } of typeDefaults(structuredClone(variables), (name) => variables[name]?.default))
     yield { path: ['variables', ...path.slice(1)], message };

@@ -4,7 +4,7 @@ import type { ListedPlaybook } from '../../config/sections/playbooks/listed.ts';
 import { suggest } from '../../lib/nearest.ts';
 import { matchesAny } from '../../lib/patterns.ts';
 import { Refusal, UserError } from '../../lib/user-error.ts';
-import { isRequired, matchInputs, missingInput, missingSecret, parseInputValue } from '../inputs.ts';
+import { type InputSpecs, isRequired, matchInputs, missingInput, missingSecret, parseInputValue } from '../inputs.ts';
 
 /** The arguments of `play`. */
 const ARGUMENTS = /^(playbook|limit|tags|check|version|variables)$/i;
@@ -18,19 +18,32 @@ export function listedPlaybook({ playbooks = {} }: Partial<Pick<Config, 'playboo
 /** Returns a listed playbook. Refuses it unless it is allowed for the deployment and for every broker in `on`. */
 export function playbookFor(config: Config, name: string, deployment: string, on: string[]): ListedPlaybook {
   const listed = listedPlaybook(config, name);
-  const { deployments = ['*'], brokers = ['*'] } = listed;
-  if (!matchesAny(deployments, deployment))
-    throw new Refusal(`The playbook ${name} is not for ${deployment}.`, `It is for: ${deployments.join(', ')}.`);
-  const other = on.find((broker) => !matchesAny(brokers, broker));
-  if (other)
-    throw new Refusal(`The playbook ${name} is not for the broker ${other}.`, `It is for: ${brokers.join(', ')}.`);
+  requireListedFor(`The playbook ${name}`, listed, deployment, on);
   return listed;
 }
 
+type Scope = Pick<ListedPlaybook, 'deployments' | 'brokers'>;
+
+/** Refuses a playbook or a task that is limited to other deployments or brokers. */
+export function requireListedFor(title: string, listed: Scope, deployment: string, on: string[]): void {
+  const { deployments = ['*'], brokers = ['*'] } = listed;
+  if (!matchesAny(deployments, deployment))
+    throw new Refusal(`${title} is not for ${deployment}.`, `It is for: ${deployments.join(', ')}.`);
+  const other = on.find((broker) => !matchesAny(brokers, broker));
+  if (other) throw new Refusal(`${title} is not for the broker ${other}.`, `It is for: ${brokers.join(', ')}.`);
+}
+
+export const fillVariables = (config: Config, name: string, given: Record<string, string>) =>
+  fillDeclared(config, { kind: 'playbook', name, variables: listedPlaybook(config, name).variables }, given);
+
 /** Resolves each variable: from chat, or else its default. Throws one error listing all problems. */
-export function fillVariables(config: Config, playbook: string, given: Record<string, string>) {
-  const { variables } = listedPlaybook(config, playbook);
-  const { typed, problems } = matchInputs(variables, given, `${playbook} has no variable`);
+export function fillDeclared(
+  config: Config,
+  of: { kind: 'playbook' | 'task'; name: string; variables: InputSpecs },
+  given: Record<string, string>,
+) {
+  const { kind, variables } = of;
+  const { typed, problems } = matchInputs(variables, given, `${of.name} has no variable`);
   const values: Record<string, unknown> = {};
   const secrets: Record<string, SecretRef> = {};
   for (const [name, spec] of Object.entries(variables)) {
@@ -47,6 +60,6 @@ export function fillVariables(config: Config, playbook: string, given: Record<st
     }
   }
   if (problems.length > 0)
-    throw new UserError(problems.join('\n'), 'See the playbooks and their variables with: catalog');
+    throw new UserError(problems.join('\n'), `See the ${kind}s and their variables with: catalog`);
   return { values, secrets };
 }

@@ -1,4 +1,5 @@
 import { acceptView, checkView, scanView } from '../../../features/drift/views/run.ts';
+import { execView } from '../../../features/exec/views.ts';
 import { healView } from '../../../features/heal/views.ts';
 import {
   changeView,
@@ -33,6 +34,7 @@ const VIEWS: { [A in Action]: (request: RequestOf<A>) => RunView } = {
   heal: () => healView,
   examine: () => healView,
   play: playView,
+  exec: execView,
 };
 
 export const viewOf = <A extends Action>(request: RequestOf<A>): RunView => VIEWS[request.action as A](request);

@@ -2,6 +2,7 @@ import { type CardContent, fieldsOf, textBlocks } from '../../../cards/blocks.ts
 import type { Block, Card, Span } from '../../../cards/card.ts';
 import { totalOf } from '../../../deployments/cost.ts';
 import { brokersOf } from '../../../deployments/deployment.ts';
+import { execAttachment, execBlocks, execData } from '../../../features/exec/views.ts';
 import { remedyBlocks } from '../../../features/heal/views.ts';
 import { commitBlocks } from '../../../features/lifecycle/views/commits.ts';
 import { expiryBlocks } from '../../../features/lifetime/views.ts';
@@ -15,6 +16,7 @@ import { rollBlocks } from '../../../pipeline/views/roll.ts';
 import { previewContent } from '../../../pipeline/views/run-view.ts';
 import { hasFailedChecks, warningBlocks } from '../../../pipeline/views/warnings.ts';
 import type { Artifacts } from '../../../runs/artifacts.ts';
+import type { MachineOutput } from '../../../runs/exec.ts';
 import { expiryOf, type Run } from '../../../runs/run.ts';
 import { isActive, type RunStatus } from '../../../runs/status.ts';
 import { unservedText } from '../../../runs/worker-registry.ts';
@@ -31,13 +33,15 @@ const PHASES = {
   retiring: 'Running destroy steps',
   checking: 'Checking',
   recovering: 'Recovering',
+  executing: 'Running',
 };
 
 const cancelButton = ({ id }: Run) => ({ label: 'Cancel', command: `cancel ${id}` });
 
 function queuedContent(run: Run): CardContent {
   const { name, version, label } = (run.gate ?? run.applies)?.engine ?? {};
-  const worker = name ? `a worker with ${name} ${version}${label ? ` as the engine ${label}` : ''}` : 'a free worker';
+  const worker =
+    name && !run.exec ? `a worker with ${name} ${version}${label ? ` as the engine ${label}` : ''}` : 'a free worker';
   const wait = run.waitsFor ? `run ${run.waitsFor} on ${run.deployment} to end` : worker;
   const title = `${run.gate ? 'Approved' : 'Queued'}: ${run.command}`;
   const blocks = [
@@ -122,7 +126,7 @@ function footerOf(run: Run, now: number): Span[] {
   const parts = [
     brokersOf(run).join(', '),
     run.requester ? `asked by ${run.requester.name}` : 'automatic',
-    approvers && `plan ${(run.plan ?? run.play)?.digest} approved by ${approvers}`,
+    approvers && `plan ${(run.plan ?? run.play ?? run.exec)?.digest} approved by ${approvers}`,
     elapsed > 0 && timeSpan(elapsed),
   ];
   return [{ code: run.id }, ...parts.flatMap((part) => (part ? ` · ${part}` : []))];
@@ -138,7 +142,8 @@ export function reasonBlocks({ reason, gate, stop, outcome }: Run): Block[] {
   return fields.length > 0 ? [{ type: 'fields', fields }] : [];
 }
 
-export function runCard(run: Run, now: number): Card {
+/** `outputs` are those of an `exec`. A copy of the card for another channel has none. */
+export function runCard(run: Run, now: number, outputs?: MachineOutput[]): Card {
   const cardContent = confirmedOutsideContent(run) ?? CONTENT_BY_STATUS[run.status](run);
   return {
     ...cardContent,
@@ -150,6 +155,7 @@ export function runCard(run: Run, now: number): Card {
       ...reasonBlocks(run),
       ...rollBlocks(run),
       ...cardContent.blocks,
+      ...execBlocks(run, outputs),
       ...(isActive(run.status) ? [] : warningBlocks(run)),
       ...run.notes.flatMap(textBlocks),
     ],
@@ -158,9 +164,13 @@ export function runCard(run: Run, now: number): Card {
 }
 
 /** Returns the run's card, with the full diff attached if the run awaits approval or is a finished preview. */
-export async function fullRunCard(run: Run, now: number, { diffs }: Artifacts): Promise<Card> {
+export async function fullRunCard(run: Run, now: number, artifacts: Artifacts, withOutput = true): Promise<Card> {
+  if (run.exec) {
+    const outputs = withOutput ? await artifacts.outputs.read(run.id) : undefined;
+    return { ...runCard(run, now, outputs), attachment: execAttachment(run, outputs) };
+  }
   const showsPlan = run.status === 'awaiting-approval' || (run.preview && run.status === 'succeeded');
-  const content = showsPlan ? await diffs.get(run.id) : undefined;
+  const content = showsPlan ? await artifacts.diffs.get(run.id) : undefined;
   return { ...runCard(run, now), attachment: content ? { name: `plan-${run.id}.txt`, content } : undefined };
 }
 
@@ -179,4 +189,10 @@ export function runData({ outcome, plan, warnings, newVersions, remedies, commit
     ...(plan && { plan: { digest: plan.digest, ...plan.counts } }),
     ...(plan?.cost && { monthlyCost: { before: totalOf(plan.cost.before), after: totalOf(plan.cost.after) } }),
   };
+}
+
+/** As `runData`, with the results of an `exec`. */
+export async function fullRunData(run: Run, { outputs }: Artifacts, withOutput = true) {
+  if (!run.exec) return runData(run);
+  return { ...runData(run), results: execData(run, withOutput ? await outputs.read(run.id) : undefined) };
 }

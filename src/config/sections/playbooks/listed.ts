@@ -1,17 +1,13 @@
 import { z } from 'zod';
 import { duration, flag, names, text } from '../../values.ts';
-import { inputSpec } from '../input-spec.ts';
+import { declaredVariables } from '../input-spec.ts';
 import { playbookSource } from './source.ts';
-
-const variableName = z
-  .string()
-  .regex(/^[A-Za-z]\w{0,63}$/, 'must start with a letter and hold only letters, digits and _');
 
 /** A playbook that `play` may run. */
 export const listedPlaybook = z.strictObject({
   source: playbookSource.refine(({ listed }) => !listed, 'cannot be another listed playbook'),
   description: text.optional(),
-  variables: z.record(variableName, inputSpec).default({}),
+  variables: declaredVariables,
   /** Names or patterns. If unset, the playbook may run on all. */
   deployments: names.optional(),
   brokers: names.optional(),

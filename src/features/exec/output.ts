@@ -1,0 +1,54 @@
+import { stripVTControlCharacters } from 'node:util';
+import { tokensIn } from '../../deployments/machines/tokens.ts';
+import { FRAGMENT_LENGTH } from '../../secrets/fragments.ts';
+import { MASK, type Masker } from '../../secrets/masker.ts';
+
+/** How many characters of output are kept. */
+const MOST = { machine: 64_000, run: 1_000_000 };
+
+const UNPRINTABLE = /(?![\t\n])[\p{Cc}\p{Cs}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu;
+const PRIVATE_KEY = /(-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----).*?(?=-----END |$)/gs;
+
+/** What a command prints on one machine. It keeps the start and the end, however much there is. */
+export class CapturedOutput {
+  readonly #half: number;
+  #head = '';
+  #tail = '';
+  #length = 0;
+
+  /** The run's machines share its limit. */
+  constructor(machines: number) {
+    this.#half = Math.floor(Math.min(MOST.machine, MOST.run / machines) / 2);
+  }
+
+  add(line: string): void {
+    const text = `${line}\n`;
+    const room = this.#half - this.#head.length;
+    this.#length += text.length;
+    if (room > 0) this.#head += text.slice(0, room);
+    this.#tail += room > 0 ? text.slice(room) : text;
+    if (this.#tail.length > 2 * this.#half) this.#tail = this.#tail.slice(-this.#half);
+  }
+
+  /** Returns the output as masked, printable text. */
+  text(masker: Masker): string {
+    const [head, tail] = [this.#head, this.#tail.slice(-this.#half)];
+    const isWhole = head.length + this.#tail.length === this.#length && tail === this.#tail;
+    // The masker cannot recognise the few characters of a secret that a cut leaves, so the edges are dropped too.
+    const parts = isWhole
+      ? [clean(head + tail, masker)]
+      : [
+          clean(head, masker).slice(0, -FRAGMENT_LENGTH),
+          `… ${this.#length - head.length - tail.length + 2 * FRAGMENT_LENGTH} characters left out …`,
+          clean(tail, masker).slice(FRAGMENT_LENGTH),
+        ];
+    return parts.join('\n').replace(UNPRINTABLE, '\ufffd').trimEnd();
+  }
+}
+
+/** Escape codes go first, since a tool such as grep may colour the middle of a secret. */
+function clean(printed: string, masker: Masker): string {
+  const text = stripVTControlCharacters(printed).replace(PRIVATE_KEY, `$1\n${MASK}\n`);
+  masker.add(tokensIn(text));
+  return masker.mask(text);
+}
