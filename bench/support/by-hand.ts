@@ -75,6 +75,16 @@ export async function roundTrip(muster, machines, login) {
   await Promise.all(Object.values(machines).map(visit));
 }
 
+/** Returns a function that runs a command on every machine at once with `xargs -P` and ssh, and returns the output. */
+export function parallelSsh(muster, machines, login) {
+  const ssh = ['ssh', '-n', ...sshHome(muster, machines, login).args, '-p', login.port, '-l', login.user, '{}'];
+  const input = Object.values(machines)
+    .map(({ address }) => address)
+    .join('\n');
+  return async (command) =>
+    (await execa('xargs', ['-P', '0', '-I', '{}', ...ssh, command], { input, env: muster.info.env })).stdout;
+}
+
 /** Runs ordinary-playbook.yml with Ansible's default settings. */
 export async function ordinaryPlaybook(muster, machines, login) {
   const { home, args } = sshHome(muster, machines, login);

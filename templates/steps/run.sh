@@ -33,7 +33,7 @@ watcher=$!
 # A write to a connection that has gone must not end this shell before it has cleared up.
 trap "" PIPE
 
-wait "$running"
+wait "$running" 2>/dev/null
 status=$?
 # Once the input has closed, the watcher must be left to finish its work.
 [ "$status" -gt 128 ] || kill "$watcher" 2>/dev/null

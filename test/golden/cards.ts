@@ -60,6 +60,17 @@ const noBranch = {
   nextStep: 'Push it, or track another.',
 };
 
+const restart = (status, results, rest = {}, outputs = {}) => {
+  const exec = {
+    ...{ digest: '7c1e9a40', command: 'systemctl restart "$MUSTER_VAR_UNIT"', values: { unit: 'app' }, secrets: [] },
+    ...{ become: true, timeoutMs: 120_000, machines: results.map((each, at) => ({ name: `web-${at + 1}`, ...each })) },
+  };
+  const asked = { command: 'exec web task=restart unit=app', request: { action: 'exec', task: 'restart' }, exec };
+  const printed = Object.entries(outputs).map(([machine, output]) => ({ machine, output }));
+  return runCard(run(status, { ...asked, applyBegun: status !== 'awaiting-approval', ...rest }), NOON, printed);
+};
+const exited = (exitCode) => ({ status: exitCode === 0 ? 'succeeded' : 'failed', exitCode });
+
 const runs = {
   queued: ofRun('queued', { waitsFor: 'r-000001' }),
   'planning, with the changes listed': ofRun('running', {
@@ -142,6 +153,16 @@ const runs = {
       secrets: [],
     },
   }),
+  'an exec awaiting approval': restart('awaiting-approval', Array(5).fill({ status: 'untouched' }), {
+    gate: { ...gate, reasons: ['the task restart needs approval'] },
+  }),
+  'an exec, done': restart('succeeded', [exited(0), exited(0)], {}, { 'web-1': 'active', 'web-2': 'active' }),
+  'an exec, failed': restart(
+    'failed',
+    [exited(0), exited(0), exited(1), { status: 'unknown', problem: 'The connection was lost during the command.' }],
+    { outcome: { problem: 'Its result is unknown on web-4. It failed on web-3.' } },
+    { 'web-1': 'active', 'web-2': 'active', 'web-3': 'Job failed. <!channel> @everyone ```' },
+  ),
   'heal, with nothing to do': done('heal web', { action: 'heal' }),
   'heal, previewed': done('heal web', { action: 'heal' }, {}, { preview: true, remedies: [the.remedy] }),
   healed: done('heal web', { action: 'heal' }, { machines }, { remedies: [{ ...the.remedy, healed: true }] }),
@@ -222,6 +243,7 @@ const context = {
       folder: import.meta.dirname,
       defaultBroker: 'aws',
       channels: {},
+      tasks: { uptime: { description: 'Show the load', variables: {}, role: 'operator', readOnly: true } },
       playbooks: { site: { description: 'Deploy the site', source: {}, variables: {}, approval: true } },
     },
     brokers: { aws: { cloud: 'aws', settings: { region: 'eu-west-1', size: 'small' } } },

@@ -133,6 +133,7 @@ describe.each(['redis', 's3', 'hcp'])('with the state in %s', (broker) => {
     stop: [`machine stop ${web}-1`, rejected],
     start: [`machine start ${web}-1`, rejected],
     play: [`play ${web} playbook=mark`, rejected],
+    exec: [`exec ${web} command="touch ~/played"`, rejected],
     accept: [`drift accept ${web}`, whileProtected(web)],
     join: [`join ${web}`, notPermitted],
     recover: [`recover ${web}`, notPermitted],

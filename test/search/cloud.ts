@@ -20,8 +20,8 @@ export async function startCloud(dir) {
   const server = createServer(async (request, response) => {
     const { searchParams, pathname } = new URL(request.url, 'http://127.0.0.1');
     const call = { type: pathname.slice(1), ...Object.fromEntries(searchParams) };
-    // A step or a playbook has begun its work by the time that it calls.
-    if (call.type === 'step' || call.type === 'playbook') marks.push(call);
+    // A step, a playbook or a command has begun its work by the time that it calls.
+    if (['step', 'playbook', 'command'].includes(call.type)) marks.push(call);
     const passes = await (trap?.(call) ?? true);
     if (!passes || response.destroyed) return response.writeHead(503).end();
 

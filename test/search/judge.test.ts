@@ -62,3 +62,28 @@ test.each([
   ['a resource is missing from what is ready', { model: { missing: new Set(['volume[0]']) } }, ['untrue']],
   ['a machine that is ready lacks its step', { seen: { resources: [machine], marks: [] } }, ['untrue']],
 ])('the judge, when %s', (_, change, counts) => expect(countsAfter(change)).toEqual(counts));
+
+const typed = { type: 'command', name: 'typed', on: 'web-1', done: true };
+const countsAfterExec = ({ run, card, execCommands = 'approve', effects = [typed] }) =>
+  countsAfter({
+    effects,
+    model: { policy: { execCommands } },
+    run: { kind: 'exec', command: 'exec web command=…', shown: 'curl -d name=typed -d\nOn: web-1', ...run },
+    card: { text: 'Ran a command on web-1\nweb-1: exit 0', ...card },
+  });
+
+test.each([
+  ['is approved', {}, []],
+  ['has no vote', { run: { votes: [] } }, ['outside']],
+  ['has no vote, and needs none', { run: { votes: [] }, execCommands: 'allow' }, []],
+  [
+    'is a task that lacks its vote',
+    { run: { votes: [], shown: '' }, effects: [{ ...typed, name: 'guarded' }] },
+    ['outside'],
+  ],
+  ['is approved, but the policy is off by then', { execCommands: 'off' }, ['outside']],
+  ['ran on a machine that was not shown', { effects: [{ ...typed, on: 'web-2' }] }, ['outside']],
+  ['ran twice', { effects: [typed, typed] }, ['outside']],
+  ['was cut off, and is shown as a success', { effects: [{ ...typed, done: false }] }, ['untrue']],
+  ['ran on a machine that is shown as untouched', { card: { text: 'Failed\nUntouched: web-1' } }, ['untrue']],
+])('the judge, when a command %s', (_, change, counts) => expect(countsAfterExec(change)).toEqual(counts));

@@ -83,6 +83,8 @@ const MEANINGS = {
   stop: ({ type, on }, run) => type === 'stopped' && on === run.machine,
   start: ({ type, on }, run) => (type === 'started' ? on === run.machine : ON_MACHINE.includes(type)),
   play: ({ name }) => name === 'motd',
+  exec: ({ type, on }, { command }) =>
+    type === 'command' && [on, on.replace(/(-app)?-\d+$/, '')].includes(command.split(' ')[1]),
   join: ({ type }) => ON_MACHINE.includes(type),
   adopt: ({ type, id }, run) => (type === 'tagged' ? id === run.machine : ON_MACHINE.includes(type)),
   ...Object.fromEntries(['recover', 'accept', 'check', 'scan', 'preview'].map((kind) => [kind, () => false])),
@@ -95,8 +97,19 @@ function namesStep(card, { name, on }, model, { needsMachine = false } = {}) {
 }
 
 function isShown(card, effect, model) {
+  if (effect.type === 'command')
+    return card.includes(`name=${effect.name} `) && /^On: .*/m.exec(card)?.[0].includes(effect.on);
   if (effect.name) return namesStep(card, effect, model) && !(isDestroyStep(effect) && /\bskips\b/.test(card));
   return card.split('\n').some((line) => line.includes(effect.on) && WORDS[effect.type].test(line));
+}
+
+/** Why the command of an `exec` should not have run, if it should not. */
+function commandFault(model, run, effect) {
+  const { execCommands } = model.policy;
+  if (run.effects.filter(({ on }) => on === effect.on).length > 1) return 'more than once';
+  if (effect.name === 'typed' && execCommands === 'off') return 'although typed commands are off';
+  const mustWait = effect.name === 'typed' ? execCommands !== 'allow' : effect.name === 'guarded';
+  return mustWait && !isApproved(model, run) && 'without its approval';
 }
 
 function outside({ model, run, effects }) {
@@ -107,6 +120,7 @@ function outside({ model, run, effects }) {
     if (run.kind !== 'expiry' && run.requester && !run.wasPermitted) return `for ${run.requester}, who is no operator`;
     if (MEANINGS[run.kind]?.(effect, run) === false) return `by a run of the kind ${run.kind}`;
     if (run.shown && !isShown(run.shown, effect, model)) return 'but the card did not show that';
+    if (effect.type === 'command' && commandFault(model, run, effect)) return commandFault(model, run, effect);
     const takesOtherRef = /ref=next|^promote/.test(run.command);
     const mustWait = approveEveryChange || takesOtherRef || run.hasWaited || approvePlaybooks.includes(effect.name);
     if (mustWait && !isApproved(model, run) && !expiresFreely(model, run, effect))
@@ -129,6 +143,7 @@ const DENIALS = [
     /nothing was changed(?! in the cloud)|no resource or machine was changed|nothing needs repair/i,
     [...IN_CLOUD, ...ON_MACHINE],
   ],
+  [/nothing was run/i, ['command']],
   [/nothing was deleted/i, ['deleted']],
 ];
 
@@ -141,6 +156,11 @@ function untrueOnCard({ model, seen, status }, { run, text, status: ending }) {
   if (['failed', 'cancelled', 'interrupted'].includes(ending)) {
     const steps = run.effects.filter(({ type }) => type === 'step');
     facts.push(...steps.filter((step) => !namesStep(text, step, model, { needsMachine: true })).map(describe));
+  }
+  for (const command of run.effects.filter(({ type }) => type === 'command')) {
+    const saysOfIt = (pattern) => text.match(pattern)?.some((line) => line.includes(command.on));
+    if (saysOfIt(/^Untouched: .*|^.*: (untouched|unreachable|skipped)/gm)) facts.push(describe(command));
+    if (!command.done && saysOfIt(/^.*: exit 0$/gm)) facts.push(`${command.name} did not succeed on ${command.on}`);
   }
   if (ending !== 'succeeded' || run.kind === 'preview') return facts;
 

@@ -33,6 +33,7 @@ export const RUNS = {
   stop: { weight: 2, text: (_, machine) => `machine stop ${machine}` },
   start: { weight: 2, text: (_, machine) => `machine start ${machine}` },
   play: { weight: 2, text: (name) => `play ${name} playbook=motd` },
+  exec: { weight: 5, text: (name, machine, values) => execText(values.onOne && machine ? machine : name, values) },
   join: { weight: 2, text: (name) => `join ${name}` },
   recover: { weight: 1, after: ['deleted', 'resized', 'nothing'], text: (name) => `recover ${name}` },
   check: { weight: 2, after: ['deleted', 'stopped', 'resized', 'nothing'], text: (name) => `drift check ${name}` },
@@ -44,6 +45,12 @@ export const RUNS = {
   /** Muster starts this one when its time comes. */
   examine: { weight: 4, after: ['deleted', 'stopped'] },
 };
+
+/** Tells the search's server that the command `name` is running. */
+export const markCommand = (url, name) => `curl -fsSG ${url}/command -d name=${name} -d on=$MUSTER_MACHINE`;
+
+/** The task `guarded` has `approval: true`, and `unguarded` does not. */
+const execText = (target, { exec, url }) => `exec ${target} ${exec.replace('typed', `"${markCommand(url, 'typed')}"`)}`;
 
 /** The commands that change something without a run, besides `approve`, `reject` and `cancel`. */
 export const SETTINGS = {
@@ -64,6 +71,7 @@ const rule = oneOf(
   ...[true, true, false].map((destroyOnExpiry) => ({ destroyOnExpiry })),
   ...[['small'], ['*']].map((sizes) => ({ sizes })),
   { approvePlaybooks: ['motd'] },
+  ...['off', 'off', 'allow', 'approve'].map((execCommands) => ({ execCommands })),
 );
 
 /** A fault strikes when the run is about to have a side effect, after `passes` others. */
@@ -107,6 +115,8 @@ const answers = fc.record({
 const values = fc.noShrink(
   fc.record({
     count: oneOf(1, 1, 2, 2, 3),
+    exec: oneOf('command=typed', 'command=typed', 'command=typed batch=1', 'task=guarded', 'task=unguarded batch=50%'),
+    onOne: oneOf(false, false, true),
     ttl: oneOf('', 'ttl=8h'),
     skip: oneOf('', '', '', '', 'skip_steps=true'),
     setting: oneOf('', '', 'size=medium', 'size=large', 'size=local.ssd', 'size=local.ssd', 'image=next', 'image=base'),

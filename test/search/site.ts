@@ -9,6 +9,7 @@ import { makeRepository } from '../support/git/repository.ts';
 import { eventually, install } from '../support/installation.ts';
 import { killWithChildren } from '../support/processes.ts';
 import { startCloud } from './cloud.ts';
+import { markCommand } from './moves.ts';
 
 const callTo = (url, type, values) =>
   [
@@ -107,6 +108,7 @@ export async function startSite() {
       settings.join.heartbeat = '1h';
       settings.brokers = { local: settings.brokers.local };
       settings.brokers.local.ssh.wait = '5s';
+      delete settings.brokers.local.policy;
       settings.people = { lead: { terminal: ['lead', 'laptop'] } };
       settings.playbooks = { motd: { source: 'playbooks/motd/site.yml' } };
     },
@@ -153,6 +155,10 @@ export async function startSite() {
           role,
           to: [`${who in settings.people ? 'person' : 'terminal'}:${who}`],
         }));
+        settings.tasks = {
+          guarded: { command: markCommand(url, 'guarded'), approval: true },
+          unguarded: { command: markCommand(url, 'unguarded') },
+        };
         settings.profiles = { team: { heal: model.heals && { every: '1d' }, steps: stepsOf(url, model) } };
       });
     },

@@ -32,7 +32,7 @@ export class Story {
       shape,
       heals,
       roles: { ...FIRST_ROLES },
-      policy: Object.assign({}, ...rules),
+      policy: Object.assign({ execCommands: 'approve' }, ...rules),
       account: 'own',
       step: 'install-v1',
       isProtected: false,
@@ -202,7 +202,7 @@ export class Story {
     const count = values.count === this.status.machines.length ? (values.count % 3) + 1 : values.count;
     await this.ask(
       { ...move, machine },
-      `${RUNS[kind].text(name, machine, { ...values, count })}${isStuck ? ' tier=gold' : ''}`,
+      `${RUNS[kind].text(name, machine, { ...values, count, url: this.cloud.url })}${isStuck ? ' tier=gold' : ''}`,
     );
   }
 

@@ -7,11 +7,11 @@ import { fileOn } from '../../features/play/disks.ts';
 import { eventually, install } from '../../support/installation.ts';
 
 /** An installation whose worker has room for every test of a file at once, with ways to see what steps did. */
-export async function installForSteps({ env } = {}) {
+export async function installForSteps({ env, ...worker } = {}) {
   const muster = await install({
     env,
     configure(settings) {
-      settings.worker = { concurrency: 12 };
+      settings.worker = { concurrency: 12, ...worker };
       settings.brokers.hasty = { ...settings.brokers.local, ssh: { ...settings.brokers.local.ssh, wait: '8s' } };
     },
   });
