@@ -21,7 +21,12 @@ const execRun = (status, command, machine, rest) =>
   });
 const waiting = (command) =>
   runCard(
-    execRun('awaiting-approval', command, { status: 'untouched' }, { gate, roll: newRoll(splitIntoBatches(names, '4')) }),
+    execRun(
+      'awaiting-approval',
+      command,
+      { status: 'untouched' },
+      { gate, roll: newRoll(splitIntoBatches(names, '4')) },
+    ),
     NOON,
   );
 

@@ -25,6 +25,9 @@ export function tokensIn(text: string): string[] {
 
 export const runnerIdIn = (token: string): string => secretOf(token).slice(0, 32);
 
+/** Finds the secret part of a machine token of any kind. */
+export const TOKEN_SECRET = new RegExp(`(?<=(?:${Object.values(PREFIXES).join('|')})_)[\\w-]{54}`, 'g');
+
 const signature = (key: string, ...parts: string[]) =>
   createHmac('sha256', key).update(parts.join(' ')).digest('base64url').slice(0, 22);
 

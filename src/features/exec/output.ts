@@ -1,5 +1,5 @@
 import { stripVTControlCharacters } from 'node:util';
-import { tokensIn } from '../../deployments/machines/tokens.ts';
+import { TOKEN_SECRET } from '../../deployments/machines/tokens.ts';
 import { FRAGMENT_LENGTH } from '../../secrets/fragments.ts';
 import { MASK, type Masker } from '../../secrets/masker.ts';
 
@@ -49,6 +49,5 @@ export class CapturedOutput {
 /** Escape codes go first, since a tool such as grep may colour the middle of a secret. */
 function clean(printed: string, masker: Masker): string {
   const text = stripVTControlCharacters(printed).replace(PRIVATE_KEY, `$1\n${MASK}\n`);
-  masker.add(tokensIn(text));
-  return masker.mask(text);
+  return masker.mask(text.replace(TOKEN_SECRET, MASK));
 }
