@@ -3,7 +3,7 @@
 command: The root chat command, without its slash
 defaultBroker: For a `create` or `deploy` that names none, in a channel that has none. A sole broker is the default anyway
 secrets: What stacks name as `secrets.NAME`, and what a [secret input](stacks.md#secrets-and-sets-of-values) of that name takes
-prices: More [prices](lifetime-and-cost.md), a month, by cloud and then by size
+prices: Your own [prices](lifetime-and-cost.md#prices), a month, by cloud and then by size. They win over the clouds'
 loopbackOnly: The sandbox's guard against contacting any address outside loopback
 logLevel: The least grave line that is logged
 
@@ -73,6 +73,7 @@ policy.maxMachinesPerBroker: The most machines on a broker, with those that runs
 policy.defaultTtl: The [lifetime](lifetime-and-cost.md) of a deployment made without `ttl=`
 policy.maxTtl: The most time that a deployment may have left
 policy.ttlWarning: How long before the end of a lifetime the warning comes
+policy.personalKeys: Whether people's [own keys](own-machines.md#who-may-log-in) may be put on machines. With `false`, a creator's keys are left off and `share` is refused
 policy.destroyOnExpiry: The destroy at the end of a lifetime needs no approval
 policy.approveAboveMonthlyCost: The monthly cost of one deployment above which a rise needs approval
 

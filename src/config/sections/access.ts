@@ -44,6 +44,7 @@ export const policyRules = z
     approveEveryChange: flag,
     approvePlaybooks: names,
     execCommands: z.enum(['off', 'approve', 'allow']),
+    personalKeys: flag,
     approvalExpiry: duration,
     previewRefs: names,
     applyRefs: names,

@@ -1,6 +1,7 @@
 import { acceptView, checkView, scanView } from '../../../features/drift/views/run.ts';
 import { execView } from '../../../features/exec/views.ts';
 import { healView } from '../../../features/heal/views.ts';
+import { keysView } from '../../../features/keys/views.ts';
 import {
   changeView,
   createView,
@@ -11,6 +12,7 @@ import {
 import { powerView } from '../../../features/machines/views/run.ts';
 import { playView } from '../../../features/play/views/run.ts';
 import { recoverView } from '../../../features/recovery/views.ts';
+import { scheduleView, switchView } from '../../../features/schedule/views.ts';
 import type { RunView } from '../../../pipeline/views/run-view.ts';
 import type { Action, RequestOf } from '../../../runs/run.ts';
 
@@ -30,6 +32,10 @@ const VIEWS: { [A in Action]: (request: RequestOf<A>) => RunView } = {
   stop: powerView,
   start: powerView,
   replace: () => changeView,
+  share: keysView,
+  revoke: keysView,
+  schedule: scheduleView,
+  switch: switchView,
   recover: () => recoverView,
   heal: () => healView,
   examine: () => healView,
