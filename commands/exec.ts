@@ -12,7 +12,7 @@ import { policyOf, refuseIfCommandsOff } from '../src/policy/policy.ts';
 
 const shellCommand: Arg<string> = {
   ...word('A shell command, if policy.execCommands allows one'),
-  verbatim: true,
+  exact: true,
   schema: z
     .string()
     // A longer one might not fit whole on its approval card.

@@ -45,7 +45,7 @@ export interface Arg<T = unknown> {
   /** The argument is newer than `key=value` pairs, so a stack's input or a playbook's variable of its name wins. */
   yieldsToPair?: boolean;
   /** The value is refused if reading it would drop or replace a character, such as a line break. */
-  verbatim?: boolean;
+  exact?: boolean;
   suggests?: Suggestion;
 }
 

@@ -95,3 +95,12 @@ test('a command may have 2,000 characters and no more', () => {
   expect(() => read('list'.padEnd(2001))).toThrow('2001 characters long');
   expect(() => read({ command: 'create', args: { name: 'a'.repeat(2001) } })).toThrow('2001 characters long');
 });
+
+test.each([
+  ['"df -h"', 'df -h'],
+  ['"$APP"/run "now"', '"$APP"/run "now"'],
+])("in Discord's field, the shell command %s is %s", (command, meant) => {
+  const { args, text } = parseCommand({ command: 'exec', args: { target: 'web', command } }, commands, 'muster');
+  expect(args.command).toBe(meant);
+  expect(parseCommand(text, commands, 'muster').args.command).toBe(meant);
+});

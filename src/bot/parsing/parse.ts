@@ -33,7 +33,10 @@ export function readCommand(input: TypedCommand, commands: Command[], root: stri
   }
   if (typeof input !== 'string') {
     const { command } = findCommand(wordsOf(input.command), commands);
-    return { command, given: new Map(Object.entries(input.args).map(([key, value]) => [key, unwrap(value)])) };
+    // In `"$APP"/run "now"`, the first and last quotes are not a pair.
+    const read = (key: string, field: string) =>
+      entryOf(command.args, key)?.exact && /^(["'`]).*\1./.test(field.trim()) ? normalizeText(field) : unwrap(field);
+    return { command, given: new Map(Object.entries(input.args).map(([key, field]) => [key, read(key, field)])) };
   }
 
   const text = stripBackticks(withoutRoot(stripBackticks(normalizeText(input)), root));
@@ -65,17 +68,17 @@ export async function readWithPairs(
   services: Services,
 ): Promise<Unchecked> {
   const read = readCommand(input, commands, root);
-  requireVerbatim(read, input);
+  requireExact(read, input);
   // Discord's options and a form's fields already say which is meant.
   if (typeof input === 'string') await markDeclaredKeysAsPairs(read.command, read.given, services);
   return read;
 }
 
 /** Two lines of shell that are joined into one mean something else. Chat clients do insert no-break spaces. */
-function requireVerbatim({ command, given }: Unchecked, input: TypedCommand): void {
+function requireExact({ command, given }: Unchecked, input: TypedCommand): void {
   for (const [key, value] of given) {
     const typed = typeof input === 'string' ? input : (input.args[key] ?? '');
-    if (!entryOf(command.args, key)?.verbatim || typed.replace(/\p{Zs}/gu, ' ').includes(value)) continue;
+    if (!entryOf(command.args, key)?.exact || typed.replace(/\p{Zs}/gu, ' ').includes(value)) continue;
     const problem = `${key} has a line break, a tab or an invisible character.`;
     throw new UsageError(command, problem, 'Type it on one line, with ; between its parts.');
   }
