@@ -1,7 +1,8 @@
 import type { CloudAccount } from '../clouds/api/api.ts';
-import type { Product } from '../clouds/api/pricing/pricing.ts';
+import type { Product, Rate } from '../clouds/api/pricing/pricing.ts';
 import { type MachineType, Prices, productKey } from '../clouds/prices.ts';
 import { type FetchedPrice, fetchedPrices } from '../deployments/fetched-prices.ts';
+import { hasStatus } from '../http/client.ts';
 import { mapValues, pickBy } from '../lib/objects.ts';
 import { messageOf, UserError } from '../lib/user-error.ts';
 import type { Services } from '../runs/services.ts';
@@ -75,20 +76,29 @@ export async function fetchPrices(
   if (Object.keys(due).length === 0) return;
 
   const results: Record<string, Partial<FetchedPrice>> = {};
+  const noteFailure = (error: unknown, keys: string[]) => {
+    const problem = masker.mask(messageOf(error));
+    const diagnosis = error instanceof UserError ? masker.mask(error.diagnosis) : undefined;
+    log.warn({ broker, problem, diagnosis }, 'Prices could not be fetched, so the last known ones are used');
+    for (const key of keys) results[key] ??= { problem };
+  };
+  const noteRate = (key: string, rate: Rate | undefined) => {
+    const date = new Date(services.now()).toISOString().slice(0, 10);
+    const found = rate && { price: { ...rate, source: api.title, date } };
+    results[key] = { ...found, dueAt: services.now() + DAY_MS, problem: undefined };
+  };
   try {
     const rateOf = await api.open(account, address);
     for (const [key, product] of Object.entries(due)) {
-      const rate = await rateOf(product);
-      const date = new Date(services.now()).toISOString().slice(0, 10);
-      const found = rate && { price: { ...rate, source: api.title, date } };
-      results[key] = { ...found, dueAt: services.now() + DAY_MS, problem: undefined };
+      await rateOf(product).then(
+        (rate) => noteRate(key, rate),
+        // One size that the API refuses must not keep the others from being fetched.
+        (error) => (hasStatus(error, 400) ? noteFailure(error, [key]) : Promise.reject(error)),
+      );
     }
   } catch (error) {
     if (signal.aborted) return;
-    const problem = masker.mask(error instanceof UserError ? `${error.problem} ${error.nextStep}` : messageOf(error));
-    const diagnosis = error instanceof UserError ? masker.mask(error.diagnosis) : undefined;
-    log.warn({ broker, problem, diagnosis }, 'Prices could not be fetched, so the last known ones are used');
-    for (const key of Object.keys(due)) results[key] ??= { problem };
+    noteFailure(error, Object.keys(due));
   }
   await editPrices(services, broker, (stored) => [
     { ...stored, ...mapValues(results, (result, key) => ({ dueAt: 0, ...stored[key], ...result })) },

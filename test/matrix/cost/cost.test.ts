@@ -3,8 +3,9 @@ import { afterAll, beforeAll, expect, test } from 'vitest';
 import { loadConfig } from '../../../src/config/config.ts';
 import { fetchedPrices } from '../../../src/deployments/fetched-prices.ts';
 import { refreshPricesInUse } from '../../../src/features/cost/worker.ts';
+import { fetchPrices } from '../../../src/jobs/fetch-prices.ts';
 import { aws, DENIED } from '../../support/clouds/prices/aws.ts';
-import { standIn } from '../../support/clouds/server.ts';
+import { reply, standIn } from '../../support/clouds/server.ts';
 import { eventually, install } from '../../support/installation.ts';
 
 const DAY_MS = 24 * 3_600_000;
@@ -18,12 +19,13 @@ const sizesAsked = () => [...new Set(priceList.exchanges.map(({ body }) => JSON.
 const cost = (words = '', as = 'guest') => muster.expectSaid(`cost ${words}`.trim(), 'succeeded', { as });
 const awsPrice = async () => (await cost()).data.prices.find(({ broker }) => broker === 'aws');
 
-/** A worker's periodic refresh, on a later day. */
-function refreshAfter(days) {
+/** A worker whose clock is some days ahead. */
+function workerAfter(days) {
   const { config, env } = muster.info;
   const services = { ...muster.services, config: () => loadConfig(config, env), now: () => Date.now() + days * DAY_MS };
-  return refreshPricesInUse({ services, env, log: pino({ level: 'silent' }) }, new AbortController().signal);
+  return { services, env, log: pino({ level: 'silent' }) };
 }
+const refreshAfter = (days) => refreshPricesInUse(workerAfter(days), new AbortController().signal);
 
 beforeAll(async () => {
   priceList = await standIn(aws, [], (cleanUp) => cleanUps.push(cleanUp));
@@ -126,6 +128,17 @@ test('a plan does not wait for a price API that does not answer, and uses the bu
   await eventually(async () =>
     expect((await stored()).products[`t3.medium ${region}`].price.monthly).toBeCloseTo(43.8),
   );
+});
+
+test('a size that the API refuses does not hold up the next', async () => {
+  setPrices({ 't3.nano': 0.01 });
+  priceList.interfere = ({ body }) => (body.includes('x9.odd') ? reply(400) : undefined);
+  const types = ['x9.odd', 't3.nano'].map((size) => ({ broker: 'aws', size, region }));
+  await fetchPrices(workerAfter(0), 'aws', () => types, new AbortController().signal);
+  expect((await fetchedPrices(muster.services.store).get('aws')).products).toMatchObject({
+    [`x9.odd ${region}`]: { problem: expect.stringContaining('HTTP 400') },
+    [`t3.nano ${region}`]: { price: { monthly: 7.3 } },
+  });
 });
 
 test('a damaged price record fails nothing, and a worker that starts fetches the price again', async () => {
