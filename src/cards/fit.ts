@@ -21,7 +21,7 @@ function shorten(block: Block, rows: number): Block[] {
     case 'text':
       return [{ ...block, text: clipText(block.text) }];
     case 'code':
-      return [{ ...block, text: clip(block.text, length, block.keep) }];
+      return [block.keep === 'all' ? block : { ...block, text: clip(block.text, length, block.keep) }];
     case 'list': {
       const items = block.items.slice(0, rows).map(clipText);
       return [{ ...block, items, unlisted: (block.unlisted ?? 0) + block.items.length - items.length }];

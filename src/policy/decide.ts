@@ -11,7 +11,15 @@ import { templateApprovalReasons } from '../runs/template-verdict.ts';
 import { refuseIfFrozen } from './freeze.ts';
 import { checkMachineCount, checkPlacement, checkRegions } from './limits.ts';
 import { checkPersonalKeys } from './personal-keys.ts';
-import { endsUnattended, type Policy, type PolicyConfig, policyOf, refuseIfProtected, refuseIfUsed } from './policy.ts';
+import {
+  endsUnattended,
+  type Policy,
+  type PolicyConfig,
+  policyOf,
+  refuseIfCommandsOff,
+  refuseIfProtected,
+  refuseIfUsed,
+} from './policy.ts';
 import { checkRef, refReason } from './refs.ts';
 import { checkScheduledStop, isCoveredBySchedule, type Scheduled } from './schedules.ts';
 
@@ -68,6 +76,8 @@ export function decide(proposal: Proposal, config: PolicyConfig, facts: Facts): 
 function checkRules(proposal: Proposal, config: PolicyConfig, facts: Facts): void {
   const { deployment, machinesElsewhere, frozen, isPreview = false } = facts;
   const { templates, forgets, destroySteps, skipsSteps } = proposal;
+  if (proposal.exec && !proposal.exec.task)
+    for (const broker of proposal.brokers) refuseIfCommandsOff(policyOf(config, broker));
   if (frozen) refuseIfFrozen(frozen.name, frozen.freezes);
   if (deployment && proposal.destroysAll) refuseIfUsed(deployment);
   const loses =
@@ -102,6 +112,7 @@ const EVERY_CHANGE = 'policy.approveEveryChange is on';
 function approvalReasons(proposal: Proposal, policy: Policy, { deployment }: Facts): string[] {
   const { cost, templates, destroySteps, power, play, operations, outputs, onMachines = [] } = proposal;
   if (play) return playReasons(play, policy);
+  if (proposal.exec) return execReasons(proposal.exec, policy, deployment);
   if (isCoveredBySchedule(proposal, deployment)) return [];
   // Taking access away never waits. Giving it always does, since a shell is beyond every other rule and is not audited.
   const { change, keys = [] } = proposal.personalKeys ?? {};
@@ -142,4 +153,15 @@ function playReasons({ name, needsApproval, check }: NonNullable<Proposal['play'
   if (!rule) return [];
   if (!check) return [rule];
   return check.doubt ? [rule, check.doubt] : [];
+}
+
+function execReasons(exec: NonNullable<Proposal['exec']>, policy: Policy, deployment: Facts['deployment']): string[] {
+  const { task, needsApproval, readOnly } = exec;
+  const rule = [
+    needsApproval && `the task ${task} needs approval`,
+    !task && policy.execCommands !== 'allow' && 'it runs a typed command, and policy.execCommands is approve',
+    !task && deployment?.protectedBy && `it runs a typed command on ${deployment.name}, which is protected`,
+    !readOnly && policy.approveEveryChange && EVERY_CHANGE,
+  ].find(Boolean);
+  return rule ? [rule] : [];
 }

@@ -43,6 +43,7 @@ export const policyRules = z
     selfApproval: flag,
     approveEveryChange: flag,
     approvePlaybooks: names,
+    execCommands: z.enum(['off', 'approve', 'allow']),
     personalKeys: flag,
     approvalExpiry: duration,
     previewRefs: names,
