@@ -18,9 +18,10 @@ export const command = defineCommand({
   role: 'approver',
   example: 'freeze web for=2h reason="incident 4711"',
   args: {
+    // Discord takes no required argument after an optional one.
+    reason: { ...reason, description: 'Why. Every refusal shows it', required: true },
     ...scopeArgs,
     for: { ...optional(lengthOfTime('How long, such as 2h. Without it, until unfreeze')), label: 'Length' },
-    reason: { ...reason, description: 'Why. Every refusal shows it', required: true },
   },
   async run({ name, broker, for: length }, context) {
     const { services, account: by, place } = context;
