@@ -53,6 +53,8 @@ export interface ShellTarget {
   machine: string;
   sshConfig: string;
   become?: boolean;
+  /** The id of the machine's runner, if it has one. */
+  runner?: string;
   /** How long the login may take. The default is the command's own time limit. */
   loginMs?: number;
 }
@@ -123,12 +125,16 @@ export async function runRemotely(code: string, target: ShellTarget, call: Shell
   return end ?? { how: isSent ? 'cut off' : 'not started', code: exit.code, messages };
 }
 
+/** The problem of a step that may have run in part or in full. Such a step is not tried again. */
+export const CUT_OFF = 'was cut off with an unknown result';
+
 /** As `runRemotely`, for a step. What ssh printed counts as output if the code did not run to its end. */
 export async function runOnMachine(code: string, target: ShellTarget, call: ShellCall): Promise<ShellFault> {
   const end = await runRemotely(code, target, call);
   if (end.how === 'exited') return faultOf({ code: end.code, timedOut: false }, call.timeoutMs);
   if (end.how === 'timed out') return faultOf({ timedOut: true }, call.timeoutMs);
   for (const line of end.messages.split('\n').slice(0, -1)) call.onLine(line);
+  if (end.how === 'cut off' && target.runner) return CUT_OFF;
   if (end.how === 'cut off' || end.code === SSH_FAILED) return 'lost its connection';
   return `could not be started${target.become && end.code !== undefined ? ' with sudo' : ''}`;
 }

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { CUT_OFF } from '../../engines/shell/run.ts';
 import type { Job } from '../../jobs/job.ts';
 import { UserError } from '../../lib/user-error.ts';
 import type { PinnedStep } from '../../stacks/steps/step-list.ts';
@@ -22,9 +23,6 @@ export interface WaitOptions {
   /** Shows why the step is waiting. Called without a reason when the wait ends. */
   onWait(reason?: string): void;
 }
-
-/** The problem of a step that may have run in part or in full. Such a step is not tried again. */
-export const CUT_OFF = 'was cut off with an unknown result';
 
 const LINES_KEPT = 12;
 const LONGEST_LINE = 200;

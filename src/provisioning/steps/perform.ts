@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import pLimit from 'p-limit';
 import type { Machine } from '../../deployments/machines/machines.ts';
 import { sshSettingsOf } from '../../deployments/machines/ssh-access.ts';
-import { runOnMachine, runOnWorker, type ShellCall } from '../../engines/shell/run.ts';
+import { CUT_OFF, runOnMachine, runOnWorker, type ShellCall } from '../../engines/shell/run.ts';
 import type { BegunJob } from '../../jobs/job.ts';
 import { toolEnvironment } from '../../jobs/tools.ts';
 import type { PlayReport } from '../../runs/play-report.ts';
@@ -13,14 +13,7 @@ import type { ActionOf, PinnedStep, StepList } from '../../stacks/steps/step-lis
 import { usesRunner } from '../join/by-runner.ts';
 import { awaitHosts, describeHosts, type Host, pinHostKeys } from '../playbooks/hosts.ts';
 import { runPlaybookOn } from '../playbooks/playbook.ts';
-import {
-  type Attempt,
-  CUT_OFF,
-  interruptibleSleep,
-  retryPause,
-  runStepWithRetries,
-  type StepFault,
-} from './attempts.ts';
+import { type Attempt, interruptibleSleep, retryPause, runStepWithRetries, type StepFault } from './attempts.ts';
 import { type CodeFor, fileCode, localFolder, remoteCode } from './code.ts';
 import type { StepValues } from './values.ts';
 
@@ -134,10 +127,8 @@ async function overSsh(context: StepContext, machines: Machine[], codeFor: CodeF
 
     const attempt: Attempt = async (onLine) => {
       const { code, env } = codeFor(machine);
-      const target = { machine: machine.name, sshConfig, become: step.connection.become };
-      const call = callOf(context, { ...values.environment(step, machine), ...env }, onLine);
-      const fault = await runOnMachine(code, target, call);
-      return host.login?.runner && fault === 'lost its connection' ? CUT_OFF : fault;
+      const target = { machine: machine.name, sshConfig, become: step.connection.become, runner: host.login?.runner };
+      return runOnMachine(code, target, callOf(context, { ...values.environment(step, machine), ...env }, onLine));
     };
     const { wait: waitMs } = sshSettingsOf(revision, machine);
     card.finish(machine, await runStepWithRetries(job, step, machine.name, attempt, { waitMs, onWait }));

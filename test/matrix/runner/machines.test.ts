@@ -1,4 +1,5 @@
-// Real runners on the sandbox's machines, which reach two bots through a TLS load balancer. The worker is a third process.
+// Real runners on the sandbox's machines, which reach two bots through a TLS load balancer. The worker is a third
+// process, and Redis has the documented ACL.
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
@@ -10,6 +11,7 @@ import { parse, stringify } from 'yaml';
 import { generateKeyPair } from '../../../src/engines/ssh/key-pair.ts';
 import { localMachines } from '../../../src/sandbox/local-cloud.ts';
 import { fileOn } from '../../features/play/disks.ts';
+import { PASSWORD, tlsServers } from '../../operate/servers.ts';
 import { play, until } from '../../provisioning/steps/support.ts';
 import { eventually, install } from '../../support/installation.ts';
 import { freePort } from '../../support/slack/loopback.ts';
@@ -17,6 +19,8 @@ import { startLoadBalancer } from './load-balancer.ts';
 
 const WAITS = `echo ran >>/srv/tries; ${until('/srv/never')}`;
 
+let servers: Awaited<ReturnType<typeof tlsServers>>;
+let redis: Awaited<ReturnType<typeof servers.redis>>;
 let muster: Awaited<ReturnType<typeof install>>;
 let balancer: Awaited<ReturnType<typeof startLoadBalancer>>;
 let bots: Awaited<ReturnType<typeof muster.serve>>[];
@@ -26,12 +30,21 @@ const expectReachable = async (machine) => expect(await ssh(machine, 'uname -n')
 const sees = (words) => eventually(async () => expect(JSON.stringify(await muster.messages())).toContain(words));
 
 beforeAll(async () => {
-  muster = await install({ roles: ['worker'] });
+  servers = await tlsServers();
+  redis = await servers.redis();
+  const url = `rediss://127.0.0.1:${redis.port}`;
+  muster = await install({
+    roles: ['worker'],
+    env: { REDIS_PASSWORD: PASSWORD },
+    configure(settings) {
+      settings.redis = { url, username: 'muster', password: { env: 'REDIS_PASSWORD' }, tls: servers.tls };
+    },
+  });
   balancer = await startLoadBalancer(muster.dir);
   balancer.ports = [muster.services.config().join.port, await freePort()];
   muster.edit((settings) => {
     const { brokers, profiles } = settings;
-    settings.join = { ...settings.join, url: balancer.url, ca: balancer.ca, heartbeat: '2s' };
+    settings.join = { ...settings.join, url: balancer.url, ca: balancer.ca, heartbeat: '1s' };
     settings.defaultBroker = 'local-runner';
     brokers.moving = structuredClone(brokers.local);
     profiles.stepped = { steps: [{ remote: { inline: ['echo ran >/srv/step'] } }] };
@@ -51,6 +64,7 @@ beforeAll(async () => {
 afterAll(async () => {
   await muster?.stop();
   balancer?.stop();
+  await servers?.stop();
 });
 
 test.concurrent('steps, playbooks and Ansible by hand reach machines that have no SSH port', async () => {
@@ -66,7 +80,13 @@ test.concurrent('steps, playbooks and Ansible by hand reach machines that have n
   const inventory = join(muster.dir, 'inventory.json');
   writeFileSync(inventory, JSON.stringify({ all: { hosts: { 'web-1': _meta.hostvars['web-1'] } } }));
   expect([web.hosts, _meta.hostvars['web-1'].ansible_host]).toEqual([['web-1', 'web-2'], address]);
-  const env = { ...muster.info.env, ANSIBLE_HOME: muster.dir, ANSIBLE_SSH_ARGS: '-C', LC_ALL: 'C.UTF-8' };
+  const env = {
+    ...muster.info.env,
+    REDIS_PASSWORD: PASSWORD,
+    ANSIBLE_HOME: muster.dir,
+    ANSIBLE_SSH_ARGS: '-C',
+    LC_ALL: 'C.UTF-8',
+  };
   const { stdout } = await execa('ansible', ['-i', inventory, 'web-1', '-m', 'raw', '-a', 'cat /srv/motd'], { env });
   expect(stdout).toContain('Hello');
 });
@@ -157,13 +177,16 @@ test('a deployment moves to runners and back, and says so when a proxy or a sile
   });
 });
 
-test('a command ends as a failure when its bot is killed, and runners return to a restarted bot', async () => {
-  const command = ssh('web-1', `touch /srv/begun; ${until('/srv/never')}`);
-  await eventually(async () => expect(await fileOn(muster, 'web-1', '/srv/begun')).toBe(''));
+test('a command is unknown when its bot is killed, and runners return to a restarted bot', async () => {
+  muster.edit(({ tasks }) => Object.assign(tasks, { waits: { command: WAITS } }));
+  const { run } = await muster.say('exec web-1 task=waits', { wait: false });
+  await eventually(async () => expect(await fileOn(muster, 'web-1', '/srv/tries')).toContain('ran'));
   for (const bot of bots) bot.signal('SIGKILL');
-  expect((await command).exitCode).toBe(255);
+  expect(await muster.outcome(run)).toMatchObject({ status: 'failed', text: expect.stringMatching(/unknown/i) });
 
   // The load balancer still tries the other bot.
   await muster.serve('bot');
-  for (const machine of ['web-1', 'web-2']) await eventually(() => expectReachable(machine));
+  await eventually(() => muster.expectSaid('exec web task=uptime', 'succeeded'));
+  expect(await fileOn(muster, 'web-1', '/srv/tries')).toBe('ran\n');
+  expect(await redis.admin.call('ACL', 'LOG')).toEqual([]);
 });
