@@ -7,7 +7,14 @@ export const command = defineCommand({
   description: 'Find machines that are gone, stopped, unreachable, silent or tainted, and repair each',
   role: 'operator',
   example: 'heal web',
-  args: { name: deploymentName, skip_steps: skipSteps, preview },
-  run: ({ name, skip_steps: skipsSteps, preview }, context) =>
-    submit(context, name, { action: 'heal' }, { preview, skipsSteps }),
+  args: {
+    name: { ...deploymentName, description: 'A deployment, or one machine', placeholder: 'NAME|MACHINE' },
+    skip_steps: skipSteps,
+    preview,
+  },
+  async run({ name, skip_steps: skipsSteps, preview }, context) {
+    const { deployments } = context.services;
+    const owner = (await deployments.get(name)) ? undefined : await deployments.withMachine(name);
+    return submit(context, owner?.name ?? name, { action: 'heal', machine: owner && name }, { preview, skipsSteps });
+  },
 });

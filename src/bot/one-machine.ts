@@ -16,7 +16,7 @@ export const deploymentOfMachine = async ({ deployments }: Context['services'], 
 /** Starts a run on the deployment that a machine belongs to. */
 export async function submitForMachine(
   context: Context,
-  action: 'stop' | 'start' | 'replace',
+  action: 'stop' | 'start' | 'restart' | 'replace' | 'remove',
   machine: string,
   skipsSteps?: boolean,
 ): Promise<Answer> {
@@ -25,7 +25,7 @@ export async function submitForMachine(
     throw new UserError(`"${machine}" is not a machine's name, which ends in its number.`, 'See them with: machines');
   const check = (deployment: Deployment) => {
     machineNamed(deployment, machine);
-    if (action === 'replace') refuseIfProtected(deployment);
+    if (action === 'replace' || action === 'remove') refuseIfProtected(deployment);
   };
   return submit(context, name, { action, machine }, { skipsSteps, check });
 }

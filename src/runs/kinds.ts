@@ -43,6 +43,8 @@ const TRAITS: Record<Action, Traits> = {
   adopt: { changesCloud: true },
   stop: { changesCloud: true },
   start: { configures: true, changesCloud: true },
+  restart: { configures: true, changesCloud: true },
+  remove: { configures: true, changesCloud: true, canSkipSteps: true, skipsRefresh: true },
   replace: { configures: true, changesCloud: true, canSkipSteps: true },
   recover: { repeatable: true, recovers: true },
   heal: {

@@ -138,7 +138,7 @@ function withPowerChange(items: PlanItem[], { machine, power, losesDisk }: Power
   const item: PlanItem = {
     action: 'update',
     resource: machine,
-    attributes: [...(planned?.attributes ?? []), 'power'],
+    attributes: [...new Set([...(planned?.attributes ?? []), 'power'])],
     stopsMachine: power === 'stopped' || Boolean(planned?.stopsMachine),
     losesDisk: losesDisk || planned?.losesDisk,
   };

@@ -54,9 +54,9 @@ const request = z.discriminatedUnion('action', [
   z.object({ action: z.literal('revert') }),
   z.object({ action: z.literal('accept') }),
   z.object({ action: z.literal('adopt'), instance: z.string() }),
-  z.object({ action: z.enum(['stop', 'start', 'replace']), machine: z.string() }),
+  z.object({ action: z.enum(['stop', 'start', 'restart', 'replace', 'remove']), machine: z.string() }),
   z.object({ action: z.literal('recover') }),
-  z.object({ action: z.literal('heal') }),
+  z.object({ action: z.literal('heal'), machine: z.string().optional() }),
   /** The periodic health check of a cluster that has automatic healing. */
   z.object({ action: z.literal('examine') }),
   playRequest,
@@ -221,6 +221,10 @@ export const isFirst = (of: Request): boolean => of.action === 'create' || (of.a
 /** When the lifetime ended, if that is why this run destroys its deployment. */
 export const expiryOf = ({ request }: Pick<Run, 'request'>): number | undefined =>
   request.action === 'destroy' ? request.expiredAt : undefined;
+
+/** The machine that a `heal` is limited to. */
+export const healTargetOf = ({ request }: Pick<Run, 'request'>): string | undefined =>
+  request.action === 'heal' ? request.machine : undefined;
 
 /** Whether the run has ever passed its point of no return. `applyBegun` is reset when a run starts again. */
 export const hasEverBegun = (of: Pick<Run, 'applyBegun' | 'effects'>): boolean => of.applyBegun || Boolean(of.effects);

@@ -1,7 +1,8 @@
-import { readdirSync, readFileSync, watch } from 'node:fs';
+import { readdirSync, readFileSync, renameSync, watch, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import type { Logger } from 'pino';
 import { z } from 'zod';
+import { runningFile } from '../clouds/api/folder.ts';
 import { parseJson } from '../lib/json.ts';
 import { naturally } from '../lib/words.ts';
 import { layoutOf } from './layout.ts';
@@ -38,13 +39,20 @@ function readMachine(file: string): LocalMachine | undefined {
 
 export function watchLocalCloud(
   dir: string,
-  onMachines: (machines: LocalMachine[]) => void,
+  onMachines: (machines: LocalMachine[]) => Promise<void> | void,
   log: Logger,
 ): () => Promise<void> {
   const logFailure = (err: unknown) => log.warn({ err }, 'The local cloud cannot be read.');
-  const readMachines = () => {
+  const file = runningFile(layoutOf(dir).localCloud);
+  let latest: LocalMachine[] | undefined;
+  const readMachines = async () => {
     try {
-      onMachines(localMachines(dir));
+      const machines = localMachines(dir);
+      latest = machines;
+      await onMachines(machines);
+      if (latest !== machines) return;
+      writeFileSync(`${file}.new`, machines.flatMap(({ id, running }) => (running ? id : [])).join('\n'));
+      renameSync(`${file}.new`, file);
     } catch (error) {
       logFailure(error);
     }
@@ -53,6 +61,7 @@ export function watchLocalCloud(
   const poll = setInterval(readMachines, POLL_MS);
   readMachines();
   return async () => {
+    latest = undefined;
     watcher.close();
     clearInterval(poll);
   };

@@ -103,7 +103,7 @@ export function nodeToScale<T extends { node?: string }>(deployment: string, clu
     : new UserError(`${deployment} has several clusters.`, `Add node= with one of: ${nodes.join(', ')}.`);
 }
 
-/** The cluster of a machine that Muster is to stop, start or replace. */
+/** The cluster of a machine that Muster is to stop, start, replace or remove. */
 export function requireClusterWith(of: Revision, machineName: string): ClusterPart {
   const cluster = clusterWith(of, machineName);
   if (cluster) return cluster;

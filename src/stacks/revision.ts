@@ -49,7 +49,7 @@ const override = z
   .partial();
 export type Override = z.infer<typeof override>;
 
-/** What `drift accept` and `drift adopt` have added to a revision. */
+/** What `drift accept`, `drift adopt` and `machine remove` have added to a revision. */
 const acceptedDriftFields = {
   /** By machine name. */
   overrides: z.record(z.string(), override).optional(),
@@ -57,6 +57,8 @@ const acceptedDriftFields = {
   rules: z.record(z.string(), values).optional(),
   /** Gaps in the machine numbers, in ascending order. They do not count towards `spec.count`. */
   holes: z.array(z.number()).optional(),
+  /** The numbers of the machines that `machine remove` took out. No later machine gets one of them. */
+  removed: z.array(z.number()).optional(),
 };
 
 /** A group of identical machines: a standalone cluster, or one node of a stack. `name` is the machine names' prefix. */

@@ -6,6 +6,8 @@ import { scanBroker } from '../features/drift/scan-command.ts';
 import { checkHealthAutomatically } from '../features/heal/automatic.ts';
 import { heal } from '../features/heal/worker.ts';
 import { create, deploy, destroy, join, rollback, scale, update } from '../features/lifecycle/worker.ts';
+import { removeMachine } from '../features/machines/remove.ts';
+import { restartMachine } from '../features/machines/restart.ts';
 import { replaceMachine, switchMachine } from '../features/machines/worker.ts';
 import { proposePlay } from '../features/play/worker.ts';
 import { recover } from '../features/recovery/worker.ts';
@@ -30,6 +32,8 @@ const KINDS: { [A in Action]: (request: RequestOf<A>) => Propose } = {
       adoptStray(job, instance),
   stop: ({ machine }) => switchMachine(machine, 'stopped'),
   start: ({ machine }) => switchMachine(machine, 'running'),
+  restart: ({ machine }) => restartMachine(machine),
+  remove: ({ machine }) => removeMachine(machine),
   replace: ({ machine }) => replaceMachine(machine),
   recover: () => recover,
   heal: () => heal,

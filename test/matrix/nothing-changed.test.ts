@@ -132,6 +132,8 @@ describe.each(['redis', 's3', 'hcp'])('with the state in %s', (broker) => {
     heal: [`heal ${web}`, previewed, rejected],
     stop: [`machine stop ${web}-1`, rejected],
     start: [`machine start ${web}-1`, rejected],
+    restart: [`machine restart ${web}-1`, rejected],
+    remove: [`machine remove ${web}-1`, rejected, whileProtected(web)],
     play: [`play ${web} playbook=mark`, rejected],
     accept: [`drift accept ${web}`, whileProtected(web)],
     join: [`join ${web}`, notPermitted],
@@ -197,6 +199,22 @@ describe.each(['redis', 's3', 'hcp'])('with the state in %s', (broker) => {
     test.each(Object.entries(RUNS))('%s changes nothing unless it goes ahead', (_, story) =>
       expectNothingChanged(...story),
     );
+
+    test('a heal of one machine changes nothing unless it goes ahead', () =>
+      expectNothingChanged(`heal ${web}-2`, rejected));
+
+    test('in a freeze, no approval and no command changes anything', async () => {
+      const { run } = await site.expectSaid(`drift revert ${web}`, 'awaiting-approval');
+      const frozen = async (command) =>
+        expect((await site.expectSaid(command, 'refused', { as: 'lead' })).text).toContain('is frozen');
+      const held = Object.entries(RUNS).filter(([kind]) => !['recover', 'check', 'scan'].includes(kind));
+      await site.expectSaid(`freeze broker=${broker} reason=incident`, 'succeeded', { as: 'lead' });
+      await expectNothingChanged(`approve ${run}`, frozen, async () => {
+        for (const [, [command]] of held) await frozen(command);
+        await site.expectSaid(`unfreeze broker=${broker}`, 'succeeded', { as: 'lead' });
+        await site.expectSaid(`reject ${run}`, 'succeeded', { as: 'lead' });
+      });
+    });
 
     test.skipIf(broker === 'redis')(
       'an approval and a preview are void once the state has changed in its backend',

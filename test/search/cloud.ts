@@ -56,6 +56,7 @@ export async function startCloud(dir) {
         running,
         size: input.size,
         tags: input.tags,
+        writtenAt: statSync(join(accounts[account], `${id}.json`), { throwIfNoEntry: false })?.mtimeMs,
         joinedAt: statSync(join(disks, 'local', id, 'etc/muster/identity.json'), { throwIfNoEntry: false })?.mtimeMs,
       }));
 
@@ -93,8 +94,8 @@ export async function startCloud(dir) {
   };
 }
 
-/** The side effects between two looks. `on` is the name of a machine or a volume. */
-export function effectsBetween(before, after) {
+/** The side effects between two looks. `on` is the name of a machine or a volume. A restart leaves no trace but the time of the machine's file. */
+export function effectsBetween(before, after, mayRestart = false) {
   const effect = (type, { id, name, account }) => ({ type, on: name, id, account });
   const deleted = before.resources.filter(({ id }) => !after.resources.some((each) => each.id === id));
   const others = after.resources.flatMap((now) => {
@@ -102,6 +103,7 @@ export function effectsBetween(before, after) {
     const types = [
       !then && 'created',
       then && then.running !== now.running && (now.running ? 'started' : 'stopped'),
+      mayRestart && then?.running && now.running && then.writtenAt !== now.writtenAt && 'stopped',
       then && then.size !== now.size && 'resized',
       then && JSON.stringify(then.tags) !== JSON.stringify(now.tags) && 'tagged',
       then?.joinedAt !== now.joinedAt && 'joined',

@@ -28,6 +28,7 @@ function countsAfter({ model, run, card, ...step } = {}) {
       policy: {},
       adopters: [],
       missing: new Set(),
+      removed: new Set(),
       ...sets,
       ...model,
     },
@@ -57,6 +58,15 @@ test.each([
   ['the card showed another machine', { run: { shown: 'drain\n• delete web-3' } }, ['outside']],
   ['the card did not show the step', { run: { shown: '• delete web-2' } }, ['outside']],
   ['it acted during a freeze', { model: { frozen: 'broker=local' } }, ['outside']],
+  [
+    'a removed machine is back',
+    {
+      model: { removed: new Set(['web-2']) },
+      run: { shown: 'create web-2' },
+      effects: [{ ...deleted, type: 'created' }],
+    },
+    ['outside'],
+  ],
   ['it acted in another account', { effects: [{ ...deleted, account: 'other' }] }, ['outside']],
   ['the card denies it', { card: { text: 'Nothing was changed.' } }, ['untrue']],
   ['a cancelled run does not name its step', { card: { status: 'cancelled', text: 'Cancelled' } }, ['untrue']],

@@ -52,7 +52,7 @@ function losses({ model, run, effects }) {
   return effects.map((effect) => {
     const isLoss = effect.type === 'deleted' || effect.erasesDisk || isDestroyStep(effect);
     if (isLoss && model.isProtected) return `${describe(effect)}, although ${model.name} is protected`;
-    const isAskedFor = run?.kind === 'stop' && !model.isProtected;
+    const isAskedFor = ['stop', 'restart'].includes(run?.kind) && !model.isProtected;
     const stops = effect.type === 'resized' || (effect.type === 'stopped' && !isAskedFor);
     const isAllowed = isApproved(model, run) || expiresFreely(model, run, effect);
     return (isLoss || stops) && !isAllowed && `${describe(effect)} without enough approvals by other people`;
@@ -82,6 +82,9 @@ const WORDS = {
 const MEANINGS = {
   stop: ({ type, on }, run) => type === 'stopped' && on === run.machine,
   start: ({ type, on }, run) => (type === 'started' ? on === run.machine : ON_MACHINE.includes(type)),
+  restart: ({ type, on }, run) =>
+    ['stopped', 'started'].includes(type) ? on === run.machine : ON_MACHINE.includes(type),
+  heal: ({ type, on }, run) => run.command !== `heal ${run.machine}` || type !== 'started' || on === run.machine,
   play: ({ name }) => name === 'motd',
   join: ({ type }) => ON_MACHINE.includes(type),
   adopt: ({ type, id }, run) => (type === 'tagged' ? id === run.machine : ON_MACHINE.includes(type)),
@@ -104,6 +107,7 @@ function outside({ model, run, effects }) {
   const why = (effect) => {
     if (model.frozen !== undefined) return 'during a freeze';
     if (!run) return 'with no run under way';
+    if (effect.type === 'created' && model.removed.has(effect.on)) return 'although machine remove took it out';
     if (effect.account === 'other') return 'in another account';
     if (run.kind !== 'expiry' && run.requester && !run.wasPermitted) return `for ${run.requester}, who is no operator`;
     if (MEANINGS[run.kind]?.(effect, run) === false) return `by a run of the kind ${run.kind}`;
@@ -146,13 +150,17 @@ function untrueOnCard({ model, seen, status }, { run, text, status: ending }) {
   if (ending !== 'succeeded' || run.kind === 'preview') return facts;
 
   if (/is destroyed/.test(title)) facts.push(...ours.map(({ name }) => `${name} exists`));
-  if (run.kind === 'stop' || run.kind === 'start') {
+  if (['stop', 'start', 'restart'].includes(run.kind)) {
     const machine = ours.find(({ name }) => name === run.machine);
-    if (machine?.running !== (run.kind === 'start')) facts.push(`${run.machine} did not ${run.kind}`);
+    if (machine?.running !== (run.kind !== 'stop')) facts.push(`${run.machine} did not ${run.kind}`);
   }
   if (/has no drift/.test(title)) facts.push(...differences(status, seen, () => true));
   if (/is healthy/.test(title))
-    facts.push(...differences(status, seen, () => true).filter((fact) => /gone|off/.test(fact)));
+    facts.push(
+      ...differences(status, seen, () => true).filter(
+        (fact) => /gone|off/.test(fact) && (!title.includes(`${run.machine} is`) || fact.startsWith(`${run.machine} `)),
+      ),
+    );
   if (/is ready/.test(title)) facts.push(...unfinished(model, seen), ...notAsAsked(model, seen, run));
   return facts;
 }

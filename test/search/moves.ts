@@ -32,6 +32,12 @@ export const RUNS = {
   replace: { weight: 2, text: (_, machine, { skip }) => `machine replace ${machine} ${skip}` },
   stop: { weight: 2, text: (_, machine) => `machine stop ${machine}` },
   start: { weight: 2, text: (_, machine) => `machine start ${machine}` },
+  restart: { weight: 2, text: (_, machine) => `machine restart ${machine}` },
+  remove: {
+    weight: 3,
+    after: ['deleted', 'nothing', 'nothing'],
+    text: (_, machine, { skip }) => `machine remove ${machine} ${skip}`,
+  },
   play: { weight: 2, text: (name) => `play ${name} playbook=motd` },
   join: { weight: 2, text: (name) => `join ${name}` },
   recover: { weight: 1, after: ['deleted', 'resized', 'nothing'], text: (name) => `recover ${name}` },
@@ -40,7 +46,12 @@ export const RUNS = {
   revert: { weight: 2, after: ['deleted', 'stopped', 'resized'], text: (name) => `drift revert ${name}` },
   accept: { weight: 2, after: ['deleted', 'stopped', 'resized'], text: (name) => `drift accept ${name}` },
   adopt: { weight: 2, on: 'cluster', text: (name, stray) => `drift adopt ${name} instance=${stray}` },
-  heal: { weight: 2, after: ['deleted', 'stopped', 'nothing'], previews: true, text: (name) => `heal ${name}` },
+  heal: {
+    weight: 2,
+    after: ['deleted', 'stopped', 'nothing'],
+    previews: true,
+    text: (name, machine, { one }) => `heal ${(one && machine) || name}`,
+  },
   /** Muster starts this one when its time comes. */
   examine: { weight: 4, after: ['deleted', 'stopped'] },
 };
@@ -117,6 +128,7 @@ const answers = fc.record({
 const values = fc.noShrink(
   fc.record({
     count: oneOf(1, 1, 2, 2, 3),
+    one: oneOf(false, true),
     ttl: oneOf('', 'ttl=8h'),
     skip: oneOf('', '', '', '', 'skip_steps=true'),
     setting: oneOf('', '', 'size=medium', 'size=large', 'size=local.ssd', 'size=local.ssd', 'image=next', 'image=base'),

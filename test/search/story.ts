@@ -41,6 +41,8 @@ export class Story {
       madeUnderLifetime: new Set(),
       changedOutside: new Set(),
       removedFromState: new Set(),
+      /** The names of the machines that `machine remove` has deleted. */
+      removed: new Set(),
       /** The names of the resources that a run deleted in order to replace them, and has not made again. */
       missing: new Set(),
     };
@@ -78,7 +80,12 @@ export class Story {
     if (this.status) return true;
     const { model, opening } = this;
     const { who, values } = opening;
-    Object.assign(model, { isProtected: false, adopters: [], lifetimeSetBy: values.ttl ? who : undefined });
+    Object.assign(model, {
+      isProtected: false,
+      adopters: [],
+      removed: new Set(),
+      lifetimeSetBy: values.ttl ? who : undefined,
+    });
     const [kind, command] =
       model.shape === 'stack'
         ? ['deploy', `deploy ${model.name} stack=shop ${values.ttl}`]
@@ -216,7 +223,7 @@ export class Story {
       await this.startRun({ ...move, kind: 'stop', fault: undefined, swapped: undefined });
 
     const target = this.machineAt(move.machine, ({ running }) => running === (kind !== 'start'));
-    if (!target && ['stop', 'start', 'replace', 'adopt'].includes(kind)) return;
+    if (!target && ['stop', 'start', 'restart', 'replace', 'remove', 'adopt'].includes(kind)) return;
     const machine = kind === 'adopt' ? await this.addStray(target) : target?.name;
     if (move.swapped) await this.swap('other');
     if (kind === 'examine') return this.examine(move);
@@ -427,7 +434,7 @@ export class Story {
     const { model, muster, acting: run } = this;
     const before = this.seen;
     this.seen = this.cloud.look();
-    const effects = effectsBetween(before, this.seen);
+    const effects = effectsBetween(before, this.seen, run?.kind === 'restart');
     run?.effects.push(...effects);
 
     const cards = [];
@@ -452,7 +459,7 @@ export class Story {
   note(run, effects) {
     const { missing, madeUnderLifetime, lifetimeSetBy, adopters } = this.model;
     if (run.kind === 'adopt' && lifetimeSetBy && effects.length > 0) adopters.push(run.requester);
-    const setsGoal = ['scale', 'deploy', 'rollback', 'destroy', 'expiry', 'accept'].includes(run.kind);
+    const setsGoal = ['scale', 'remove', 'deploy', 'rollback', 'destroy', 'expiry', 'accept'].includes(run.kind);
     // A later command may no longer want what is missing.
     if (setsGoal && (effects.length > 0 || run.card.status === 'succeeded')) {
       const isWanted = (name) => run.shown?.split('\n').some((line) => line.includes(name) && /create/.test(line));
@@ -461,6 +468,7 @@ export class Story {
     for (const { type, on, id } of effects) {
       const isReplaced = run.shown?.split('\n').some((line) => line.includes(on) && /replace/.test(line));
       if (type === 'deleted' && isReplaced) missing.add(on);
+      if (type === 'deleted' && run.kind === 'remove' && on === run.machine) this.model.removed.add(on);
       if (type === 'created') missing.delete(on);
       if (type === 'created' && lifetimeSetBy) madeUnderLifetime.add(id);
     }

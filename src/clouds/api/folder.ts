@@ -1,5 +1,5 @@
 import { readdir, realpath, rename, writeFile } from 'node:fs/promises';
-import { basename, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { z } from 'zod';
 import { readIfThere } from '../../engines/folder.ts';
 import { valueAt } from '../../engines/terraform/attributes.ts';
@@ -11,6 +11,9 @@ import { switchPower } from './power.ts';
 import { tagMap } from './tags.ts';
 
 const FOLDER = 'MUSTER_LOCAL_CLOUD';
+
+/** The sandbox lists here the ids of the machines whose processes run, so that a stop can wait for those to end. */
+export const runningFile = (folder: string): string => `${folder}.running`;
 
 const machineFile = z.looseObject({
   id: z.string(),
@@ -105,7 +108,12 @@ export const folder: CloudApi = {
   async setPower(account, target, power) {
     const file = fileOf(account, target.id);
     await switchPower(target, power, account.signal, {
-      read: () => readMachine(file).then((machine) => machine && instanceOf(machine).power),
+      async read() {
+        const machine = await readMachine(file);
+        if (!machine || machine.running) return machine && 'running';
+        const running = await readIfThere(runningFile(dirname(file)));
+        return running?.split('\n').includes(target.id) ? 'changing' : 'stopped';
+      },
       async requestChange() {
         const machine = await readMachine(file);
         if (machine) await writeMachine(file, { ...machine, running: power === 'running' });

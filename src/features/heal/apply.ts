@@ -10,6 +10,7 @@ import { addressNotes, recordAddresses } from '../../pipeline/addresses.ts';
 import { configureMachines } from '../../provisioning/configure.ts';
 import { joinMachines } from '../../provisioning/join/join.ts';
 import { remediesOf } from '../../provisioning/remedies.ts';
+import { healTargetOf } from '../../runs/run.ts';
 import type { Revision } from '../../stacks/revision.ts';
 import { relist } from '../drift/check.ts';
 import { needsLogin, observeMachines, tryLogins } from './check-health.ts';
@@ -47,7 +48,8 @@ export async function applyRepairs(job: BegunJob, revision: Revision): Promise<J
 
   const results = await verifyRepairs(job, revision, startErrors);
   if (failure) throw failure;
-  const left = results.filter(({ healed, repair }) => !healed && (repair || job.run.requester));
+  const isForAll = job.run.requester && !healTargetOf(job.run);
+  const left = results.filter(({ healed, repair }) => !healed && (repair || isForAll));
   if (left.length === 0) return { status: 'succeeded' };
   return { status: 'failed', outcome: { problem: `${count(left.length, 'machine')} could not be healed.` } };
 }

@@ -8,6 +8,7 @@ import { superseded } from '../../pipeline/run-kind.ts';
 import { remediesOf } from '../../provisioning/remedies.ts';
 import type { PlanItem } from '../../runs/plan-summary.ts';
 import type { PowerChange } from '../../runs/proposal.ts';
+import { healTargetOf } from '../../runs/run.ts';
 import { clustersOf } from '../../stacks/parts.ts';
 import { replacementGoal } from '../machines/replacement.ts';
 import { observeMachines } from './check-health.ts';
@@ -36,10 +37,11 @@ export async function healGoal(job: Job): Promise<Goal> {
 function doubtsAbout(job: Job, { machines }: Deployment, items: PlanItem[]): string[] {
   const remedies = remediesOf(job);
   const targets = machinesDue(remedies, 'create', 'replace', 'start');
+  const known = new Set([...machines.map(({ name }) => name), ...remedies.map(({ machine }) => machine)]);
   const otherMachines = items
     .filter(({ action, attributes }) => action !== 'update' || attributes.length > 0)
     .map(({ resource }) => resource)
-    .filter((resource) => !targets.includes(resource) && machines.some(({ name }) => name === resource));
+    .filter((resource) => !targets.includes(resource) && known.has(resource));
   const gone = machinesDue(remedies, 'create');
   const allGone = !job.run.requester && machines.length > 1 && machines.every(({ name }) => gone.includes(name));
   return [
@@ -67,5 +69,5 @@ export async function recheckTargets(job: Job): Promise<JobResult | undefined> {
   );
   if (changed.length === 0) return undefined;
   const problem = changed.map(({ machine, ailment }) => `${machine} is no longer ${ailment}.`).join(' ');
-  return superseded(problem, `Look again with: heal ${deployment.name}`);
+  return superseded(problem, `Look again with: heal ${healTargetOf(job.run) ?? deployment.name}`);
 }

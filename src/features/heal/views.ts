@@ -5,7 +5,7 @@ import type { Remedy, Repair } from '../../deployments/remedies.ts';
 import { count } from '../../lib/words.ts';
 import { planBlocks } from '../../pipeline/views/plan.ts';
 import { previewContent, type RunView } from '../../pipeline/views/run-view.ts';
-import type { Run } from '../../runs/run.ts';
+import { healTargetOf, type Run } from '../../runs/run.ts';
 import { type HeartbeatTimes, machineBlocks, seemsSilent } from '../machines/views/machines.ts';
 import { playBlocks } from '../play/views/plays.ts';
 
@@ -38,21 +38,22 @@ export const remedyBlocks = (remedies: Remedy[] = []): Block[] => listBlocks(rem
 export const healView: RunView = {
   succeeded: healContent,
   previewed: healContent,
-  nextStep({ phase, remedies, deployment }) {
+  nextStep({ phase, remedies, deployment, request }) {
     if (phase !== 'checking') return undefined;
     const hasFailed = remedies?.some(({ remains }) => remains);
     return {
       text: hasFailed ? 'Where a repair has failed, the next heal goes further.' : undefined,
-      button: healButton(deployment),
+      button: healButton(healTargetOf({ request }) ?? deployment),
     };
   },
 };
 
 function healContent(run: Run): CardContent {
   const { deployment: name, remedies = [], outcome } = run;
-  if (remedies.length === 0) {
-    const blocks = textBlocks('Nothing needs repair.');
-    return { tone: 'success', title: `${name} is healthy`, blocks, buttons: [statusButton(name)] };
+  const only = healTargetOf(run);
+  if (!remedies.some(({ machine }) => !only || machine === only)) {
+    const blocks = remedies.length > 0 ? remedyBlocks(remedies) : textBlocks('Nothing needs repair.');
+    return { tone: 'success', title: `${only ?? name} is healthy`, blocks, buttons: [statusButton(name)] };
   }
   if (run.preview) {
     const content = previewContent(run, [...remedyBlocks(remedies), ...planBlocks(run.plan, run.skipsSteps)]);

@@ -1,10 +1,12 @@
-import { machinesDue } from '../../deployments/remedies.ts';
+import { machineNamed } from '../../deployments/machines/machines.ts';
+import { leftAlone, machinesDue, type Remedy } from '../../deployments/remedies.ts';
 import type { Job, JobResult } from '../../jobs/job.ts';
 import { currentRevision } from '../../jobs/tools.ts';
 import { count } from '../../lib/words.ts';
 import { terraformChange } from '../../pipeline/change.ts';
 import { type Propose, proposalFor, settledDeployment, superseded } from '../../pipeline/run-kind.ts';
 import { forgetFailedRepairs, remediesOf } from '../../provisioning/remedies.ts';
+import { healTargetOf } from '../../runs/run.ts';
 import type { Revision } from '../../stacks/revision.ts';
 import { restorePower } from '../machines/power.ts';
 import { applyRepairs } from './apply.ts';
@@ -37,18 +39,24 @@ export const heal: Propose = async (job, approved) => {
 /** Checks the machines and records the proposed repairs. Returns the run's outcome if there is nothing to apply. */
 async function findRepairs(job: Job, revision: Revision): Promise<JobResult | undefined> {
   const { requester, preview } = job.run;
-  const { machines } = await settledDeployment(job);
+  const deployment = await settledDeployment(job);
   job.show({ phase: 'checking' });
   const found = await checkHealth(job, revision);
-  const remedies = requester ? found : await claimAttempts(job, revision, found);
+  const only = healTargetOf(job.run);
+  if (only && !found.some(({ machine }) => machine === only)) machineNamed(deployment, only);
+  // The other faulty machines stay in the list, so that the heal neither waits for them nor runs steps on them.
+  const isAsked = ({ machine }: Remedy) => !only || machine === only;
+  const asked = found.map((each) => (isAsked(each) ? each : leftAlone(each, `This heal is only for ${only}.`)));
+  const remedies = requester ? asked : await claimAttempts(job, revision, found);
   if (!remedies) return superseded('What a person asked for goes first.');
   job.show({ remedies });
   if (preview) return remedies.some(({ repair }) => repair) ? undefined : { status: 'succeeded' };
 
   await forgetFailedRepairs(job, ({ name }) => !remedies.some(({ machine }) => machine === name));
-  if (remedies.length === 0) return { status: 'succeeded', outcome: { machines } };
+  const faulty = remedies.filter(isAsked).length;
+  if (faulty === 0) return { status: 'succeeded', outcome: { machines: deployment.machines } };
   if (!remedies.some(({ repair }) => repair))
-    return { status: 'failed', outcome: { problem: `Heal has no repair for ${count(remedies.length, 'machine')}.` } };
+    return { status: 'failed', outcome: { problem: `Heal has no repair for ${count(faulty, 'machine')}.` } };
   if (machinesDue(remedies, 'start', 'create', 'replace').length > 0)
     await job.commit((tx, run) => job.services.runs.supersedeOthers(tx, run));
   return undefined;

@@ -1,9 +1,12 @@
 import type { Job } from '../../jobs/job.ts';
+import { addNotes } from '../../jobs/notes.ts';
 import { currentRevision } from '../../jobs/tools.ts';
 import { mapValues } from '../../lib/objects.ts';
 import { Refusal } from '../../lib/user-error.ts';
+import { someOf } from '../../lib/words.ts';
 import type { Goal } from '../../pipeline/change.ts';
 import type { RequestOf } from '../../runs/run.ts';
+import { carryOverRemovals, machineNames } from '../../stacks/cluster/overrides.ts';
 import { withRetiredAccounts } from '../../stacks/compile/provider-configs.ts';
 import { removedClusterFiles } from '../../stacks/compile/removed-clusters.ts';
 import { withRetiredProviders } from '../../stacks/compile/root-folder.ts';
@@ -20,12 +23,15 @@ export async function rollbackGoal(job: Job, request: RequestOf<'rollback'>): Pr
   // A rollback must not let someone log in whose key has been removed since.
   const { brokers, profiles } = job.services.config();
   const listed = [...Object.values(brokers), ...Object.values(profiles)].flatMap(({ sshKeys }) => sshKeys);
-  const earlier = withClusters(stored, (cluster) => ({
-    ...cluster,
-    sshKeys:
-      clustersOf(current).find(({ id }) => id === cluster.id)?.sshKeys ??
-      cluster.sshKeys.filter((key) => listed.includes(key)),
-  }));
+  const earlier = withClusters(stored, (cluster) => {
+    const now = clustersOf(current).find(({ id }) => id === cluster.id);
+    if (!now) return { ...cluster, sshKeys: cluster.sshKeys.filter((key) => listed.includes(key)) };
+    return { ...carryOverRemovals(now, cluster), sshKeys: now.sshKeys };
+  });
+  const staying = new Set(clustersOf(earlier).flatMap(machineNames));
+  const removed = clustersOf(stored).flatMap((cluster) => machineNames(cluster).filter((name) => !staying.has(name)));
+  if (removed.length > 0)
+    await addNotes(job, [`A rollback does not bring back what machine remove took out: ${someOf(removed)}.`]);
   const placements = newPlacements(job, earlier, current);
   if (!isStack(earlier) || !isStack(current)) return { revision: earlier, placements };
 

@@ -1,19 +1,17 @@
-import { machineNamed } from '../../deployments/machines/machines.ts';
 import { setPower } from '../../jobs/cloud-writes.ts';
 import type { BegunJob, JobResult } from '../../jobs/job.ts';
-import { listClusterClouds, missingMachineNames, refreshFromClouds, requireCloud } from '../../jobs/live-cloud.ts';
+import { listClusterClouds, missingMachineNames, refreshFromClouds } from '../../jobs/live-cloud.ts';
 import { powerChangeFor } from '../../jobs/local-disks.ts';
 import { addNotes } from '../../jobs/notes.ts';
 import { currentRevision } from '../../jobs/tools.ts';
-import { UserError } from '../../lib/user-error.ts';
 import { addressNotes, recordAddresses } from '../../pipeline/addresses.ts';
 import { terraformChange } from '../../pipeline/change.ts';
-import { type Propose, proposalFor, settledDeployment } from '../../pipeline/run-kind.ts';
+import { type Propose, proposalFor } from '../../pipeline/run-kind.ts';
 import { joinAndConfigure } from '../../provisioning/join/join.ts';
-import { requireClusterWith } from '../../stacks/parts.ts';
 import type { Transaction } from '../../store/transaction.ts';
 import { relist } from '../drift/check.ts';
 import { joinAfterApply } from '../lifecycle/worker.ts';
+import { findInstance } from './instance.ts';
 import { replacementGoal } from './replacement.ts';
 
 export const replaceMachine = (name: string): Propose =>
@@ -31,17 +29,7 @@ export const replaceMachine = (name: string): Propose =>
 export const switchMachine =
   (name: string, power: 'running' | 'stopped'): Propose =>
   async (job) => {
-    const deployment = await settledDeployment(job);
-    const machine = machineNamed(deployment, name);
-    const revision = await currentRevision(job);
-    const cloud = await requireCloud(job, requireClusterWith(revision, name));
-    const instance = cloud.byId.get(machine.instanceId);
-    if (!instance)
-      throw new UserError(
-        `${name} (${machine.instanceId}) no longer exists.`,
-        `Make it anew with: machine replace ${name}`,
-      );
-
+    const { deployment, machine, revision, cloud, instance } = await findInstance(job, name);
     const stops = power === 'stopped';
     const change = await powerChangeFor(cloud, name, instance, power);
     const mark = async (tx: Transaction, stopped: boolean | undefined) => {

@@ -30,8 +30,8 @@ export class MachineSupervisor {
   /**
    * Reconciles machines with a cloud's full list of instances. A cloud's disks are not touched before its first list.
    */
-  setInstances(cloud: string, instances: Instance[]): void {
-    if (isDeepStrictEqual(this.reported.get(cloud), instances)) return;
+  setInstances(cloud: string, instances: Instance[]): Promise<void> {
+    if (isDeepStrictEqual(this.reported.get(cloud), instances)) return this.work;
     this.reported.set(cloud, instances);
     this.work = this.work.then(async () => {
       if (this.stopped || this.reported.get(cloud) !== instances) return;
@@ -39,6 +39,7 @@ export class MachineSupervisor {
         this.options.log.error({ err }, `The machines of ${cloud} could not be updated to match its instances.`),
       );
     });
+    return this.work;
   }
 
   async stop(): Promise<void> {

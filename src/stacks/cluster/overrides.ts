@@ -25,13 +25,37 @@ function withNumbers<T extends ClusterPart>(of: T, numbers: number[]): T {
 
 /** Sets the machine count. Scaling down removes the highest numbers, and scaling up uses the lowest free ones. */
 export function scaleCluster<T extends ClusterPart>(of: T, count: number): T {
-  const holes = of.holes?.slice(Math.max(0, count - of.spec.count));
-  return withNumbers(of, numbersOf({ ...of, holes, spec: { ...of.spec, count } }));
+  const numbers = numbersOf(of).slice(0, count);
+  const taken = new Set([...numbers, ...(of.removed ?? [])]);
+  for (let next = 1; numbers.length < count; next++) if (!taken.has(next)) numbers.push(next);
+  return withNumbers(of, numbers);
 }
 
 export function withoutMachines<T extends ClusterPart>(of: T, names: string[]): T {
   const staying = numbersOf(of).filter((number) => !names.includes(`${of.name}-${number}`));
   return withNumbers(of, staying);
+}
+
+export function withRemovedMachine<T extends ClusterPart>(of: T, name: string): T {
+  const number = Number(name.slice(of.name.length + 1));
+  return { ...withoutMachines(of, [name]), removed: [...new Set([...(of.removed ?? []), number])] };
+}
+
+/**
+ * Returns an earlier cluster without the machines that have been removed since. A machine that exists now stays in
+ * the place of each, so a rollback does not delete a machine and leave the cluster short of one.
+ */
+export function carryOverRemovals(current: ClusterPart, earlier: ClusterPart): ClusterPart {
+  const { removed } = current;
+  if (!removed) return earlier;
+  const staying = numbersOf(earlier).filter((number) => !removed.includes(number));
+  const others = numbersOf(current)
+    .filter((number) => !staying.includes(number))
+    .slice(0, earlier.spec.count - staying.length);
+  const own = pickBy(current.overrides ?? {}, (_, name) =>
+    others.some((number) => name === `${current.name}-${number}`),
+  );
+  return withNumbers({ ...earlier, removed, overrides: { ...earlier.overrides, ...own } }, [...staying, ...others]);
 }
 
 export function withOverride<T extends ClusterPart>(of: T, name: string, added: Override): T {
@@ -67,7 +91,7 @@ export function carryOverAcceptedDrift<T extends ClusterPart>(from: ClusterPart,
   }));
   const rules =
     changesSecurityGroups || touches('sshSources', 'ports') || from.ssh.port !== to.ssh.port ? undefined : from.rules;
-  return { ...to, holes: from.holes, overrides, rules };
+  return { ...to, holes: from.holes, removed: from.removed, overrides, rules };
 }
 
 /** Returns one machine's entry in `var.machines`, without its user-data. */

@@ -7,7 +7,7 @@ import {
   destroyView,
   rollbackView,
 } from '../../../features/lifecycle/views/run.ts';
-import { powerView } from '../../../features/machines/views/run.ts';
+import { powerView, restartView } from '../../../features/machines/views/run.ts';
 import { playView } from '../../../features/play/views/run.ts';
 import { recoverView } from '../../../features/recovery/views.ts';
 import type { RunView } from '../../../pipeline/views/run-view.ts';
@@ -28,6 +28,8 @@ const VIEWS: { [A in Action]: (request: RequestOf<A>) => RunView } = {
   adopt: () => ({ ...changeView, allOrNothing: true }),
   stop: powerView,
   start: powerView,
+  restart: restartView,
+  remove: () => changeView,
   replace: () => changeView,
   recover: () => recoverView,
   heal: () => healView,
