@@ -15,10 +15,12 @@ import { noticeCard } from '../../src/bot/views/notice.ts';
 import { haltCard, lockedOutCard, receiptCard } from '../../src/bot/views/receipt.ts';
 import { refusalCard } from '../../src/bot/views/refusal.ts';
 import { runCard } from '../../src/bot/views/run/run.ts';
+import { freezesCards, frozenCard, unfrozenCard } from '../../src/features/freeze/views.ts';
 import { extendedCard } from '../../src/features/lifetime/views.ts';
 import { machineCard } from '../../src/features/machines/views/machine.ts';
 import { trackingCard } from '../../src/features/track/views.ts';
 import { UserError } from '../../src/lib/user-error.ts';
+import { Frozen } from '../../src/policy/freeze.ts';
 import * as the from './fixtures.ts';
 
 const { NOON, HOUR, run, web, shop, machines, gate, findings, dev, lead } = the;
@@ -162,6 +164,14 @@ const runs = {
   }),
   refused: ofRun('refused', { outcome: { problem: 'web is protected.', nextStep: 'An admin can lift that.' } }),
   cancelled: ofRun('cancelled', { outcome: { endedBy: dev } }),
+  'a machine restarted': done('machine restart web-1', { action: 'restart', machine: 'web-1' }, { machines }),
+  'a restart that was cut off': ofRun('interrupted', {
+    ...begun,
+    command: 'machine restart web-1',
+    request: { action: 'restart', machine: 'web-1' },
+    effects: [{ kind: 'stop', title: '', stage: 'done', targets: ['web-1'], count: 1 }],
+    outcome: { problem: 'Its worker stopped answering.' },
+  }),
   rejected: ofRun('rejected', { ...update, outcome: { endedBy: lead } }),
   superseded: ofRun('superseded', {
     ...update,
@@ -174,6 +184,17 @@ const ofNotice = (body) => noticeCard({ id: 'n-7hq2m4xk', createdAt: NOON, body 
 const owned = (items, rest) => items.map((each) => ({ ...each, owner: 'web', ...rest }));
 const blind = { kind: 'blind', subject: 'web', problem: 'The credentials of aws were refused.' };
 const ending = { kind: 'lifetime', deployment: 'web', endsAt: NOON + HOUR, offerMs: 8 * HOUR };
+
+const freeze = { deployment: 'web', reason: 'INC-204: *hands off* @here', by: lead, setAt: NOON, endsAt: NOON + HOUR };
+const brokerFreeze = { broker: 'aws', reason: 'moving accounts', by: dev, setAt: NOON };
+const held = [
+  { kind: 'plan', run: 'r-000001', command: 'scale web count=1' },
+  { kind: 'run', run: 'r-000002', command: 'update web' },
+  { kind: 'lifetime', command: 'extend web ttl=8h' },
+  { kind: 'schedule', command: 'machine stop web-1' },
+  { kind: 'heal', command: 'heal web' },
+  { kind: 'revert', command: 'drift revert web' },
+].map((each) => ({ ...each, deployment: 'web' }));
 
 const alerts = {
   'tracking paused': ofNotice(noBranch),
@@ -193,6 +214,8 @@ const alerts = {
   'a check that cannot run': ofNotice(blind),
   'a broker that cannot be listed': ofNotice({ ...blind, subject: 'the machines of aws' }),
   'a check that runs again': ofNotice({ ...blind, resolvedAt: NOON + HOUR }),
+  'a freeze has run out': ofNotice({ kind: 'unfrozen', ended: [freeze], held, remaining: [] }),
+  'a lifetime that a freeze held': ofNotice({ ...ending, fate: { is: 'held', endsAt: NOON + 2 * HOUR } }),
   'healing has given up': ofNotice({
     kind: 'unhealed',
     deployment: 'web',
@@ -290,6 +313,9 @@ const answers = {
   diff: diffCard(run('succeeded', { ...explained, commits }), '~ web-1 (update)\n    type: "small" -> "medium"\n'),
   'diff, after retention': diffCard(run('succeeded', update), undefined),
   extend: extendedCard('web', { endsAt: NOON + 8 * HOUR, withdrawn: ['r-4f9k2x'] }),
+  freeze: frozenCard(freeze, { begun: [run('running', update)], held: held.slice(0, 2), others: [brokerFreeze] }),
+  'unfreeze, with another freeze left': unfrozenCard({ ended: [freeze], held: [], remaining: [brokerFreeze] }),
+  'refused by a freeze': refusalCard(new Frozen('web', [freeze, brokerFreeze])),
   protect: protectionCard('web', true),
   'drift snooze': snoozedCard('web', owned(findings, { snoozedUntil: NOON + HOUR })),
   receipt: receiptCard(run('queued')),
@@ -312,7 +338,7 @@ const glance = {
 
 /** Slack's Home tab, which is several cards. */
 export const homes = {
-  'with news': homeCards(context, glance),
+  'with news': [...freezesCards([freeze]), ...homeCards(context, glance)],
   'with no role': [noRoleHomeCard({ account: dev, grants: [] })],
 };
 

@@ -4,7 +4,6 @@ import type { Instance } from '../../clouds/api/api.ts';
 import type { Deployment } from '../../deployments/deployment.ts';
 import { Heartbeats } from '../../deployments/machines/heartbeats.ts';
 import type { Machine } from '../../deployments/machines/machines.ts';
-import { sshSettingsOf } from '../../deployments/machines/ssh-access.ts';
 import type { Remedy } from '../../deployments/remedies.ts';
 import type { Job } from '../../jobs/job.ts';
 import { cloudWith, instanceOf, listClusterClouds } from '../../jobs/live-cloud.ts';
@@ -76,12 +75,11 @@ const playsFor = (revision: Revision, { node = '' }: Machine) =>
   isStack(revision) ? revision.plays.filter(({ hosts }) => hosts.includes(node)) : [];
 
 /**
- * Returns whether a worker must be able to log in to the machine. A machine that joined by cloud-init and has no runner, or that a team's
+ * Returns whether a worker must be able to log in to the machine. A machine that joined by cloud-init, or that a team's
  * own module created, may not be meant to accept a worker's login.
  */
 export function needsLogin(revision: Revision, machine: Machine): boolean {
-  const callsInOnly = machine.joinedBy === 'cloud-init' && sshSettingsOf(revision, machine).address !== 'runner';
-  if (!machine.foreign && !(machine.joined && callsInOnly)) return true;
+  if (!machine.foreign && !(machine.joined && machine.joinedBy === 'cloud-init')) return true;
   const byUsualLogin = ({ action, connection: { user, port, key, password, bastion } }: PinnedStep) =>
     action.kind !== 'local' && !(user || port || key || password || bastion);
   return playsFor(revision, machine).length > 0 || stepsFor(revision, machine).some(byUsualLogin);

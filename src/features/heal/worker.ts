@@ -1,7 +1,7 @@
-import { machineNamed } from '../../deployments/machines/machines.ts';
 import { leftAlone, machinesDue, type Remedy } from '../../deployments/remedies.ts';
 import type { Job, JobResult } from '../../jobs/job.ts';
 import { currentRevision } from '../../jobs/tools.ts';
+import { Refusal } from '../../lib/user-error.ts';
 import { count } from '../../lib/words.ts';
 import { terraformChange } from '../../pipeline/change.ts';
 import { type Propose, proposalFor, settledDeployment, superseded } from '../../pipeline/run-kind.ts';
@@ -39,11 +39,12 @@ export const heal: Propose = async (job, approved) => {
 /** Checks the machines and records the proposed repairs. Returns the run's outcome if there is nothing to apply. */
 async function findRepairs(job: Job, revision: Revision): Promise<JobResult | undefined> {
   const { requester, preview } = job.run;
-  const deployment = await settledDeployment(job);
+  const { name, machines } = await settledDeployment(job);
   job.show({ phase: 'checking' });
   const found = await checkHealth(job, revision);
   const only = healTargetOf(job.run);
-  if (only && !found.some(({ machine }) => machine === only)) machineNamed(deployment, only);
+  if (only && ![...machines.map(({ name }) => name), ...found.map(({ machine }) => machine)].includes(only))
+    throw new Refusal(`${name} has no machine named "${only}".`, `See those it has with: machines ${name}`);
   // The other faulty machines stay in the list, so that the heal neither waits for them nor runs steps on them.
   const isAsked = ({ machine }: Remedy) => !only || machine === only;
   const asked = found.map((each) => (isAsked(each) ? each : leftAlone(each, `This heal is only for ${only}.`)));
@@ -54,7 +55,7 @@ async function findRepairs(job: Job, revision: Revision): Promise<JobResult | un
 
   await forgetFailedRepairs(job, ({ name }) => !remedies.some(({ machine }) => machine === name));
   const faulty = remedies.filter(isAsked).length;
-  if (faulty === 0) return { status: 'succeeded', outcome: { machines: deployment.machines } };
+  if (faulty === 0) return { status: 'succeeded', outcome: { machines } };
   if (!remedies.some(({ repair }) => repair))
     return { status: 'failed', outcome: { problem: `Heal has no repair for ${count(faulty, 'machine')}.` } };
   if (machinesDue(remedies, 'start', 'create', 'replace').length > 0)
