@@ -1,7 +1,7 @@
 import type { Deployment } from '../deployments/deployment.ts';
 import type { ListedDeployment } from '../deployments/deployments.ts';
 import { Refusal } from '../lib/user-error.ts';
-import { isFreezable, refuseIfFrozen } from '../policy/freeze.ts';
+import { freezeRefusal, isFreezable } from '../policy/freeze.ts';
 import { checkMachineCount } from '../policy/limits.ts';
 import { needsRecovery, policyOf } from '../policy/policy.ts';
 import { admitRun } from '../policy/run-limits.ts';
@@ -33,8 +33,9 @@ export async function openRun(
 ): Promise<Run> {
   if (context.incoming.closedToCards) throw cannotPostError();
   // Only its proposal shows whether a playbook's check mode is safe, so the gate decides on that.
-  if (isFreezable({ request, preview }) && !(request.action === 'play' && request.check))
-    refuseIfFrozen(deployment.name, await context.services.freezes.covering(deployment, tx));
+  const isHeld = isFreezable({ request, preview }) && !(request.action === 'play' && request.check);
+  const frozen = isHeld && (await freezeRefusal(context.services, deployment, tx));
+  if (frozen) throw frozen;
   await admitRun(context.services, tx, context.account);
   return context.services.runs.open(tx, {
     deployment: deployment.name,

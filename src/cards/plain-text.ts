@@ -1,4 +1,3 @@
-import { utcTime } from '../lib/words.ts';
 import { type Block, type Card, type Span, spansOf, type Text, TONE_MARKS } from './card.ts';
 
 const BAR_WIDTH = 12;
@@ -27,7 +26,7 @@ function plainSpan(span: Span): string {
   if ('code' in span) return span.code;
   if ('strong' in span) return span.strong;
   if ('mention' in span) return span.mention.name;
-  return utcTime(span.time);
+  return `${new Date(span.time).toISOString().slice(0, 16).replace('T', ' ')} UTC`;
 }
 
 export const plainText = (text: Text): string => spansOf(text).map(plainSpan).join('');

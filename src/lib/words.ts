@@ -18,8 +18,6 @@ export function timeSpan(milliseconds: number): string {
   return seconds < 3600 ? pair(seconds, 'm', 's') : pair(Math.floor(seconds / 60), 'h', 'm');
 }
 
-export const utcTime = (time: number): string => `${new Date(time).toISOString().slice(0, 16).replace('T', ' ')} UTC`;
-
 /** Leaves out the letters that look like digits, since people type these ids. */
 const ID_ALPHABET = '0123456789abcdefghjkmnpqrstvwxyz';
 

@@ -1,5 +1,5 @@
 import { type Decision, decide } from '../policy/decide.ts';
-import { isFreezable } from '../policy/freeze.ts';
+import { freezeRefusal, isFreezable } from '../policy/freeze.ts';
 import { standingVotes } from '../policy/votes.ts';
 import type { Proposal } from '../runs/proposal.ts';
 import { expiryOf, type Run } from '../runs/run.ts';
@@ -8,7 +8,7 @@ import type { Transaction } from '../store/transaction.ts';
 
 /** Reads today's policy and facts, and decides. In a transaction, the commit fails if one of the facts has changed. */
 export async function decideNow(services: Services, run: Run, proposal: Proposal, tx?: Transaction): Promise<Decision> {
-  const { deployments, freezes, config } = services;
+  const { deployments, config } = services;
   const { deployment: name, gate } = run;
   const machinesElsewhere: Record<string, number> = {};
   for (const { broker } of proposal.machineCounts.filter(({ now, wanted }) => wanted > now))
@@ -21,7 +21,7 @@ export async function decideNow(services: Services, run: Run, proposal: Proposal
   return decide(proposal, config(), {
     deployment: run.preview ? undefined : await deployments.get(name, tx),
     isPreview: run.preview,
-    frozen: isHeld ? { name, freezes: await freezes.covering(target, tx) } : undefined,
+    frozen: isHeld ? await freezeRefusal(services, target, tx) : undefined,
     machinesElsewhere,
     endsLifetime: expiryOf(run) !== undefined,
     votes: gate && { reasons: gate.reasons, needed: gate.needed, given: standingVotes(config(), run).length },

@@ -1,6 +1,5 @@
 import { costReason } from '../deployments/cost.ts';
 import type { Deployment } from '../deployments/deployment.ts';
-import type { Freeze } from '../deployments/freezes.ts';
 import { DAY_MS } from '../deployments/lifetime.ts';
 import { matchesAny } from '../lib/patterns.ts';
 import { Refusal } from '../lib/user-error.ts';
@@ -8,7 +7,6 @@ import { count, someOf } from '../lib/words.ts';
 import { isDestructive, summariseItems } from '../runs/plan-summary.ts';
 import { allItemsOf, type Proposal } from '../runs/proposal.ts';
 import { templateApprovalReasons } from '../runs/template-verdict.ts';
-import { refuseIfFrozen } from './freeze.ts';
 import { checkMachineCount, checkPlacement, checkRegions } from './limits.ts';
 import { endsUnattended, type Policy, type PolicyConfig, policyOf, refuseIfProtected, refuseIfUsed } from './policy.ts';
 import { checkRef, refReason } from './refs.ts';
@@ -18,8 +16,8 @@ export interface Facts {
   /** Absent for a preview, which may show what protection forbids. */
   deployment?: Pick<Deployment, 'name' | 'protectedBy' | 'usedBy' | 'lifetime'>;
   isPreview?: boolean;
-  /** The freezes that hold this run. */
-  frozen?: { name: string; freezes: Freeze[] };
+  /** Set if a freeze holds this run. */
+  frozen?: Refusal;
   /** How many machines the other deployments have, by broker. */
   machinesElsewhere: Record<string, number>;
   /** Whether Muster asked for this destroy because the deployment's lifetime has ended. */
@@ -66,7 +64,7 @@ export function decide(proposal: Proposal, config: PolicyConfig, facts: Facts): 
 function checkRules(proposal: Proposal, config: PolicyConfig, facts: Facts): void {
   const { deployment, machinesElsewhere, frozen, isPreview = false } = facts;
   const { templates, forgets, destroySteps, skipsSteps } = proposal;
-  if (frozen) refuseIfFrozen(frozen.name, frozen.freezes);
+  if (frozen) throw frozen;
   if (deployment && proposal.destroysAll) refuseIfUsed(deployment);
   const loses =
     isDestructive({ items: allItemsOf(proposal), templates }) ||

@@ -1,9 +1,11 @@
-import type { Freeze, FreezeScope } from '../deployments/freezes.ts';
+import type { Freezable, Freeze, FreezeScope } from '../deployments/freezes.ts';
 import { Refusal } from '../lib/user-error.ts';
-import { utcTime } from '../lib/words.ts';
+import { timeSpan } from '../lib/words.ts';
 import { isReadOnly, traitsOf } from '../runs/kinds.ts';
 import type { Run } from '../runs/run.ts';
+import type { Services } from '../runs/services.ts';
 import type { GatedRun } from '../runs/waiting-proposal.ts';
+import type { Transaction } from '../store/transaction.ts';
 
 /**
  * Whether a freeze holds this run. It holds every kind that is not named here. `recover` goes on because it changes
@@ -24,24 +26,31 @@ export const scopeText = ({ deployment, broker }: FreezeScope): string =>
 export const scopeCommand = (verb: string, { deployment, broker }: FreezeScope): string =>
   [verb, deployment ?? (broker && `broker=${broker}`)].filter(Boolean).join(' ');
 
-export function freezeSentence(freeze: Freeze): string {
-  const until = freeze.endsAt ? utcTime(freeze.endsAt) : 'it is lifted';
-  return `${freeze.by.name} froze ${scopeText(freeze)} until ${until}: "${freeze.reason}".`;
-}
+export const freezeSentence = (freeze: Freeze): string =>
+  `${freeze.by.name} froze ${scopeText(freeze)}: "${freeze.reason}".`;
 
+/** A refusal is plain text, which cannot hold a time in the reader's zone, so it gives the time that is left. */
 export class Frozen extends Refusal {
   constructor(
     name: string,
     readonly freezes: Freeze[],
+    now: number,
   ) {
+    const end = ({ endsAt }: Freeze) => (endsAt ? `That ends in ${timeSpan(endsAt - now)}.` : 'That has no end time.');
     const commands = new Set(freezes.map((each) => scopeCommand('unfreeze', each)));
     super(
-      `${name} is frozen. ${freezes.map(freezeSentence).join(' ')}`,
+      `${name} is frozen. ${freezes.map((each) => `${freezeSentence(each)} ${end(each)}`).join(' ')}`,
       `Ask again once the freeze has ended. An approver can end it with: ${[...commands].join(', and ')}`,
     );
   }
 }
 
-export function refuseIfFrozen(name: string, freezes: Freeze[]): void {
-  if (freezes.length > 0) throw new Frozen(name, freezes);
+/** Returns the refusal of a change to this deployment, if it is frozen. */
+export async function freezeRefusal(
+  { freezes, now }: Pick<Services, 'freezes' | 'now'>,
+  target: Freezable,
+  tx?: Transaction,
+): Promise<Frozen | undefined> {
+  const covering = await freezes.covering(target, tx);
+  return covering.length > 0 ? new Frozen(target.name, covering, now()) : undefined;
 }

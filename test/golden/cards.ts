@@ -315,7 +315,7 @@ const answers = {
   extend: extendedCard('web', { endsAt: NOON + 8 * HOUR, withdrawn: ['r-4f9k2x'] }),
   freeze: frozenCard(freeze, { begun: [run('running', update)], held: held.slice(0, 2), others: [brokerFreeze] }),
   'unfreeze, with another freeze left': unfrozenCard({ ended: [freeze], held: [], remaining: [brokerFreeze] }),
-  'refused by a freeze': refusalCard(new Frozen('web', [freeze, brokerFreeze])),
+  'refused by a freeze': refusalCard(new Frozen('web', [freeze, brokerFreeze], NOON)),
   protect: protectionCard('web', true),
   'drift snooze': snoozedCard('web', owned(findings, { snoozedUntil: NOON + HOUR })),
   receipt: receiptCard(run('queued')),

@@ -1,6 +1,6 @@
 import { removeDeployment } from '../../features/lifecycle/remove.ts';
 import { UserError } from '../../lib/user-error.ts';
-import { refuseIfFrozen } from '../../policy/freeze.ts';
+import { freezeRefusal } from '../../policy/freeze.ts';
 import { needsRecovery, refuseIfProtected, refuseIfUsed } from '../../policy/policy.ts';
 import type { Services } from '../../runs/services.ts';
 import { clustersOf, ownBackendIn } from '../../stacks/parts.ts';
@@ -38,7 +38,8 @@ async function remove(services: Services, tx: Transaction, built: BuiltDeploymen
   if (open) throw new UserError(`Run ${open.id} (${open.command}) holds ${name}.`, 'Wait for it to end, or cancel it.');
   // The backend may lack a state that only Redis has.
   if (deployment.unsettledBy) throw needsRecovery(deployment);
-  refuseIfFrozen(name, await services.freezes.covering(deployment, tx));
+  const frozen = await freezeRefusal(services, deployment, tx);
+  if (frozen) throw frozen;
   refuseIfProtected(deployment);
   refuseIfUsed(deployment);
 

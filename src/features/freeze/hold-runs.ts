@@ -28,7 +28,7 @@ export async function holdRuns(services: Services, freeze: Freeze): Promise<Run[
   return begun;
 }
 
-async function holdRun({ runs, freezes }: Services, tx: Transaction, run: Run, freeze: Freeze): Promise<void> {
+async function holdRun({ runs, freezes, now }: Services, tx: Transaction, run: Run, freeze: Freeze): Promise<void> {
   if (!(await freezes.all(tx)).some(({ id }) => id === freeze.id)) return;
   const { id, command, status, requester } = run;
   const keepsPlan = outlastsFreeze(run);
@@ -42,7 +42,7 @@ async function holdRun({ runs, freezes }: Services, tx: Transaction, run: Run, f
   } else if (status === 'running') {
     if (!run.heldBy) runs.save(tx, { ...run, heldBy: freezeSentence(freeze) });
   } else {
-    const { problem, nextStep } = new Frozen(run.deployment, [freeze]);
+    const { problem, nextStep } = new Frozen(run.deployment, [freeze], now());
     const outcome = { problem, nextStep: requester && nextStep };
     await runs.move(tx, run, status === 'queued' ? 'refused' : 'superseded', { outcome });
   }

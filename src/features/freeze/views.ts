@@ -65,7 +65,10 @@ function heldText({ kind, deployment: name, run = '', command }: Held): Span[] {
     case 'lifetime':
       return [`The lifetime of ${name} has a new warning, and ends when that says. To keep ${name}: `, code];
     case 'schedule':
-      return [`The schedule of ${name} missed a stop or a start, and does not catch up. To do that now: `, code];
+      return [
+        `The schedule of ${name} missed a stop or a start, and does not catch up. To make the last one now: `,
+        code,
+      ];
     case 'heal':
       return [`An automatic heal of ${name} was held. Its next health check starts afresh. To heal now: `, code];
     case 'revert':
@@ -82,7 +85,7 @@ export function unfrozenCard({ ended, held, remaining }: EndedFreezes): Card {
       ...lifted.flatMap(textBlocks),
       ...freezeBlocks(remaining, 'Still frozen'),
       ...withHeading('Held', listBlocks(held.map(heldText))),
-      ...textBlocks(held.length === 0 && 'Nothing was held.'),
+      ...textBlocks(held.length === 0 && 'It held nothing.'),
     ],
   };
 }

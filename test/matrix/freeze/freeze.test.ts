@@ -82,13 +82,15 @@ test('only an approver of all that it covers can set or end a freeze, and bad in
   await lead('freeze reason=all');
   await expectRefused(muster, 'unfreeze', 'approver role for everything', { as: 'local-lead' });
   await expectRefused(muster, 'unfreeze broker=local', 'End the others with: unfreeze', { as: 'local-lead' });
-  await expectRefused(muster, 'create new', 'lead froze everything until it is lifted: "all"');
+  await expectRefused(muster, 'create new', 'lead froze everything: "all". That has no end time.');
 });
 
 test('a freeze refuses changes with its reason, lets looking go on, and shows in status, list and the audit log', async () => {
   await lead('freeze web for=2h reason="INC-7: @everyone hands off"');
   for (const command of ['scale web count=3', 'machine stop web-1', 'heal web', 'join web', 'drift accept web'])
-    expect((await expectSaid(command, 'refused')).text).toMatch(/lead froze web until 2\d+-.* UTC: "INC-7: @everyone/);
+    expect((await expectSaid(command, 'refused')).text).toMatch(
+      /lead froze web: "INC-7: @everyone hands off". That ends in \dh/,
+    );
   const preview = await expectSaid('scale web count=3 preview=true', 'succeeded');
   await expectRefused(muster, `apply ${preview.run}`, 'INC-7');
   await expectSaid('drift check web', 'succeeded');
