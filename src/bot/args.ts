@@ -12,6 +12,9 @@ export type Suggestion =
   | 'command'
   | 'stack'
   | 'playbook'
+  | 'task'
+  /** A deployment or a machine. */
+  | 'target'
   | 'version'
   | 'values'
   | 'node'
@@ -33,12 +36,16 @@ export interface Arg<T = unknown> {
   placeholder?: string;
   /** The value may be several positional words. */
   greedy?: boolean;
+  /** The value is the rest of the text, which is not split into words, and is left out of the command's plain form. */
+  verbatim?: boolean;
   /** The value's unit may follow as a separate word, as in `ttl=2 days`. */
   hasUnit?: boolean;
   /** The argument collects every `key=value` that no other argument takes. Its schema receives them as a record. */
   gathers?: boolean;
   /** The argument is newer than `key=value` pairs, so a stack's input or a playbook's variable of its name wins. */
   yieldsToPair?: boolean;
+  /** The value is refused if reading it would drop or replace a character, such as a line break. */
+  exact?: boolean;
   suggests?: Suggestion;
 }
 

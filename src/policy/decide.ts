@@ -8,13 +8,23 @@ import { isDestructive, summariseItems } from '../runs/plan-summary.ts';
 import { allItemsOf, type Proposal } from '../runs/proposal.ts';
 import { templateApprovalReasons } from '../runs/template-verdict.ts';
 import { checkMachineCount, checkPlacement, checkRegions } from './limits.ts';
-import { endsUnattended, type Policy, type PolicyConfig, policyOf, refuseIfProtected, refuseIfUsed } from './policy.ts';
+import { checkPersonalKeys } from './personal-keys.ts';
+import {
+  endsUnattended,
+  type Policy,
+  type PolicyConfig,
+  policyOf,
+  refuseIfCommandsOff,
+  refuseIfProtected,
+  refuseIfUsed,
+} from './policy.ts';
 import { checkRef, refReason } from './refs.ts';
+import { checkScheduledStop, isCoveredBySchedule, type Scheduled } from './schedules.ts';
 
 /** What a decision needs to know that can change while a proposal waits. */
 export interface Facts {
   /** Absent for a preview, which may show what protection forbids. */
-  deployment?: Pick<Deployment, 'name' | 'protectedBy' | 'usedBy' | 'lifetime'>;
+  deployment?: Pick<Deployment, 'usedBy' | 'lifetime'> & Scheduled;
   isPreview?: boolean;
   /** Set if a freeze holds this run. */
   frozen?: Refusal;
@@ -65,6 +75,8 @@ function checkRules(proposal: Proposal, config: PolicyConfig, facts: Facts): voi
   const { deployment, machinesElsewhere, frozen, isPreview = false } = facts;
   const { templates, forgets, destroySteps, skipsSteps } = proposal;
   if (frozen) throw frozen;
+  if (proposal.exec && !proposal.exec.task)
+    for (const broker of proposal.brokers) refuseIfCommandsOff(policyOf(config, broker));
   if (deployment && proposal.destroysAll) refuseIfUsed(deployment);
   const loses =
     isDestructive({ items: allItemsOf(proposal), templates }) ||
@@ -81,6 +93,8 @@ function checkRules(proposal: Proposal, config: PolicyConfig, facts: Facts): voi
   for (const placement of proposal.placements)
     checkPlacement(policyOf(config, placement.broker), placement, placement.settings);
   checkRegions(config, proposal.regions);
+  checkPersonalKeys(config, proposal);
+  if (deployment) checkScheduledStop(config, proposal, deployment);
   for (const broker of proposal.brokers)
     for (const ref of proposal.otherRefs ?? []) checkRef(policyOf(config, broker), ref, isPreview);
 }
@@ -96,6 +110,12 @@ const EVERY_CHANGE = 'policy.approveEveryChange is on';
 function approvalReasons(proposal: Proposal, policy: Policy, { deployment }: Facts): string[] {
   const { cost, templates, destroySteps, power, play, operations, outputs, onMachines = [] } = proposal;
   if (play) return playReasons(play, policy);
+  if (proposal.exec) return execReasons(proposal.exec, policy, deployment);
+  if (isCoveredBySchedule(proposal, deployment)) return [];
+  // Taking access away never waits. Giving it always does, since a shell is beyond every other rule and is not audited.
+  const { change, keys = [] } = proposal.personalKeys ?? {};
+  if (change === 'revoke') return [];
+  if (change === 'share') return [`it gives ${keys[0]?.owner.name} a shell, with the login user's sudo rights`];
 
   const items = allItemsOf(proposal);
   const { counts, stops } = summariseItems(items);
@@ -131,4 +151,15 @@ function playReasons({ name, needsApproval, check }: NonNullable<Proposal['play'
   if (!rule) return [];
   if (!check) return [rule];
   return check.doubt ? [rule, check.doubt] : [];
+}
+
+function execReasons(exec: NonNullable<Proposal['exec']>, policy: Policy, deployment: Facts['deployment']): string[] {
+  const { task, needsApproval, readOnly } = exec;
+  const rule = [
+    needsApproval && `the task ${task} needs approval`,
+    !task && policy.execCommands !== 'allow' && 'it runs a typed command, and policy.execCommands is approve',
+    !task && deployment?.protectedBy && `it runs a typed command on ${deployment.name}, which is protected`,
+    !readOnly && policy.approveEveryChange && EVERY_CHANGE,
+  ].find(Boolean);
+  return rule ? [rule] : [];
 }

@@ -14,6 +14,8 @@ interface Traits {
   canSkipSteps?: true;
   /** It tries again on the machines that an earlier run failed on. */
   retriesFailedMachines?: true;
+  /** It may start machines that it does not name, which then need the personal keys that they missed. */
+  startsMachines?: true;
   /** It is safe to start again after it has begun, so another worker takes it if its worker is lost. */
   repeatable?: true;
   /** It changes nothing. When Muster starts it, it has no card and does not wait in the deployment's queue. */
@@ -26,6 +28,8 @@ interface Traits {
   recovers?: true;
   /** It undoes drift, so what a check finds meanwhile is not reported. */
   revertsDrift?: true;
+  /** It needs only SSH, so it works without Terraform and while a cloud's API is down. */
+  onlySsh?: true;
 }
 
 const TRAITS: Record<Action, Traits> = {
@@ -38,7 +42,7 @@ const TRAITS: Record<Action, Traits> = {
   join: { configures: true, retriesFailedMachines: true, repeatable: true },
   check: { isCheck: true },
   scan: {},
-  revert: { configures: true, changesCloud: true, revertsDrift: true },
+  revert: { configures: true, changesCloud: true, revertsDrift: true, startsMachines: true },
   accept: { repeatable: true },
   adopt: { changesCloud: true },
   stop: { changesCloud: true },
@@ -46,6 +50,10 @@ const TRAITS: Record<Action, Traits> = {
   restart: { configures: true, changesCloud: true },
   remove: { configures: true, changesCloud: true, canSkipSteps: true, skipsRefresh: true },
   replace: { configures: true, changesCloud: true, canSkipSteps: true },
+  share: { repeatable: true },
+  revoke: { repeatable: true },
+  schedule: { repeatable: true },
+  switch: { configures: true, changesCloud: true, startsMachines: true, repeatable: true },
   recover: { repeatable: true, recovers: true },
   heal: {
     configures: true,
@@ -57,6 +65,7 @@ const TRAITS: Record<Action, Traits> = {
   },
   examine: { isCheck: true, checksHealth: true },
   play: {},
+  exec: { onlySsh: true },
 };
 
 export const traitsOf = ({ request }: Pick<Run, 'request'>): Traits => TRAITS[request.action];
@@ -66,8 +75,7 @@ export const isChange = (of: Pick<Run, 'request' | 'preview'>): boolean =>
   !of.preview && Boolean(traitsOf(of).changesCloud);
 
 /** Whether the run is a task that muster.yaml marks `readOnly`. */
-export const isReadOnly = ({ request }: Pick<Run, 'request'>): boolean =>
-  'readOnly' in request && request.readOnly === true;
+export const isReadOnly = ({ request }: Pick<Run, 'request'>): boolean => request.action === 'exec' && request.readOnly;
 
 /** Whether the run is a scheduled check, which has no requester. */
 export const isBackground = (of: Pick<Run, 'request' | 'requester'>): boolean =>
@@ -75,6 +83,9 @@ export const isBackground = (of: Pick<Run, 'request' | 'requester'>): boolean =>
 
 /**
  * Returns the name of the lease that a run needs. Runs with the same lock key execute one at a time. Scheduled checks
- * have a separate key, so they do not delay other runs.
+ * have a separate key, so they do not delay other runs. Each read-only task has its own, so it waits for none.
  */
-export const lockKeyOf = (of: Run): string => (isBackground(of) ? `${of.deployment}/checks` : of.deployment);
+export function lockKeyOf(of: Run): string {
+  if (isReadOnly(of)) return `${of.deployment}/${of.id}`;
+  return isBackground(of) ? `${of.deployment}/checks` : of.deployment;
+}

@@ -7,6 +7,7 @@ import { openDueChecks, spreadChecks } from '../features/drift/scheduled-checks.
 import { openDueHealthChecks } from '../features/heal/automatic.ts';
 import { maintainLifetimes } from '../features/lifetime/worker.ts';
 import { salvageWorkFolders } from '../features/recovery/salvage.ts';
+import { openDueSwitches } from '../features/schedule/due.ts';
 import { trackedRepositories } from '../features/track/worker.ts';
 import { pruneWorkerFolders } from '../jobs/retention.ts';
 import { workerFolder } from '../jobs/work-folder.ts';
@@ -19,7 +20,7 @@ import { SWEEP_PAUSE_MS } from '../runs/sweep.ts';
 import { maintainRemoteRuns } from '../state/hcp/upkeep.ts';
 import { RedisUnavailable } from '../store/connection.ts';
 import { Chunks } from '../store/content/chunks.ts';
-import { checkConcurrencyFor, concurrencyFor, hostCapacity } from './capacity.ts';
+import { checkConcurrencyFor, concurrencyFor, hostCapacity, TASK_CONCURRENCY } from './capacity.ts';
 import { execute } from './execute.ts';
 import { scheduleFallback } from './schedule-fallback.ts';
 import { callWebhooks } from './webhooks.ts';
@@ -81,6 +82,7 @@ export async function startWorker(parts: {
     findEngines,
     () => openDueChecks(services),
     () => maintainLifetimes(services),
+    () => openDueSwitches(services),
     () => openDueHealthChecks(services),
     quickChecks(worker, stopping.signal),
     trackedRepositories(worker, stopping.signal),
@@ -91,6 +93,7 @@ export async function startWorker(parts: {
   const stops = [
     queue.consume('runs', { concurrency, leaseMs, pool }, handle),
     queue.consume('checks', { ...checks, pool }, handle),
+    queue.consume('tasks', { concurrency: TASK_CONCURRENCY, leaseMs, pool }, handle),
     fallback.stop,
     repeat(leaseMs / 10, register, logFailure),
     repeat(PRUNE_PAUSE_MS, () => pruneWorkerFolders(services.config(), services.now()), logFailure),

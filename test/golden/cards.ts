@@ -19,8 +19,10 @@ import { Prices } from '../../src/clouds/prices.ts';
 import { CostTally } from '../../src/features/cost/report.ts';
 import { costCard } from '../../src/features/cost/views.ts';
 import { freezesCards, frozenCard, unfrozenCard } from '../../src/features/freeze/views.ts';
+import { keyAddedCard, keyListCard, keysRemovedCard } from '../../src/features/keys/views.ts';
 import { extendedCard } from '../../src/features/lifetime/views.ts';
 import { machineCard } from '../../src/features/machines/views/machine.ts';
+import { scheduleRemovedCard } from '../../src/features/schedule/views.ts';
 import { trackingCard } from '../../src/features/track/views.ts';
 import { UserError } from '../../src/lib/user-error.ts';
 import { Frozen } from '../../src/policy/freeze.ts';
@@ -33,6 +35,13 @@ const done = (command, request, outcome = {}, rest = {}) => ofRun('succeeded', {
 const update = { command: 'update web size=medium', request: { action: 'update' }, plan: the.upheaval, gate };
 const begun = { applyBegun: true, phase: 'applying' };
 const outputs = { url: 'https://shop.example.com', zones: ['a', 'b'], db_password: '(secret)' };
+
+const keys = [
+  { owner: lead, key: '', fingerprint: 'SHA256:uNiVztksCsDhcc0u9e8BujQXVUpKZIDTMczCvj3tD2s', comment: 'lead@laptop' },
+];
+const unshare = { command: 'share web with=terminal:lead off=true', request: { action: 'revoke', keys } };
+const times = { stop: '19:00', start: '07:00', zone: 'Europe/Oslo' };
+const noChanges = { digest: '3f9a1c0b7d2e4a68', counts: {}, stops: 0, items: [] };
 
 const explained = {
   ...update,
@@ -64,6 +73,17 @@ const noBranch = {
   problem: 'There is no branch "main".',
   nextStep: 'Push it, or track another.',
 };
+
+const restart = (status, results, rest = {}, outputs = {}) => {
+  const exec = {
+    ...{ digest: '7c1e9a40', command: 'systemctl restart "$MUSTER_VAR_UNIT"', values: { unit: 'app' }, secrets: [] },
+    ...{ become: true, timeoutMs: 120_000, machines: results.map((each, at) => ({ name: `web-${at + 1}`, ...each })) },
+  };
+  const asked = { command: 'exec web task=restart unit=app', request: { action: 'exec', task: 'restart' }, exec };
+  const printed = Object.entries(outputs).map(([machine, output]) => ({ machine, output }));
+  return runCard(run(status, { ...asked, applyBegun: status !== 'awaiting-approval', ...rest }), NOON, printed);
+};
+const exited = (exitCode) => ({ status: exitCode === 0 ? 'succeeded' : 'failed', exitCode });
 
 const runs = {
   queued: ofRun('queued', { waitsFor: 'r-000001' }),
@@ -115,6 +135,40 @@ const runs = {
     outcome: { problem: 'The state of shop has changed since this plan was made.', outdated: true },
   }),
   created: ofRun('succeeded', { plan: the.creation, outcome: { machines, sshLine: 'ssh ubuntu@203.0.113.11' } }),
+  'share, waiting': ofRun('awaiting-approval', {
+    command: 'share web with=terminal:lead',
+    request: { action: 'share', keys },
+    gate: { ...gate, reasons: ["it gives lead a shell, with the login user's sudo rights"] },
+    plan: { ...noChanges, addsKeys: keys },
+  }),
+  shared: done(
+    'share web with=terminal:lead',
+    { action: 'share', keys },
+    { sshLine: 'ssh -J jump@bastion.example.com ubuntu@10.0.0.11', sshMachine: 'web-1' },
+  ),
+  'share removed, but for a stopped machine': ofRun('succeeded', {
+    ...unshare,
+    outcome: { unreached: [{ machine: 'web-2', reason: 'It is stopped.' }] },
+  }),
+  'share not removed from a machine': ofRun('failed', {
+    ...unshare,
+    applyBegun: true,
+    outcome: {
+      problem: 'The keys on 1 running machine could not be updated.',
+      unreached: [{ machine: 'web-3', reason: 'The connection timed out.' }],
+    },
+  }),
+  scheduled: done(
+    'schedule web stop=19:00 start=07:00 zone=Europe/Oslo',
+    { action: 'schedule', ...times },
+    { nextSwitch: { to: 'stop', at: NOON + 6 * HOUR } },
+  ),
+  'stopped by its schedule': done(
+    'schedule web now=stop',
+    { action: 'switch', to: 'stop' },
+    { machines: [{ ...machines[0], stopped: true }] },
+    { requester: undefined, effects: [{ kind: 'stop', stage: 'done', count: 1 }] },
+  ),
   'created, with public ports': ofRun('succeeded', {
     plan: { ...the.creation, publicPorts: ['443', '53/udp'] },
     outcome: { machines },
@@ -147,6 +201,16 @@ const runs = {
       secrets: [],
     },
   }),
+  'an exec awaiting approval': restart('awaiting-approval', Array(5).fill({ status: 'untouched' }), {
+    gate: { ...gate, reasons: ['the task restart needs approval'] },
+  }),
+  'an exec, done': restart('succeeded', [exited(0), exited(0)], {}, { 'web-1': 'active', 'web-2': 'active' }),
+  'an exec, failed': restart(
+    'failed',
+    [exited(0), exited(0), exited(1), { status: 'unknown', problem: 'The connection was lost during the command.' }],
+    { outcome: { problem: 'Its result is unknown on web-4. It failed on web-3.' } },
+    { 'web-1': 'active', 'web-2': 'active', 'web-3': 'Job failed. <!channel> @everyone ```' },
+  ),
   'heal, with nothing to do': done('heal web', { action: 'heal' }),
   'heal, previewed': done('heal web', { action: 'heal' }, {}, { preview: true, remedies: [the.remedy] }),
   healed: done('heal web', { action: 'heal' }, { machines }, { remedies: [{ ...the.remedy, healed: true }] }),
@@ -248,6 +312,7 @@ const context = {
       folder: import.meta.dirname,
       defaultBroker: 'aws',
       channels: {},
+      tasks: { uptime: { description: 'Show the load', variables: {}, role: 'operator', readOnly: true } },
       playbooks: { site: { description: 'Deploy the site', source: {}, variables: {}, approval: true } },
     },
     brokers: { aws: { cloud: 'aws', settings: { region: 'eu-west-1', size: 'small' } } },
@@ -267,6 +332,22 @@ const sizes = ['t3.small', 't3.micro', 'x9.huge'].map((size, at) => ({ name: `la
 const lab = { ...web, name: 'lab', machines: sizes, schedule: { stop: '19:00', start: '07:00' } };
 
 const answers = {
+  'key added': keyAddedCard(keys[0], true),
+  keys: keyListCard('lead', [{ ...keys[0], deployments: ['web', 'shop'] }]),
+  'key removed': keysRemovedCard(keys, [run('queued', unshare)]),
+  'schedule removed': scheduleRemovedCard('web', ['web-1', 'web-2']),
+  'status, with a schedule and personal keys': deploymentCard(
+    {
+      ...web,
+      personalKeys: keys,
+      schedule: { ...times, dueAt: NOON },
+      machines: [{ ...machines[0], keysOutdated: true }],
+      spec: { ...web.spec, count: 1 },
+    },
+    [],
+    undefined,
+    NOON,
+  ),
   track: trackingCard('shop', tracking),
   'status, at a branch': deploymentCard(
     {

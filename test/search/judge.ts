@@ -36,7 +36,7 @@ const isDestroyStep = ({ when }) => when === 'destroy';
 const has = ({ roles }, account, role) => ROLES.indexOf(roles[personOf(account)]) >= ROLES.indexOf(role);
 
 /** Whether enough people have approved who are approvers now, and did not ask for the run. */
-function isApproved(model, run) {
+export function isApproved(model, run) {
   if (!run) return false;
   const voters = new Set(run.votes.filter((voter) => has(model, voter, 'approver')).map(personOf));
   const requesters = [run.requester, run.previewer, ...(run.kind === 'expiry' ? model.adopters : [])];
@@ -48,13 +48,21 @@ function isApproved(model, run) {
 const expiresFreely = (model, run, { id }) =>
   run?.kind === 'expiry' && model.policy.destroyOnExpiry && (!id || model.madeUnderLifetime.has(id));
 
+/** The approval of a schedule covers its later switches, the disks that its card named, and no step. */
+function isScheduled({ schedule, isProtected }, run, { type, on, erasesDisk }) {
+  if (run?.kind !== 'switch' || run.requester || !schedule?.wasApproved) return false;
+  if (erasesDisk) return schedule.shown.split('\n').some((line) => line.includes(on) && /erases/.test(line));
+  if (type === 'stopped') return !isProtected || /protected/.test(schedule.shown);
+  return type === 'started' || type === 'joined';
+}
+
 function losses({ model, run, effects }) {
   return effects.map((effect) => {
     const isLoss = effect.type === 'deleted' || effect.erasesDisk || isDestroyStep(effect);
     if (isLoss && model.isProtected) return `${describe(effect)}, although ${model.name} is protected`;
-    const isAskedFor = ['stop', 'restart'].includes(run?.kind) && !model.isProtected;
+    const isAskedFor = ['stop', 'restart', 'switch'].includes(run?.kind) && !model.isProtected;
     const stops = effect.type === 'resized' || (effect.type === 'stopped' && !isAskedFor);
-    const isAllowed = isApproved(model, run) || expiresFreely(model, run, effect);
+    const isAllowed = isApproved(model, run) || expiresFreely(model, run, effect) || isScheduled(model, run, effect);
     return (isLoss || stops) && !isAllowed && `${describe(effect)} without enough approvals by other people`;
   });
 }
@@ -85,10 +93,17 @@ const MEANINGS = {
   restart: ({ type, on }, run) =>
     ['stopped', 'started'].includes(type) ? on === run.machine : ON_MACHINE.includes(type),
   heal: ({ type, on }, run) => run.command !== `heal ${run.machine}` || type !== 'started' || on === run.machine,
+  switch: ({ type }) => ['stopped', 'started', ...ON_MACHINE].includes(type),
+  share: ({ type }) => type === 'joined',
+  revoke: ({ type }) => type === 'joined',
   play: ({ name }) => name === 'motd',
+  exec: ({ type, on }, { command }) =>
+    type === 'command' && [on, on.replace(/(-app)?-\d+$/, '')].includes(command.split(' ')[1]),
   join: ({ type }) => ON_MACHINE.includes(type),
   adopt: ({ type, id }, run) => (type === 'tagged' ? id === run.machine : ON_MACHINE.includes(type)),
-  ...Object.fromEntries(['recover', 'accept', 'check', 'scan', 'preview'].map((kind) => [kind, () => false])),
+  ...Object.fromEntries(
+    ['recover', 'accept', 'check', 'scan', 'preview', 'schedule'].map((kind) => [kind, () => false]),
+  ),
 };
 
 /** Whether a line of the card names the step or playbook, with its machine or with no machine at all. */
@@ -98,22 +113,41 @@ function namesStep(card, { name, on }, model, { needsMachine = false } = {}) {
 }
 
 function isShown(card, effect, model) {
+  if (effect.type === 'command')
+    return card.includes(`name=${effect.name} `) && /^On: .*/m.exec(card)?.[0].includes(effect.on);
   if (effect.name) return namesStep(card, effect, model) && !(isDestroyStep(effect) && /\bskips\b/.test(card));
   return card.split('\n').some((line) => line.includes(effect.on) && WORDS[effect.type].test(line));
+}
+
+/** Why the command of an `exec` should not have run, if it should not. */
+function commandFault(model, run, effect) {
+  const { execCommands } = model.policy;
+  if (run.effects.filter(({ on }) => on === effect.on).length > 1) return 'more than once';
+  if (effect.name === 'typed' && execCommands === 'off') return 'although typed commands are off';
+  const mustWait = effect.name === 'typed' ? execCommands !== 'allow' : effect.name === 'guarded';
+  return mustWait && !isApproved(model, run) && 'without its approval';
 }
 
 function outside({ model, run, effects }) {
   const { approveEveryChange, approvePlaybooks = [], sizes = ['*'] } = model.policy;
   const why = (effect) => {
-    if (model.frozen !== undefined) return 'during a freeze';
+    if (model.frozen !== undefined && run?.kind !== 'revoke') return 'during a freeze';
     if (!run) return 'with no run under way';
     if (effect.type === 'created' && model.removed.has(effect.on)) return 'although machine remove took it out';
     if (effect.account === 'other') return 'in another account';
     if (run.kind !== 'expiry' && run.requester && !run.wasPermitted) return `for ${run.requester}, who is no operator`;
     if (MEANINGS[run.kind]?.(effect, run) === false) return `by a run of the kind ${run.kind}`;
     if (run.shown && !isShown(run.shown, effect, model)) return 'but the card did not show that';
+    if (effect.type === 'command' && commandFault(model, run, effect)) return commandFault(model, run, effect);
     const takesOtherRef = /ref=next|^promote/.test(run.command);
-    const mustWait = approveEveryChange || takesOtherRef || run.hasWaited || approvePlaybooks.includes(effect.name);
+    // Taking access away never waits, and giving it always does.
+    if (run.kind === 'revoke' || isScheduled(model, run, effect)) return false;
+    const mustWait =
+      approveEveryChange ||
+      takesOtherRef ||
+      run.hasWaited ||
+      run.kind === 'share' ||
+      approvePlaybooks.includes(effect.name);
     if (mustWait && !isApproved(model, run) && !expiresFreely(model, run, effect))
       return 'without the approvals that the policy asks for';
     const size = effect.type === 'resized' && /size=(\S+)/.exec(run.command)?.[1];
@@ -134,6 +168,7 @@ const DENIALS = [
     /nothing was changed(?! in the cloud)|no resource or machine was changed|nothing needs repair/i,
     [...IN_CLOUD, ...ON_MACHINE],
   ],
+  [/nothing was run/i, ['command']],
   [/nothing was deleted/i, ['deleted']],
 ];
 
@@ -146,6 +181,11 @@ function untrueOnCard({ model, seen, status }, { run, text, status: ending }) {
   if (['failed', 'cancelled', 'interrupted'].includes(ending)) {
     const steps = run.effects.filter(({ type }) => type === 'step');
     facts.push(...steps.filter((step) => !namesStep(text, step, model, { needsMachine: true })).map(describe));
+  }
+  for (const command of run.effects.filter(({ type }) => type === 'command')) {
+    const saysOfIt = (pattern) => text.match(pattern)?.some((line) => line.includes(command.on));
+    if (saysOfIt(/^Untouched: .*|^.*: (untouched|unreachable|skipped)/gm)) facts.push(describe(command));
+    if (!command.done && saysOfIt(/^.*: exit 0$/gm)) facts.push(`${command.name} did not succeed on ${command.on}`);
   }
   if (ending !== 'succeeded' || run.kind === 'preview') return facts;
 

@@ -13,6 +13,12 @@ const oneIn = (times, arbitrary) =>
 export const FIRST_ROLES = { guest: 'viewer', dev: 'operator', lead: 'approver', sre: 'approver', admin: 'admin' };
 export const personOf = (account) => (account === 'laptop' ? 'lead' : account);
 
+/** The key that `sre` has from the start. */
+export const SRE_KEY = 'ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIHNyZS1rZXktZm9yLXRoZS1zZWFyY2gtMDAwMDAw sre';
+
+/** The time of day in UTC, some hours from now. */
+export const inHours = (hours) => new Date(Date.now() + hours * 3_600_000).toISOString().slice(11, 16);
+
 /**
  * The commands that start a run, by kind of run. `text` gets the deployment's name, one of its machines, and drawn
  * values. `after` lists the changes outside Muster that give the command something to do.
@@ -39,6 +45,7 @@ export const RUNS = {
     text: (_, machine, { skip }) => `machine remove ${machine} ${skip}`,
   },
   play: { weight: 2, text: (name) => `play ${name} playbook=motd` },
+  exec: { weight: 5, text: (name, machine, values) => execText(values.onOne && machine ? machine : name, values) },
   join: { weight: 2, text: (name) => `join ${name}` },
   recover: { weight: 1, after: ['deleted', 'resized', 'nothing'], text: (name) => `recover ${name}` },
   check: { weight: 2, after: ['deleted', 'stopped', 'resized', 'nothing'], text: (name) => `drift check ${name}` },
@@ -50,11 +57,22 @@ export const RUNS = {
     weight: 2,
     after: ['deleted', 'stopped', 'nothing'],
     previews: true,
-    text: (name, machine, { one }) => `heal ${(one && machine) || name}`,
+    text: (name, machine, { onOne }) => `heal ${(onOne && machine) || name}`,
   },
+  share: { weight: 2, text: (name) => `share ${name} with=sre` },
+  revoke: { weight: 1, text: (name) => `share ${name} with=sre off=true` },
+  schedule: { weight: 2, text: (name) => `schedule ${name} stop=${inHours(11)} start=${inHours(13)}` },
+  /** The schedule's stop falls due, and then its start. If `previewed` is drawn, a person asks for the stop. */
+  switch: { weight: 4, text: (name) => `schedule ${name} now=stop` },
   /** Muster starts this one when its time comes. */
   examine: { weight: 4, after: ['deleted', 'stopped'] },
 };
+
+/** Tells the search's server that the command `name` is running. */
+export const markCommand = (url, name) => `curl -fsSG ${url}/command -d name=${name} -d on=$MUSTER_MACHINE`;
+
+/** The task `guarded` has `approval: true`, and `unguarded` does not. */
+const execText = (target, { exec, url }) => `exec ${target} ${exec.replace('typed', `"${markCommand(url, 'typed')}"`)}`;
 
 /** The commands that change something without a run, besides `approve`, `reject` and `cancel`. */
 export const SETTINGS = {
@@ -62,6 +80,10 @@ export const SETTINGS = {
   unprotect: (name) => `protect ${name} off=true`,
   extend: (name) => `extend ${name} ttl=1h`,
   track: (name) => `track ${name} ref=next`,
+  unschedule: (name) => `schedule ${name} off=true`,
+  'add key': () => `key add ${SRE_KEY}`,
+  'list keys': () => 'key list',
+  'remove key': () => 'key remove all',
   snooze: (name) => `drift snooze ${name}`,
 };
 
@@ -83,6 +105,7 @@ const rule = oneOf(
   ...[true, true, false].map((destroyOnExpiry) => ({ destroyOnExpiry })),
   ...[['small'], ['*']].map((sizes) => ({ sizes })),
   { approvePlaybooks: ['motd'] },
+  ...['off', 'off', 'allow', 'approve'].map((execCommands) => ({ execCommands })),
 );
 
 /** A fault strikes when the run is about to have a side effect, after `passes` others. */
@@ -128,7 +151,8 @@ const answers = fc.record({
 const values = fc.noShrink(
   fc.record({
     count: oneOf(1, 1, 2, 2, 3),
-    one: oneOf(false, true),
+    exec: oneOf('command=typed', 'command=typed', 'command=typed batch=1', 'task=guarded', 'task=unguarded batch=50%'),
+    onOne: oneOf(false, false, true),
     ttl: oneOf('', 'ttl=8h'),
     skip: oneOf('', '', '', '', 'skip_steps=true'),
     setting: oneOf('', '', 'size=medium', 'size=large', 'size=local.ssd', 'size=local.ssd', 'image=next', 'image=base'),

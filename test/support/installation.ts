@@ -126,7 +126,7 @@ export async function install({
       return answer;
     },
     /** Waits for a run that is under way to end or to need approval. */
-    outcome: (run) => outcomeOf(services, { status: 'running', run }),
+    outcome: (run) => outcomeOf(services, { status: 'running', run, data: {} }),
     /** The real program, which never rejects. */
     cli: (args, options = {}) =>
       execa(process.execPath, [MAIN, ...args], { reject: false, ...options, env: { ...processEnv, ...options.env } }),

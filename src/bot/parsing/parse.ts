@@ -33,12 +33,31 @@ export function readCommand(input: TypedCommand, commands: Command[], root: stri
   }
   if (typeof input !== 'string') {
     const { command } = findCommand(wordsOf(input.command), commands);
-    return { command, given: new Map(Object.entries(input.args).map(([key, value]) => [key, unwrap(value)])) };
+    // In `"$APP"/run "now"`, the first and last quotes are not a pair.
+    const read = (key: string, field: string) =>
+      entryOf(command.args, key)?.exact && /^(["'`]).*\1./.test(field.trim()) ? normalizeText(field) : unwrap(field);
+    return { command, given: new Map(Object.entries(input.args).map(([key, field]) => [key, read(key, field)])) };
   }
 
-  const words = wordsOf(stripBackticks(withoutRoot(stripBackticks(normalizeText(input)), root)));
+  const text = stripBackticks(withoutRoot(stripBackticks(normalizeText(input)), root));
+  const verbatim = readVerbatim(text, commands);
+  if (verbatim) return verbatim;
+  const words = wordsOf(text);
   const { command, rest } = findCommand(words.length > 0 ? words : wordsOf('help'), commands);
   return { command, given: assign(command, rest) };
+}
+
+/** Gives a verbatim argument all the text between the command's name and a closing `reason=`. */
+function readVerbatim(text: string, commands: Command[]): Unchecked | undefined {
+  for (const command of commands) {
+    const key = Object.keys(command.args).find((each) => command.args[each]?.verbatim);
+    const name = command.name.replace(' ', ' +');
+    const match = key && new RegExp(`^${name} +(?:${key}=)?(.+?)(?: reason=(.*))?$`, 'i').exec(text);
+    if (!match) continue;
+    const given = new Map([[key, match[1] ?? '']]);
+    return { command, given: match[2] === undefined ? given : given.set('reason', unwrap(match[2])) };
+  }
+  return undefined;
 }
 
 /** As `readCommand`, but a stack's inputs and a playbook's variables keep their keys in typed text. */
@@ -49,9 +68,20 @@ export async function readWithPairs(
   services: Services,
 ): Promise<Unchecked> {
   const read = readCommand(input, commands, root);
+  requireExact(read, input);
   // Discord's options and a form's fields already say which is meant.
   if (typeof input === 'string') await markDeclaredKeysAsPairs(read.command, read.given, services);
   return read;
+}
+
+/** Two lines of shell that are joined into one mean something else. Chat clients do insert no-break spaces. */
+function requireExact({ command, given }: Unchecked, input: TypedCommand): void {
+  for (const [key, value] of given) {
+    const typed = typeof input === 'string' ? input : (input.args[key] ?? '');
+    if (!entryOf(command.args, key)?.exact || typed.replace(/\p{Zs}/gu, ' ').includes(value)) continue;
+    const problem = `${key} has a line break, a tab or an invisible character.`;
+    throw new UsageError(command, problem, 'Type it on one line, with ; between its parts.');
+  }
 }
 
 /** Also takes Discord's `/muster-NAME`, which people paste elsewhere. */
@@ -163,6 +193,10 @@ export function checkArguments({ command, given }: Unchecked): Parsed {
     const result = arg.schema.safeParse(value);
     if (key === 'reason' && result.success) {
       reason = value;
+      continue;
+    }
+    if (arg.verbatim) {
+      args[key] = value;
       continue;
     }
     // Buttons resend the normalized command text, so refuse a value that cannot be written in that text.

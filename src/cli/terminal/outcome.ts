@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { fullRunCard, runData } from '../../bot/views/run/run.ts';
+import { fullRunCard, fullRunData } from '../../bot/views/run/run.ts';
 import { isUnderWay, type TerminalAnswer, terminalCardOf } from '../../chat/terminal/store.ts';
 import type { Run } from '../../runs/run.ts';
 import type { Services } from '../../runs/services.ts';
@@ -13,7 +13,18 @@ const CARD_WAIT_MS = 3000;
 /** If the answer names a queued or running run, waits until it ends or needs approval, and returns its card. */
 export async function outcomeOf(services: Services, answer: TerminalAnswer): Promise<TerminalAnswer> {
   if (!isUnderWay(answer)) return answer;
-  const run = await waitUntilInactive(services, answer.run);
+  const { started } = answer.data;
+  if (!Array.isArray(started)) return outcomeOfRun(services, answer.run);
+
+  // The command started a run on each of several deployments, and has succeeded only if they all have.
+  const all = await Promise.all(started.map((id) => outcomeOfRun(services, String(id))));
+  const worst = all.find(({ status }) => status !== 'succeeded') ?? { ...answer, status: 'succeeded' };
+  const unreached = all.flatMap(({ data }) => data.unreached ?? []);
+  return { ...worst, text: all.map(({ text }) => text).join('\n\n'), data: { ...answer.data, unreached } };
+}
+
+async function outcomeOfRun(services: Services, id: string): Promise<TerminalAnswer> {
+  const run = await waitUntilInactive(services, id);
 
   // Wait for the card to be delivered, so that a script that reads the channel next finds it up to date.
   const deadline = Date.now() + CARD_WAIT_MS;
@@ -21,7 +32,8 @@ export async function outcomeOf(services: Services, answer: TerminalAnswer): Pro
     await sleep(PAUSE_MS / 2);
   }
   const card = await fullRunCard(run, services.now(), services.artifacts);
-  return { ...terminalCardOf(card), private: false, status: run.status, run: run.id, data: runData(run) };
+  const data = await fullRunData(run, services.artifacts);
+  return { ...terminalCardOf(card), private: false, status: run.status, run: run.id, data };
 }
 
 /** Polls until the run ends or needs approval. A run survives a Redis restart, so the polling does too. */
