@@ -124,6 +124,13 @@ export function contractSuite(start) {
       expect((await say('drift check web')).text).toContain('web has no drift');
     });
 
+    test('one machine is removed and another restarted, and the rest stay as they were', async () => {
+      const [first, , third] = await inCloud();
+      await expectMachines(await site.approved('machine remove web-2'), ['web-1', 'web-3']);
+      await expectMachines(await say('machine restart web-1'), ['web-1', 'web-3']);
+      expect(await inCloud()).toMatchObject([{ id: first.id, running: true }, third]);
+    });
+
     test("someone else's machine is reported as a stray", async () => {
       await site.cloud.addStray('by-hand');
       await alert(/by-hand/);
@@ -133,7 +140,7 @@ export function contractSuite(start) {
     test('destroy waits for a second person, and leaves nothing but the stray', async () => {
       const { run } = await say('destroy web', 'awaiting-approval');
       await say(`approve ${run}`, 'refused');
-      expect(await inCloud()).toHaveLength(4);
+      expect(await inCloud()).toHaveLength(3);
       await site.muster.expectSaid(`approve ${run}`, 'succeeded', { as: 'lead' });
       expect(await inCloud()).toMatchObject([{ name: 'by-hand' }]);
       await site.cloud.deleteMachine('by-hand');

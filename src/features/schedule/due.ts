@@ -1,12 +1,12 @@
 import type { Deployment } from '../../deployments/deployment.ts';
-import { isSwitchedBy, type Schedule, switchesAround } from '../../deployments/schedule.ts';
+import { isSwitchedBy, type Schedule, type Switch, switchesAround } from '../../deployments/schedule.ts';
 import { isChange } from '../../runs/kinds.ts';
 import type { Services } from '../../runs/services.ts';
 import { attemptEach } from '../../store/attempt-each.ts';
 import type { Transaction } from '../../store/transaction.ts';
 
 const OPENED_AT_ONCE = 50;
-const WHILE_BUSY_MS = 15_000;
+export const WHILE_BUSY_MS = 15_000;
 
 /**
  * Opens a run for each scheduled stop or start that is due. `dueAt` advances in the same transaction, so the run is
@@ -25,16 +25,18 @@ export async function openDueSwitches(services: Services): Promise<void> {
   );
 }
 
+export const needsSwitch = ({ machines }: Deployment, due: Switch): boolean =>
+  machines.some((each) => isSwitchedBy(each, due) && Boolean(each.stopped) === (due.to === 'start'));
+
 /** Returns when to look again. */
 async function openSwitch(services: Services, tx: Transaction, deployment: Deployment, schedule: Schedule) {
   const { runs, freezes, now } = services;
-  const { name, machines } = deployment;
+  const { name } = deployment;
   const { last, next } = switchesAround(schedule, now());
   const open = await runs.unfinished(name, tx);
   // A stop that is still queued may yet leave machines for this start.
   const isStopping = open.some(({ request }) => request.action === 'switch');
-  const hasWork = machines.some((each) => isSwitchedBy(each, last) && Boolean(each.stopped) === (last.to === 'start'));
-  if (!hasWork && !isStopping) return next.at;
+  if (!needsSwitch(deployment, last) && !isStopping) return next.at;
 
   const command = `schedule ${name} now=${last.to}`;
   if (await freezes.hold(tx, deployment, { kind: 'schedule', command })) return next.at;

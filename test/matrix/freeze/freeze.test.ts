@@ -129,14 +129,22 @@ test('a freeze of a broker refuses a stack that only its plan shows to be on tha
   expect(muster.inCloud('wide')).toEqual([]);
 });
 
-test('runs that no worker saw during the freeze do not start after it', async () => {
+test('runs and a scheduled stop that no worker saw during the freeze do not start after it', async () => {
+  const inHours = (hours) => new Date(Date.now() + hours * 3_600_000).toISOString().slice(11, 16);
+  await expectSaid(`schedule web stop=${inHours(-1)} start=${inHours(6)} zone=UTC`, 'succeeded');
   const approved = await expectSaid('scale web count=1', 'awaiting-approval');
   await stopAll(worker);
   await muster.say(`approve ${approved.run}`, { as: 'lead', wait: false });
   const queued = await muster.say('deploy note text=c', { wait: false });
   await lead('freeze reason=incident');
   await expectRefused(muster, `approve ${approved.run}`, 'incident', { as: 'lead' });
+  await services.store.transact(async (tx) => {
+    const web = await services.deployments.get('web', tx);
+    services.deployments.put(tx, { ...web, schedule: { ...web.schedule, dueAt: 1 } });
+  });
   const { text } = await lead('unfreeze');
+  expect(text).toContain('schedule web now=stop');
+  expect((await services.deployments.get('web')).schedule.dueAt).toBeGreaterThan(Date.now());
   expect(text).toContain(`approve ${approved.run}`);
   expect(text).toContain('send: deploy note text=c');
 
