@@ -46,6 +46,7 @@ beforeAll(async () => {
     const { brokers, profiles } = settings;
     settings.join = { ...settings.join, url: balancer.url, ca: balancer.ca, heartbeat: '1s' };
     settings.defaultBroker = 'local-runner';
+    settings.tasks.waits = { command: WAITS };
     brokers.moving = structuredClone(brokers.local);
     profiles.stepped = { steps: [{ remote: { inline: ['echo ran >/srv/step'] } }] };
     profiles.command = { steps: [{ retries: 2, remote: { inline: [WAITS] } }] };
@@ -178,7 +179,6 @@ test('a deployment moves to runners and back, and says so when a proxy or a sile
 });
 
 test('a command is unknown when its bot is killed, and runners return to a restarted bot', async () => {
-  muster.edit(({ tasks }) => Object.assign(tasks, { waits: { command: WAITS } }));
   const { run } = await muster.say('exec web-1 task=waits', { wait: false });
   await eventually(async () => expect(await fileOn(muster, 'web-1', '/srv/tries')).toContain('ran'));
   for (const bot of bots) bot.signal('SIGKILL');
