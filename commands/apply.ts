@@ -42,7 +42,7 @@ async function openApply(context: Context, tx: Transaction, seen: Run): Promise<
   const { services } = context;
   const { runs, artifacts, deployments } = services;
   const preview = (await runs.get(seen.id, tx)) ?? seen;
-  const { id, request, requester, skipsSteps, plan, commits, warnings, newVersions, remedies } = preview;
+  const { id, request, requester, skipsSteps, plan, commits, warnings, newVersions, remedies, roll } = preview;
   refuseUnlessSaved(preview, services.now());
   const [proposal, saved] = [await artifacts.proposals.get(id, tx), await artifacts.plans.get(id, tx)];
   if (!proposal) throw new Outdated(`The plan of ${id} is no longer kept.`);
@@ -79,6 +79,7 @@ async function openApply(context: Context, tx: Transaction, seen: Run): Promise<
     plan,
     commits,
     remedies,
+    roll,
     warnings,
     newVersions,
   });

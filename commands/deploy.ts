@@ -1,4 +1,4 @@
-import { lengthOfTime, newName, optional, pairs, preview, word } from '../src/bot/args.ts';
+import { batch, lengthOfTime, newName, optional, pairs, preview, word } from '../src/bot/args.ts';
 import { defineCommand } from '../src/bot/command.ts';
 import { deployFormSpec, stackInputKeys } from '../src/bot/forms/deploy.ts';
 import { newDeployment } from '../src/bot/new-deployment.ts';
@@ -25,11 +25,12 @@ export const command = defineCommand({
     values: optional(word('A set of values from the configuration', 'values')),
     inputs: pairs("The stack's inputs, as name=value name=value. Those not given keep their last value"),
     ttl: optional(lengthOfTime('How long a new deployment is to live, such as 8h')),
+    batch,
     preview,
   },
   form: deployFormSpec,
   pairKeys: stackInputKeys,
-  async run({ name, stack, version, ref, broker: named, values, inputs = {}, ttl, preview }, context) {
+  async run({ name, stack, version, ref, broker: named, values, inputs = {}, ttl, batch, preview }, context) {
     const { config, services } = context;
     const change = { name: stack, version, ref, values, inputs };
     if (await services.deployments.get(name)) {
@@ -39,7 +40,7 @@ export const command = defineCommand({
       // Accept an unchanged ttl, so that the original deploy command can be sent again after a failure.
       if (ttl && ttl.ms !== lifetime?.lengthMs)
         throw new UserError('ttl is for a new deployment.', `Change its lifetime with: extend ${name} ttl=${ttl}`);
-      return redeploy(context, name, change, preview);
+      return redeploy(context, name, change, { preview, batch });
     }
 
     context.require({ deployment: name });
@@ -50,6 +51,7 @@ export const command = defineCommand({
         `Add stack= to make it. The stacks are: ${known}.`,
       );
     }
+    if (batch) throw new UserError(`${name} is new, so it has no machines to take in batches.`, 'Leave batch= out.');
     const filled = resolveStackRequest(config, change);
     const chosen = named ?? filled.stack.broker;
     const defaults = channelDefaults(config, context.place);

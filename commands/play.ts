@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { type Arg, deploymentName, optional, pairs, toggle, word } from '../src/bot/args.ts';
+import { type Arg, batch, deploymentName, optional, pairs, toggle, word } from '../src/bot/args.ts';
 import { defineCommand } from '../src/bot/command.ts';
 import { submit } from '../src/bot/submit.ts';
 import { entryOf } from '../src/config/config.ts';
@@ -27,6 +27,7 @@ export const command = defineCommand({
     tags: optional(tags),
     check: toggle("Run it in Ansible's check mode, to see what would change"),
     version: optional(word('A tag, branch or commit. Without it, the deployment keeps the commit that it last had')),
+    batch,
     variables: pairs("The playbook's variables, as name=value name=value"),
   },
   pairKeys: (given, { config }) =>
@@ -34,6 +35,8 @@ export const command = defineCommand({
   run({ name, variables = {}, ...asked }, context) {
     const { config } = context;
     const { playbook, version } = asked;
+    if (asked.check && asked.batch)
+      throw new UserError('A check changes nothing, so it is not done in batches.', 'Leave batch= out.');
     const check = (deployment: Deployment) => {
       const { source } = playbookFor(config, playbook, name, brokersOf(deployment));
       if (version && !source.repo)

@@ -1,4 +1,4 @@
-import { deploymentName, preview, word } from '../src/bot/args.ts';
+import { batch, deploymentName, preview, word } from '../src/bot/args.ts';
 import { defineCommand } from '../src/bot/command.ts';
 import { redeploy } from '../src/bot/redeploy.ts';
 import type { Deployment } from '../src/deployments/deployment.ts';
@@ -15,6 +15,7 @@ export const command = defineCommand({
   args: {
     from: { ...deploymentName, description: 'The deployment that runs them', placeholder: 'FROM' },
     to: word('The deployment to change. It keeps its own inputs and folder', 'deployment'),
+    batch,
     preview,
   },
   async run(args, context) {
@@ -22,7 +23,7 @@ export const command = defineCommand({
     if (from.name === to.name)
       throw new UserError(`${to.name} cannot be promoted to itself.`, 'Name another with to=.');
     const [theirs, own] = [stackOf(from), stackOf(to)];
-    if (from.generation === 0 || from.unsettledBy || from.unapplied) {
+    if (from.generation === 0 || from.unsettledBy || from.unapplied || from.rolling) {
       throw new Refusal(
         `The last apply of ${from.name} has not finished, so it does not run its commits in full.`,
         `See what it lacks with: status ${from.name}`,
@@ -46,7 +47,7 @@ export const command = defineCommand({
       );
     }
     const refs = [...pins, ...(own.refs ?? []).filter((each) => !isPinned(each))];
-    return redeploy(context, to.name, { version, refs, inputs: {} }, args.preview);
+    return redeploy(context, to.name, { version, refs, inputs: {} }, args);
   },
 });
 

@@ -1,4 +1,4 @@
-import { deploymentName, optional, preview, runId } from '../src/bot/args.ts';
+import { batch, deploymentName, optional, preview, runId } from '../src/bot/args.ts';
 import { defineCommand } from '../src/bot/command.ts';
 import { submit } from '../src/bot/submit.ts';
 import { UserError } from '../src/lib/user-error.ts';
@@ -11,9 +11,10 @@ export const command = defineCommand({
   args: {
     name: deploymentName,
     to: optional({ ...runId, description: 'The run whose revision to return to', placeholder: undefined }),
+    batch,
     preview,
   },
-  async run({ name, to, preview }, context) {
+  async run({ name, to, batch, preview }, context) {
     const { revisions = [] } = await context.deployment(name);
     // It is chosen now, so that a second rollback in the queue does not undo the first.
     const target = to
@@ -29,6 +30,11 @@ export const command = defineCommand({
       );
     }
     context.appendDefaults({ to: !to && target.runs[0] });
-    return submit(context, name, { action: 'rollback', revision: target.id, grants: context.grants }, { preview });
+    return submit(
+      context,
+      name,
+      { action: 'rollback', revision: target.id, batch, grants: context.grants },
+      { preview },
+    );
   },
 });

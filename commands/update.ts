@@ -1,4 +1,4 @@
-import { deploymentName, givenSettings, machineSettings, preview, profiles } from '../src/bot/args.ts';
+import { batch, deploymentName, givenSettings, machineSettings, preview, profiles } from '../src/bot/args.ts';
 import { defineCommand } from '../src/bot/command.ts';
 import { redeploy } from '../src/bot/redeploy.ts';
 import { submit } from '../src/bot/submit.ts';
@@ -12,17 +12,17 @@ export const command = defineCommand({
   description: 'Change a cluster, and take up edits to its broker, profiles and template',
   role: 'operator',
   example: 'update web size=medium',
-  args: { name: deploymentName, ...machineSettings, profile: profiles, preview },
-  async run({ name, profile, preview, ...settings }, context) {
+  args: { name: deploymentName, ...machineSettings, profile: profiles, batch, preview },
+  async run({ name, profile, batch, preview, ...settings }, context) {
     if ((await context.deployment(name)).stack) {
       if (!profile && Object.keys(givenSettings(settings)).length === 0)
-        return redeploy(context, name, { inputs: {} }, preview);
+        return redeploy(context, name, { inputs: {} }, { preview, batch });
       throw new UserError(
         `${name} is a stack, so its file says what its machines are.`,
         `Change its inputs with: deploy ${name} INPUT=VALUE`,
       );
     }
-    const request = { action: 'update', profiles: profile, settings: givenSettings(settings) } as const;
+    const request = { action: 'update', profiles: profile, settings: givenSettings(settings), batch } as const;
     return submit(context, name, request, {
       preview,
       check({ broker, spec }) {

@@ -11,7 +11,7 @@ export function redeploy(
   context: Context,
   name: string,
   change: StackRequestChange,
-  preview?: boolean,
+  { preview, batch }: { preview?: boolean; batch?: string },
 ): Promise<Answer> {
   const check = ({ stack, generation }: Deployment) => {
     if (!stack) throw new UserError(`${name} is a cluster, not a stack.`, 'Give the stack another name.');
@@ -19,5 +19,10 @@ export function redeploy(
       throw new UserError(`${name} has not been built yet.`, `See what it waits for with: status ${name}`);
     resolveStackRequest(context.config, change, stack);
   };
-  return submit(context, name, { action: 'deploy', change, first: false, grants: context.grants }, { preview, check });
+  return submit(
+    context,
+    name,
+    { action: 'deploy', change, first: false, batch, grants: context.grants },
+    { preview, check },
+  );
 }

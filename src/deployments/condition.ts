@@ -16,7 +16,7 @@ export type Condition = (typeof CONDITIONS)[number];
 
 /** Returns what a run that has succeeded can still leave undone, apart from the faults of single machines. */
 export function unfinishedWorkOf(deployment: Deployment): 'incomplete' | 'not configured' | undefined {
-  if (shortfallOf(deployment)) return 'incomplete';
+  if (shortfallOf(deployment) || deployment.rolling) return 'incomplete';
   return deployment.unconfigured ? 'not configured' : undefined;
 }
 
@@ -24,7 +24,7 @@ export function unfinishedWorkOf(deployment: Deployment): 'incomplete' | 'not co
 export function conditionOf(deployment: Deployment): Condition | undefined {
   const { unsettledBy, drift, machines, spec, stack, resources, plays = {}, stepsDone = {} } = deployment;
   if (unsettledBy) return 'needs recovery';
-  if (shortfallOf(deployment)) return 'incomplete';
+  if (shortfallOf(deployment) || deployment.rolling) return 'incomplete';
   if (drift?.error) return 'could not be checked';
   if (drift?.findings.length) return 'drifted';
   const isHalfMade = stack && resources.some(({ tainted }) => tainted);

@@ -18,6 +18,7 @@ import { revisionEntries } from './revision-history.ts';
 import { schedule } from './schedule.ts';
 import { tracking } from './tracking.ts';
 import { unapplied } from './unapplied.ts';
+import { unfinishedRoll } from './unfinished-roll.ts';
 
 /** A channel on one platform. */
 export const place = z.object({ platform: platformName, channel: z.string() });
@@ -91,6 +92,7 @@ export const deployment = z.object({
   /** The run whose apply began and has not ended cleanly. Once that run is over, only `recover` clears this. */
   unsettledBy: z.string().optional(),
   unapplied: unapplied.optional(),
+  rolling: unfinishedRoll.optional(),
   /** A run was to run steps or playbooks, and no run has got through all that are due since. */
   unconfigured: z.boolean().optional(),
   protectedBy: account.optional(),

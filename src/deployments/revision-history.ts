@@ -26,6 +26,7 @@ interface WithHistory {
   generation: number;
   revisions?: Entries;
   unapplied?: object;
+  rolling?: object;
 }
 
 /** The earlier revisions of deployments, which `rollback` returns to. */
@@ -51,9 +52,9 @@ export class RevisionHistory {
     if (!before) return [added];
 
     const [latest = { id: 0, runs: [], finished: false }, ...earlier] = of.revisions ?? [];
-    const outgoing = { ...latest, finished: latest.finished || !of.unapplied };
+    const outgoing = { ...latest, finished: latest.finished || !(of.unapplied || of.rolling) };
     if (isDeepStrictEqual(comparable(before), comparable(next))) {
-      const runs = [...latest.runs, run].filter((_, at, all) => at === 0 || at > all.length - MOST_RUNS);
+      const runs = [...new Set([...latest.runs, run])].filter((_, at, all) => at === 0 || at > all.length - MOST_RUNS);
       return [{ ...outgoing, runs }, ...earlier];
     }
     this.#earlier.put(tx, `${of.id}:${outgoing.id}`, before);

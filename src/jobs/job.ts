@@ -66,6 +66,10 @@ export class Job {
   outcome: Outcome = {};
   /** Whether a step with `on_failure: continue` never reached one of its machines. */
   leftStepsDue = false;
+  /** The machines of the batch that is under way. */
+  batch?: string[];
+  /** The instances that an unfinished roll has not reached, unless this run takes over from that roll. */
+  heldBack = new Set<string>();
   /** Whether the run has passed its point of no return. */
   hasBegun: boolean;
   /** What `terraform init` needs to fetch a stack's private modules. */
@@ -162,6 +166,11 @@ export class Job {
   windDownIfDue(): void {
     if (this.worker.closing.aborted || this.lease.remainingMs() <= this.lease.lengthMs * WIND_DOWN_SHARE)
       this.interrupt.abort();
+  }
+
+  /** Interrupts the run if it was cancelled. Only a forced cancel interrupts a batch, which would leave machines down. */
+  stopIfAsked({ stop }: Run): void {
+    if (stop && (stop.force || !this.batch?.length)) this.interrupt.abort();
   }
 
   /** A transaction that masks the run's secrets, and only commits while the run is still this worker's. */

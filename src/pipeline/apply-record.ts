@@ -5,6 +5,7 @@ import { afterImport } from '../deployments/lifetime.ts';
 import { pendingTokensFor } from '../deployments/machines/pending-joins.ts';
 import type { Unapplied } from '../deployments/unapplied.ts';
 import type { Job } from '../jobs/job.ts';
+import { pickBy } from '../lib/objects.ts';
 import { Refusal } from '../lib/user-error.ts';
 import { lifetimeAtApply } from '../policy/lifetimes.ts';
 import { policyOf } from '../policy/policy.ts';
@@ -13,16 +14,16 @@ import { traitsOf } from '../runs/kinds.ts';
 import type { Proposal } from '../runs/proposal.ts';
 import type { Run } from '../runs/run.ts';
 import { isStack, namesUsedBy } from '../stacks/parts.ts';
-import type { Revision } from '../stacks/revision.ts';
 import { refuseSharedState } from '../state/own-state.ts';
 import type { Transaction } from '../store/transaction.ts';
 import { refuseNameClash } from './limits.ts';
+import type { ReadyPlan } from './retries.ts';
 
 /** Stores the revision that Terraform is about to apply, and marks the deployment's state as in doubt until it ends. */
 export async function recordApplyStart(
   job: Job,
   tx: Transaction,
-  { revision, proposal, stateVersion }: { revision: Revision; proposal: Proposal; stateVersion?: string },
+  { revision, proposal, stateVersion, partOf }: Omit<ReadyPlan, 'terraform'>,
 ): Promise<void> {
   const { deployments, states, store, config, now } = job.services;
   const before = await job.deployment(tx);
@@ -43,6 +44,10 @@ export async function recordApplyStart(
       lifetime = afterImport(lifetime, job.run.requester, job.run.applies?.requester);
     imported.delete(tx, before.name);
   }
+  const isContinued = partOf && before.unapplied?.run === job.run.id;
+  const unapplied =
+    (isContinued && before.unapplied) || unappliedOf(job.run, partOf?.proposal ?? proposal, before.unapplied);
+  const hashes = pickBy(await savedTokenHashes(job), (_, name) => !partOf || Boolean(job.batch?.includes(name)));
   deployments.claimMachines(tx, next, before);
   deployments.put(tx, {
     ...next,
@@ -50,11 +55,12 @@ export async function recordApplyStart(
     uses: await linkUses(job, tx, before, [...(before.uses ?? []), ...namesUsedBy(revision)]),
     generation: before.generation + 1,
     unsettledBy: job.run.id,
-    unapplied: { ...unappliedOf(job.run, proposal, before.unapplied), stateVersion },
+    unapplied: { ...unapplied, stateVersion },
+    rolling: traitsOf(job.run).changesRevision ? partOf?.rolling : before.rolling,
     movingNode: undefined,
     unconfigured: before.unconfigured || proposal.onMachines?.some(({ kind }) => kind !== 'join'),
     lifetime,
-    invitations: { ...before.invitations, ...pendingTokensFor(await savedTokenHashes(job), before.machines) },
+    invitations: { ...before.invitations, ...pendingTokensFor(hashes, before.machines) },
   });
 }
 

@@ -43,42 +43,48 @@ export interface AfterApply {
   finish(job: BegunJob, applied: Applied): Promise<JobResult>;
 }
 
-/**
- * Returns the way to carry out a plan: its edited state first, then its destroy steps, and then one apply. In this
- * order no machine is touched until HCP Terraform's policies have seen the plan, and an imported state leaves Redis only
- * once the backend has it.
- */
-export function proposedApply(job: Job, plan: ReadyPlan, after: AfterApply): Proposed {
-  const { proposal, revision, editedState } = plan;
-  const applying = { phase: 'applying', progress: { done: 0, total: allItemsOf(proposal).length } } as const;
-  const hasSteps = proposal.destroySteps.length > 0 && !proposal.skipsSteps;
-  if (!hasSteps && !editedState) {
-    const onBegin = (tx: Transaction) => recordApplyStart(job, tx, plan);
-    return { proposal, ...applying, onBegin, act: (begun) => applyPlan(begun, plan, after) };
+export type ProposedApply = Proposed & { ready: ReadyPlan };
+
+const applyingOf = (proposal: Proposal) =>
+  ({ phase: 'applying', progress: { done: 0, total: allItemsOf(proposal).length } }) as const;
+
+const hasDestroySteps = ({ destroySteps, skipsSteps }: Proposal) => destroySteps.length > 0 && !skipsSteps;
+
+/** Returns the way to carry out a plan. */
+export function proposedApply(job: Job, ready: ReadyPlan, after: AfterApply): ProposedApply {
+  const { proposal, editedState } = ready;
+  if (!hasDestroySteps(proposal) && !editedState) {
+    const onBegin = (tx: Transaction) => recordApplyStart(job, tx, ready);
+    return { proposal, ready, ...applyingOf(proposal), onBegin, act: (begun) => applyPlan(begun, ready, after) };
   }
-  return {
-    proposal,
-    phase: editedState ? 'planning' : 'retiring',
-    async act(begun) {
-      if (editedState) await pushEditedState(begun, plan, editedState);
-      if (hasSteps) {
-        job.show({ phase: 'retiring' });
-        await job.commit((tx, run) => job.services.runs.save(tx, run));
-        await runDestroySteps(begun, revision, proposal.changes);
-      }
-      await requireSameAccounts(job, revision);
-      // That may have taken long, and `protect` or a cancel can still save the machines.
-      await job.commit(async (tx, run) => {
-        throwIfStopping(job, run);
-        await requireAllowed(job, proposal, tx);
-        await recordApplyStart(job, tx, plan);
-        tx.durable = true;
-        job.services.runs.save(tx, { ...run, ...applying });
-      });
-      job.show(applying);
-      return applyPlan(begun, plan, after);
-    },
-  };
+  const phase = editedState ? 'planning' : 'retiring';
+  return { proposal, ready, phase, act: (begun) => applyAfterBegin(begun, ready, after) };
+}
+
+/**
+ * Carries out a plan: its edited state first, then its destroy steps, and then one apply. In this order no machine is
+ * touched until HCP Terraform's policies have seen the plan, and an imported state leaves Redis only once the backend
+ * has it.
+ */
+export async function applyAfterBegin(job: BegunJob, plan: ReadyPlan, after: AfterApply): Promise<JobResult> {
+  const { proposal, revision, editedState } = plan;
+  if (editedState) await pushEditedState(job, plan, editedState);
+  if (hasDestroySteps(proposal)) {
+    job.show({ phase: 'retiring' });
+    await job.commit((tx, run) => job.services.runs.save(tx, run));
+    await runDestroySteps(job, revision, proposal.changes, plan.partOf?.previous);
+  }
+  await requireSameAccounts(job, revision);
+  // That may have taken long, and `protect` or a cancel can still save the machines.
+  await job.commit(async (tx, run) => {
+    throwIfStopping(job, run);
+    await requireAllowed(job, proposal, tx);
+    await recordApplyStart(job, tx, plan);
+    tx.durable = true;
+    job.services.runs.save(tx, { ...run, ...applyingOf(proposal) });
+  });
+  job.show(applyingOf(proposal));
+  return applyPlan(job, plan, after);
 }
 
 async function applyPlan(job: BegunJob, plan: ReadyPlan, after: AfterApply): Promise<JobResult> {
@@ -100,7 +106,8 @@ async function applyPlan(job: BegunJob, plan: ReadyPlan, after: AfterApply): Pro
     }
     const { unapplied } = await job.deployment(tx);
     await job.updateDeployment(tx, {
-      unapplied: failure || abrupt ? unapplied && afterSteps(unapplied, job.masker.maskAll(steps)) : undefined,
+      unapplied:
+        failure || abrupt || plan.targets ? unapplied && afterSteps(unapplied, job.masker.maskAll(steps)) : undefined,
     });
     const settled = failure || abrupt ? undefined : await after.settle?.(job, tx, revision);
     return recordState(job, tx, settled ?? revision, state);

@@ -48,7 +48,7 @@ export async function requireAllowed(job: Job, proposal: Proposal, tx?: Transact
 
 /** Throws if the run was cancelled, or if its worker is shutting down or about to lose its lease. */
 export function throwIfStopping(job: Job, current: Run): void {
-  if (current.stop) job.interrupt.abort();
+  job.stopIfAsked(current);
   job.windDownIfDue();
   job.interrupt.signal.throwIfAborted();
 }

@@ -34,7 +34,8 @@ import { restoreHomeFiles } from '../state/made-files.ts';
 import { refuseSharedState } from '../state/own-state.ts';
 import { preparePlan, type StateEdit, versionOf } from '../state/planning-state.ts';
 import { requireSameAccounts } from './accounts/check.ts';
-import { type AfterApply, proposedApply } from './apply.ts';
+import { type AfterApply, type ProposedApply, proposedApply } from './apply.ts';
+import { doubtsOnHeldBack, outageOf } from './at-once.ts';
 import { requireAllowed } from './begin.ts';
 import { machineCountsOf, refuseNameClash } from './limits.ts';
 import { showListedChanges } from './listed-changes.ts';
@@ -43,7 +44,7 @@ import { costOfPlan } from './plan-cost.ts';
 import { plannedRegions } from './planned-regions.ts';
 import { remoteChanges } from './remote-run.ts';
 import { planWithRetries } from './retries.ts';
-import { type Propose, type Proposed, proposalFor, settledDeployment, superseded } from './run-kind.ts';
+import { proposalFor, settledDeployment, superseded } from './run-kind.ts';
 import { forecastTemplates } from './templates/forecast.ts';
 import { stuckAddresses } from './templates/stuck-stacks.ts';
 import { compareVersions, useEngineOf } from './versions.ts';
@@ -67,8 +68,8 @@ export interface Goal {
 
 /** Makes a kind of run that proposes a Terraform plan, applies it, and ends with `after`. */
 export const terraformChange =
-  (goalOf: (job: Job) => Promise<Goal>, after: AfterApply): Propose =>
-  (job, approved) => {
+  (goalOf: (job: Job) => Promise<Goal>, after: AfterApply) =>
+  (job: Job, approved?: Proposal): Promise<ProposedApply | JobResult> => {
     if (job.run.applyBegun) return resumeRemoteApply(job, after);
     return approved ? restorePlan(job, approved, goalOf, after) : plan(job, goalOf, after);
   };
@@ -76,7 +77,11 @@ export const terraformChange =
 const digestOfPlan = async (job: Job, editedState?: string): Promise<string> =>
   shortDigest(editedState ?? (await readFile(join(job.folder.module, PLAN_FILE))));
 
-async function plan(job: Job, goalOf: (job: Job) => Promise<Goal>, after: AfterApply): Promise<Proposed | JobResult> {
+async function plan(
+  job: Job,
+  goalOf: (job: Job) => Promise<Goal>,
+  after: AfterApply,
+): Promise<ProposedApply | JobResult> {
   const { run, masker, services, folder } = job;
   const deployment = run.preview && isFirst(run.request) ? undefined : await settledDeployment(job);
   const generation = deployment?.generation ?? 0;
@@ -133,8 +138,10 @@ async function plan(job: Job, goalOf: (job: Job) => Promise<Goal>, after: AfterA
     regions: isStack(revision) ? plannedRegions(revision, planned) : [],
     cost: await costOfPlan(job, revision, planned.changes),
     publicPorts: destroysAll ? undefined : publicPortsOf(revision),
+    outage: outageOf(job, revision, items, deployment),
     doubts: [
       ...doubts,
+      ...doubtsOnHeldBack(job, items, deployment),
       ...(planned.holds ?? []),
       ...(goal.doubts?.(items) ?? []),
       ...(await compareVersions(job, revision)),
@@ -174,7 +181,7 @@ async function restorePlan(
   proposal: Proposal,
   goalOf: (job: Job) => Promise<Goal>,
   after: AfterApply,
-): Promise<Proposed | JobResult> {
+): Promise<ProposedApply | JobResult> {
   const { run, services, folder } = job;
   const saved = await services.artifacts.plans.get(run.id);
   // A heal's goal holds more than its revision, and comes from the repairs that its preview listed.
@@ -217,7 +224,7 @@ async function repeatPreview(job: Job, previewed: Proposal, saved: SavedPlan, af
 }
 
 /** Follows an apply in HCP Terraform that another worker began. */
-async function resumeRemoteApply(job: Job, after: AfterApply): Promise<Proposed> {
+async function resumeRemoteApply(job: Job, after: AfterApply): Promise<ProposedApply> {
   const changes = plannedChangesOf(await remoteChanges(job));
   const { onMachines } = (await job.services.artifacts.proposals.get(job.run.id)) ?? {};
   const parts = { changes, items: job.run.plan?.items, onMachines };

@@ -29,6 +29,8 @@ export async function runPipeline(job: Job, propose: Propose): Promise<JobResult
       `${run.deployment} has changed since this ${approved.savedPlan ? 'plan was made' : 'was asked for'}.`,
     );
 
+  if (!traitsOf(run).changesRevision)
+    job.heldBack = new Set((await job.services.deployments.get(run.deployment))?.rolling?.untouched);
   const own = await proposeInAccounts(job, propose, approved);
   if ('status' in own) return own;
   const proposed = { ...own, proposal: await withMachineWork(job, own.proposal) };

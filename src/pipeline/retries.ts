@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { KnownErrors } from '../clouds/cloud.ts';
 import { adviceOn, isTransientFailure } from '../clouds/known-errors.ts';
+import type { UnfinishedRoll } from '../deployments/unfinished-roll.ts';
 import { type ApplyStep, INVOKE } from '../engines/terraform/events.ts';
 import { TerraformFailure } from '../engines/terraform/failure.ts';
 import type { Plan } from '../engines/terraform/plan.ts';
@@ -13,6 +14,7 @@ import { covers } from '../policy/covers.ts';
 import { traitsOf } from '../runs/kinds.ts';
 import { planItemsOf } from '../runs/plan-summary.ts';
 import { addressesWith, type Proposal, plannedChangesOf } from '../runs/proposal.ts';
+import type { TemplateVerdict } from '../runs/template-verdict.ts';
 import { isStack } from '../stacks/parts.ts';
 import type { Revision } from '../stacks/revision.ts';
 import { isCachedOutputs } from '../stacks/templates/cached-outputs.ts';
@@ -64,24 +66,36 @@ export interface ReadyPlan {
   editedState?: string;
   /** The version of the backend's state when the plan was made. */
   stateVersion?: string;
+  /** Set if the plan is limited to a batch. */
+  targets?: string[];
+  /** Set if the plan is one of a roll's: the whole proposal, the revision before the roll, and where the roll stands. */
+  partOf?: { proposal: Proposal; previous: Revision; rolling: UnfinishedRoll };
 }
 
 /** Makes a new plan after the run has begun. Throws unless the proposal covers that plan. */
-async function planAgain(job: BegunJob, plan: ReadyPlan, replace: string[], failure?: TerraformFailure): Promise<void> {
-  const { proposal, revision, terraform } = plan;
-  const { changes, operations, secrets } = await planOnce(job, terraform, { replace });
+async function planAgain(job: BegunJob, plan: ReadyPlan, replace: string[], failure?: TerraformFailure) {
+  const { proposal, revision, terraform, targets } = plan;
+  const { changes, operations, secrets } = await planOnce(job, terraform, { replace, targets });
   job.masker.add(secrets);
   // In another account a plan finds nothing to delete, and applying it would empty the state.
   await requireProposedAccounts(job, job.proposal.accounts ?? [], isStack(revision));
   const items = planItemsOf(changes, revision);
   const rest = { ...proposal, changes: plannedChangesOf(changes), operations, items, templates: [], destroySteps: [] };
   const coverage = covers(proposal, rest);
-  if (coverage.covered) return requireAllowed(job, rest);
+  if (coverage.covered) return requireAllowed(job, rest).then(() => rest);
   const why = `as that would ${coverage.outside}, which this run's plan did not.`;
   throw (
     failure?.withNextStep(`It was not tried again, ${why}`) ??
-    new UserError(`The state was updated, but nothing was applied, ${why}`, '')
+    new UserError(`${plan.editedState ? 'The state was updated, but nothing was applied' : 'It stopped'}, ${why}`, '')
   );
+}
+
+/** Plans a part of a proposal, and returns that part's own proposal. Throws unless the whole one covers it. */
+export async function planWithin(job: BegunJob, plan: ReadyPlan, replace: string[]): Promise<Proposal> {
+  const { templates, destroySteps } = plan.proposal;
+  const part = await withRetries(job, plan.revision.errors, () => planAgain(job, plan, replace));
+  const isInPart = ({ deleteFirst }: TemplateVerdict) => deleteFirst && deleteFirst.address in part.changes;
+  return { ...part, templates: templates.filter(isInPart), destroySteps };
 }
 
 /** A requested replacement is not in the configuration, so each new plan needs `-replace` until it is done. */

@@ -9,6 +9,7 @@ import { machinesOf, onceKey, type StepList } from '../stacks/steps/step-list.ts
 import { runPlaybookIfDue } from './playbooks/node.ts';
 import { canBePlayed } from './playbooks/playbook.ts';
 import { isGivenUp } from './remedies.ts';
+import { isInScope } from './scope.ts';
 import { describeFailures, runStepBatch } from './steps/run-steps.ts';
 import { StepValues } from './steps/values.ts';
 
@@ -50,11 +51,13 @@ export function eligibleFor(job: Job, stepList: StepList, members: Machine[]): M
   const blocksAll = (failed: string) => createStepsOf(stepList).some(({ id, once }) => once && id === failed);
   const isSkipped = ({ tainted }: Machine) =>
     tainted && !traitsOf(job.run).retriesFailedMachines && !blocksAll(tainted.id);
-  return members.filter((machine) => canBePlayed(machine) && !isSkipped(machine));
+  return members.filter((machine) => canBePlayed(machine) && isInScope(job, machine) && !isSkipped(machine));
 }
 
 async function runCreateSteps(job: BegunJob, revision: Revision, stepList: StepList): Promise<void> {
   const members = machinesOf(stepList, (await job.deployment()).machines);
+  // A step on the worker waits for a batch of its own machines.
+  if (job.batch?.length && !members.some((machine) => isInScope(job, machine))) return;
   const steps = createStepsOf(stepList);
   const eligible = eligibleFor(job, stepList, members).filter((machine) => !isGivenUp(job, machine));
   const values = await StepValues.read(job, revision, stepList, members);

@@ -33,9 +33,10 @@ export async function destroyStepsFor(
   job: Job,
   next: Revision,
   changes: PlannedChanges,
+  previous?: Revision,
 ): Promise<{ last: Revision; stepLists: DestroySteps[] } | undefined> {
   const { destroys } = traitsOf(job.run);
-  const last = await job.services.deployments.revisions.get(job.run.deploymentId);
+  const last = previous ?? (await job.services.deployments.revisions.get(job.run.deploymentId));
   if (!last?.routines) return undefined;
   const { machines } = await job.deployment();
   const isDeleted = deletedBy(changes, last);
@@ -54,9 +55,17 @@ export async function destroyStepsFor(
   return stepLists.length > 0 ? { last, stepLists } : undefined;
 }
 
-/** Runs the destroy steps, before the apply. Throws if one fails, so that nothing is deleted. */
-export async function runDestroySteps(job: BegunJob, next: Revision, changes: PlannedChanges): Promise<void> {
-  const due = await destroyStepsFor(job, next, changes);
+/**
+ * Runs the destroy steps, before the apply. Throws if one fails, so that nothing is deleted. A roll stores its revision
+ * with its first batch, so it gives the `previous` one.
+ */
+export async function runDestroySteps(
+  job: BegunJob,
+  next: Revision,
+  changes: PlannedChanges,
+  previous?: Revision,
+): Promise<void> {
+  const due = await destroyStepsFor(job, next, changes, previous);
   if (!due) return;
   const { last: revision, stepLists } = due;
   const deployment = await job.deployment();

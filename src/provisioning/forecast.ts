@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Deployment } from '../deployments/deployment.ts';
-import { whyDue } from '../deployments/last-play.ts';
+import { dueHosts } from '../deployments/last-play.ts';
 import type { Machine } from '../deployments/machines/machines.ts';
 import type { Job } from '../jobs/job.ts';
 import { traitsOf } from '../runs/kinds.ts';
@@ -14,6 +14,7 @@ import { machinesToJoin } from './join/join.ts';
 import { digestsOfPlay, playWork } from './playbooks/node.ts';
 import { canBePlayed } from './playbooks/playbook.ts';
 import { remedyFor } from './remedies.ts';
+import { isInScope } from './scope.ts';
 import { runsOnceOnWorker, stepWork } from './steps/run-steps.ts';
 import { StepValues } from './steps/values.ts';
 
@@ -62,5 +63,11 @@ async function duePlay(job: Job, play: Play, { machines, plays, shared }: Expect
   const hosts = machines.filter((each) => play.hosts.includes(each.node ?? '') && canBePlayed(each));
   const digests = shared ? await digestsOfPlay(job, play, valuesOf(inputsOf(shared, play.node))) : [];
   const instances = hosts.map(({ instanceId }) => instanceId);
-  return whyDue(plays?.[play.node], digests, instances) ? [playWork(play, hosts)] : [];
+  const due = dueHosts(plays?.[play.node], digests, instances);
+  return [
+    playWork(
+      play,
+      hosts.filter((each) => due.includes(each.instanceId) && isInScope(job, each)),
+    ),
+  ];
 }

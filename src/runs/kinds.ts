@@ -6,6 +6,8 @@ interface Traits {
   changesCloud?: true;
   /** It ends by joining machines up, and by running the steps and playbooks that are due. */
   configures?: true;
+  /** It brings every machine to a revision of its own, so it takes over from an unfinished roll. It takes `batch=`. */
+  changesRevision?: true;
   /** It plans with `-destroy`. */
   destroys?: true;
   /** It plans without a refresh, so that its plan shows no drift and leaves healthy machines unchanged. */
@@ -30,9 +32,9 @@ interface Traits {
 
 const TRAITS: Record<Action, Traits> = {
   create: { configures: true, changesCloud: true },
-  update: { configures: true, changesCloud: true, retriesFailedMachines: true },
-  deploy: { configures: true, changesCloud: true, retriesFailedMachines: true },
-  rollback: { configures: true, changesCloud: true, retriesFailedMachines: true },
+  update: { configures: true, changesCloud: true, changesRevision: true, retriesFailedMachines: true },
+  deploy: { configures: true, changesCloud: true, changesRevision: true, retriesFailedMachines: true },
+  rollback: { configures: true, changesCloud: true, changesRevision: true, retriesFailedMachines: true },
   scale: { configures: true, changesCloud: true, canSkipSteps: true },
   destroy: { changesCloud: true, canSkipSteps: true, destroys: true },
   join: { configures: true, retriesFailedMachines: true, repeatable: true },

@@ -38,6 +38,8 @@ export const planSummary = z.object({
   cost: costChange.optional(),
   /** The ports that are open to everyone once it is applied. */
   publicPorts: z.array(z.string()).optional(),
+  /** The clusters whose machines would all be down at once, and whether the command can take `batch=`. */
+  outage: z.object({ clusters: z.array(z.string()), canRoll: z.boolean() }).optional(),
   /** The titles of the destroy steps that the plan's deletions trigger. */
   destroySteps: z.array(z.string()).optional(),
 });

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { secretRef } from '../config/secret.ts';
 import { shown } from '../secrets/shown.ts';
 import { storedPlaybook } from '../stacks/playbooks/play.ts';
+import { batchSize } from './roll.ts';
 
 /** What someone asked of `play`. */
 export const playRequest = z.object({
@@ -11,6 +12,7 @@ export const playRequest = z.object({
   tags: z.array(z.string()).optional(),
   check: z.boolean().optional(),
   version: z.string().optional(),
+  batch: batchSize.optional(),
   /** As they were typed. */
   variables: z.record(z.string(), z.string()),
 });

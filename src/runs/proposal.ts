@@ -8,8 +8,9 @@ import { shortDigest } from '../lib/digest.ts';
 import { engineVersion, type Revision } from '../stacks/revision.ts';
 import { otherRef } from '../stacks/sources/commits.ts';
 import { machineWork } from './machine-work.ts';
-import { MOST_ITEMS, type PlanItem, type PlanSummary, planItem, summariseItems } from './plan-summary.ts';
+import { MOST_ITEMS, type PlanItem, type PlanSummary, planItem, planSummary, summariseItems } from './plan-summary.ts';
 import { recovered } from './recovered.ts';
+import { batch } from './roll.ts';
 import { templateVerdict } from './template-verdict.ts';
 
 /** Terraform's changes, by address. They hold secret values, and are never shown. */
@@ -105,6 +106,9 @@ export const proposal = z.object({
 
   /** The join-ups, steps and playbooks that may follow. Absent from a plan of formats 1 to 3, which allows any. */
   onMachines: z.array(machineWork).optional(),
+  /** Set for a run with `batch=`. */
+  batches: z.array(batch).optional(),
+  outage: planSummary.shape.outage,
   destroySteps: z.array(z.string()).default([]),
   skipsSteps: z.boolean().default(false),
   play: z
@@ -175,6 +179,7 @@ export function summaryOf(of: Proposal): PlanSummary {
     }),
     ...(templates.length > 0 && { templates }),
     ...(destroySteps.length > 0 && { destroySteps }),
+    ...(of.outage && !of.batches && { outage: of.outage }),
     cost,
     publicPorts,
   };

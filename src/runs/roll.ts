@@ -14,6 +14,16 @@ export function splitIntoBatches<T>(machines: T[], size: string, total = machine
   );
 }
 
+/** One batch, as a proposal has it. */
+export const batch = z.object({
+  machines: z.array(z.string()),
+  /** Its plan's `-target` addresses. A batch without them follows the last plan, and is only configured. */
+  targets: z.array(z.string()).optional(),
+  /** Its machines are unhealthy, or an earlier roll failed on them, so it goes first. */
+  isSuspect: z.boolean().optional(),
+});
+export type Batch = z.infer<typeof batch>;
+
 /** A run's batches, and how far it got with each machine. A machine that is in no other list is untouched. */
 export const roll = z.object({
   batches: z.array(z.array(z.string())),
@@ -26,14 +36,18 @@ export type Roll = z.infer<typeof roll>;
 
 export const newRoll = (batches: string[][]): Roll => ({ batches, done: [], failed: [], started: [] });
 
-export const withBatchStarted = (of: Roll, batch: string[]): Roll => ({ ...of, started: batch });
-
-/** Ends the batch that is under way. Its machines are done, except those in `failed`. */
-export const withBatchEnded = (of: Roll, failed: string[] = []): Roll => ({
+export const withBatchStarted = (of: Roll, batch: string[]): Roll => ({
   ...of,
-  done: [...of.done, ...of.started].filter((name) => !failed.includes(name)),
+  done: of.done.filter((name) => !batch.includes(name)),
+  started: batch,
+});
+
+/** Ends the batch that is under way. A machine that is neither in `failed` nor in `done` stays cut off. */
+export const withBatchEnded = (of: Roll, failed: string[] = [], done = of.started): Roll => ({
+  ...of,
+  done: [...of.done, ...done].filter((name) => !failed.includes(name)),
   failed: [...of.failed, ...failed],
-  started: [],
+  started: of.started.filter((name) => !failed.includes(name) && !done.includes(name)),
 });
 
 export function untouchedIn({ batches, done, failed, started }: Roll): string[] {

@@ -16,7 +16,7 @@ import { planSummary } from './plan-summary.ts';
 import { playProgress, playReport } from './play-report.ts';
 import { playProposal, playRequest } from './play-request.ts';
 import { recovered } from './recovered.ts';
-import { roll } from './roll.ts';
+import { batchSize, roll } from './roll.ts';
 import { runStatus } from './status.ts';
 import { unstoredState } from './unstored-state.ts';
 import { warnings } from './warnings.ts';
@@ -29,18 +29,25 @@ const request = z.discriminatedUnion('action', [
     action: z.literal('update'),
     profiles: z.array(z.string()).optional(),
     settings: clusterSpec.shape.settings,
+    batch: batchSize.optional(),
   }),
   z.object({
     action: z.literal('deploy'),
     change: stackRequestChange,
     first: z.boolean(),
+    batch: batchSize.optional(),
     /** Set for the preview of a push to a tracked branch. */
     polled: refChoice.required().optional(),
     ttlMs: z.number().optional(),
     /** The requester's grants. A stack's brokers and deployments are known only after a worker has fetched it. */
     grants: z.array(grant),
   }),
-  z.object({ action: z.literal('rollback'), revision: z.number(), grants: z.array(grant) }),
+  z.object({
+    action: z.literal('rollback'),
+    revision: z.number(),
+    batch: batchSize.optional(),
+    grants: z.array(grant),
+  }),
   z.object({ action: z.literal('scale'), count: z.number(), node: z.string().optional() }),
   z.object({
     action: z.literal('destroy'),
@@ -215,6 +222,9 @@ export type NewRun = Pick<
 
 /** Whether the request creates a deployment that does not exist yet. */
 export const isFirst = (of: Request): boolean => of.action === 'create' || (of.action === 'deploy' && of.first);
+
+export const batchOf = ({ request }: Pick<Run, 'request'>): string | undefined =>
+  'batch' in request ? request.batch : undefined;
 
 /** When the lifetime ended, if that is why this run destroys its deployment. */
 export const expiryOf = ({ request }: Pick<Run, 'request'>): number | undefined =>

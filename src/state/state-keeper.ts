@@ -17,7 +17,7 @@ import type { Item } from '../stacks/mappers/item.ts';
 import { mapResources } from '../stacks/mappers/map.ts';
 import { backendTypeOf, isStack } from '../stacks/parts.ts';
 import type { Revision, StackRevision } from '../stacks/revision.ts';
-import { outputsOf, sharedIn, shownOutputs } from '../stacks/shared-values.ts';
+import { outputsOf, type SharedValues, sharedIn, shownOutputs } from '../stacks/shared-values.ts';
 import { RedisUnavailable } from '../store/connection.ts';
 import type { Transaction } from '../store/transaction.ts';
 
@@ -124,7 +124,13 @@ export async function recordState(
   const items = isStack(revision) && read ? await itemsIn(job, read) : [];
   // The addresses of a module's machines are taken from these items, and are then shown as they are.
   const deployment = withState(before, revision, read, job.masker.maskAll(items));
-  if (isStack(revision)) recordShared(job, tx, revision, read);
+  if (isStack(revision))
+    storeShared(
+      job,
+      tx,
+      revision,
+      sharedIn(revision, read, () => readSecrets(config(), revision)),
+    );
   const invitations = activateJoinTokens(before.invitations ?? {}, deployment.machines, {
     expiresAt: now() + (config().join?.tokenLife ?? 0),
     inDoubt: Boolean(deployment.unsettledBy),
@@ -155,10 +161,9 @@ async function itemsIn(job: Job, state: State): Promise<Item[]> {
  * Stores a stack's shared values. A value that contains a known secret is marked sensitive, even if it passed through
  * something that hides its sensitivity from Terraform.
  */
-function recordShared(job: Job, tx: Transaction, revision: StackRevision, state: State | undefined): void {
-  const { deployments, config } = job.services;
-  const entries = Object.entries(sharedIn(revision, state, () => readSecrets(config(), revision)));
-  const marked = entries.map(([key, { value, sensitive }]) => [
+export function storeShared(job: Job, tx: Transaction, revision: StackRevision, values: SharedValues): void {
+  const { deployments } = job.services;
+  const marked = Object.entries(values).map(([key, { value, sensitive }]) => [
     key,
     { value, sensitive: sensitive || !isDeepStrictEqual(job.masker.maskAll(value), value) },
   ]);

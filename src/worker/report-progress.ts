@@ -22,7 +22,7 @@ export function reportProgress(job: Job): () => Promise<void> {
     const log = job.run.announced && logging.edition !== logged.edition && logging.at - logged.at >= LOG_MS;
 
     await job.whileOwned(async (tx, run) => {
-      if (run.stop) job.interrupt.abort();
+      job.stopIfAsked(run);
       if (run.stop?.force) job.kill.abort();
       if (show) runs.save(tx, run);
       if (log) await artifacts.saveLog(tx, run.id, job.runLog.text(), now());

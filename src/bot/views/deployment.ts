@@ -45,27 +45,29 @@ function driftText({ drift = NO_DRIFT }: Deployment, scan?: ScopeScan): Text {
   return times.length > 0 ? ['none', ...times] : 'not checked since its last change';
 }
 
-function finishButton({ name, stack, unapplied }: Deployment): Button {
+function finishButton({ name, stack, unapplied, rolling }: Deployment): Button {
   if (unapplied?.destroys) return { label: 'Finish destroying', command: `destroy ${name}` };
+  if (rolling) return { label: 'Carry on', command: rolling.command };
   if (unapplied?.rollsBack) return { label: 'Finish the rollback', command: `rollback ${name} to=${unapplied.run}` };
   return { label: 'Finish building', command: `${stack ? 'deploy' : 'update'} ${name}` };
 }
 
 /** Says what the last apply left undone, and how to finish it. */
 function shortfallBlocks(deployment: Deployment): Block[] {
-  const shortfall = !deployment.unsettledBy && shortfallOf(deployment);
-  if (!shortfall) return [];
-  const names = (addresses: string[]) => listBlocks(addresses.map((code) => [{ code }]));
-  const run = { code: deployment.unapplied?.run ?? '' };
+  const shortfall = deployment.unsettledBy ? undefined : shortfallOf(deployment);
+  const rolling = deployment.unapplied?.destroys ? undefined : deployment.rolling;
+  if (!shortfall && !rolling) return [];
+  const names = (addresses: string[] = []) => listBlocks(addresses.map((code) => [{ code }]));
+  const run = { code: (rolling ?? deployment.unapplied)?.run ?? '' };
   return [
     ...textBlocks([
       'Run ',
       run,
-      ' did not finish its apply. Finish it with: ',
+      `${rolling ? ' has not finished its roll' : ' did not finish its apply'}. Finish it with: `,
       { code: finishButton(deployment).command },
     ]),
-    ...withHeading('Missing', names(shortfall.missing)),
-    ...withHeading('Still to be changed', names(shortfall.outdated)),
+    ...withHeading('Missing', names(shortfall?.missing)),
+    ...withHeading('Still to be changed', names(shortfall?.outdated)),
   ];
 }
 

@@ -70,7 +70,7 @@ const step = z
     playbook: playbookSource.optional(),
     /** A command's environment, or a playbook's variables. */
     env: z.record(variableName, textOrSecret).default({}),
-    when: z.enum(['create', 'destroy']).default('create'),
+    when: z.enum(['create', 'destroy', 'health']).default('create'),
     on_failure: z.enum(['fail', 'continue']).default('fail'),
     timeout: duration.optional(),
     retries: integer(0, 100).default(0),
@@ -80,7 +80,11 @@ const step = z
     connection: connection.optional(),
   })
   .refine(...exactlyOne('file', 'remote', 'local', 'playbook'))
-  .refine(({ when, triggers }) => !(when === 'destroy' && triggers), 'runs at destroy, so it can have no triggers');
+  .refine(({ when, triggers }) => !(when === 'destroy' && triggers), 'runs at destroy, so it can have no triggers')
+  .refine(
+    ({ when, triggers, once }) => !(when === 'health' && (triggers || once)),
+    'checks each machine of a batch, so it can have neither triggers nor once',
+  );
 export type Step = z.infer<typeof step>;
 
 const steps = listOf(step).superRefine((all, context) => {

@@ -33,7 +33,7 @@ export const isEmpty = (value: unknown): boolean =>
 
 const show = (value: unknown) => (isEmpty(value) ? 'unset' : JSON.stringify(value));
 
-const marksAny = (marks: unknown): boolean =>
+export const marksAny = (marks: unknown): boolean =>
   marks === true || (isContainer(marks) && Object.values(marks).some(marksAny));
 
 /** Puts a random text wherever Terraform's mask says that a value is not known yet, so that it equals no other. */

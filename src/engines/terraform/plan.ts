@@ -72,6 +72,8 @@ export interface Plan {
   operations: PlannedOperation[];
   /** The outputs after the apply, secret ones included, with a random text in place of what is not known yet. */
   outputs: Record<string, unknown>;
+  /** Terraform's mask of what is not known yet, for each output. */
+  unknownOutputs?: Record<string, unknown>;
   /** What changed outside Terraform, as differences from the state to the cloud. */
   drift: Change[];
   /** The providers that are configured with a region. `region` is absent if only Terraform can evaluate it. */
@@ -113,6 +115,7 @@ export function readPlan(json: string): Plan {
         .flatMap((each) => stateOperationsOf(each.address, each.previous_address, each.change.importing)),
     ],
     outputs: mapValues(plan.output_changes, ({ after, after_unknown }) => withUnknowns(after, after_unknown)),
+    unknownOutputs: mapValues(plan.output_changes, ({ after_unknown }) => after_unknown),
     drift: plan.resource_drift.flatMap(changeOf),
     providerRegions: Object.values(plan.configuration.provider_config).flatMap(({ name, expressions: { region } }) => {
       const variable = /^var\.([\w-]+)$/.exec(region?.references?.join() ?? '')?.[1];

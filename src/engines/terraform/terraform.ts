@@ -28,6 +28,7 @@ const STATE_DUMP = '"@message":"Emergency state dump"';
 export interface PlanGoal {
   destroy?: boolean;
   replace?: string[];
+  targets?: string[];
   refresh?: boolean;
   /** Called once the plan has succeeded, while the saved plan is being read. */
   onListed?(changes: ListedChange[]): void;
@@ -80,8 +81,9 @@ export class Terraform {
    * Plans without locking a native backend: a killed plan would leave the lock held, and a stale plan is refused
    * anyway.
    */
-  async plan({ destroy = false, replace = [], refresh = true, onListed }: PlanGoal = {}): Promise<Plan> {
+  async plan({ destroy = false, replace = [], targets = [], refresh = true, onListed }: PlanGoal = {}): Promise<Plan> {
     const goal = destroy ? ['-destroy'] : replace.map((address) => `-replace=${address}`);
+    goal.push(...targets.map((address) => `-target=${address}`));
     if (!refresh) goal.push('-refresh=false');
     const listed = new ListedChanges(destroy);
     await this.#savePlan(['-lock=false', ...goal], (line) => listed.read(line));

@@ -52,7 +52,7 @@ export async function observeMachines(
       power: cloudWith(clouds, machine) && (instance?.power ?? 'gone'),
       moved: instance && hasMoved(machine, instance),
       heartbeat: intervalMs && seenAt ? { quietMs, silent: isSilent(quietMs, intervalMs) } : undefined,
-      lacks: missingStepOrPlaybook(revision, of, machine),
+      lacks: job.heldBack.has(machine.instanceId) ? undefined : missingStepOrPlaybook(revision, of, machine),
     };
   });
   const tried = all

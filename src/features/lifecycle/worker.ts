@@ -13,6 +13,7 @@ import type { Revision } from '../../stacks/revision.ts';
 import type { Transaction } from '../../store/transaction.ts';
 import { resolveDriftAfterApply } from '../drift/check.ts';
 import { restorePower } from '../machines/power.ts';
+import { rollingChange } from '../roll/worker.ts';
 import { createGoal, scaleGoal, updateGoal } from './cluster-goals.ts';
 import { deployGoal, recheckPreview } from './deploy-goal.ts';
 import { removeDeployment } from './remove.ts';
@@ -31,7 +32,7 @@ export const create = (request: RequestOf<'create'>): Propose =>
   terraformChange((job) => createGoal(job, request), joinAfterApply);
 
 export const update = (request: RequestOf<'update'>): Propose =>
-  terraformChange((job) => updateGoal(job, request), joinAfterApply);
+  rollingChange((job) => updateGoal(job, request), joinAfterApply);
 
 export const scale = (request: RequestOf<'scale'>): Propose =>
   terraformChange((job) => scaleGoal(job, request), joinAfterApply);
@@ -41,7 +42,7 @@ const afterDeploy: AfterApply = { ...joinAfterApply, settle: dropUnusedDependenc
 const changeRevision =
   (request: RequestOf<'deploy' | 'rollback'>, goalOf: (job: Job) => Promise<Goal>): Propose =>
   async (job, approved) => {
-    const proposed = await terraformChange(goalOf, afterDeploy)(job, approved);
+    const proposed = await rollingChange(goalOf, afterDeploy)(job, approved);
     const appliesPreview = approved && !job.run.gate;
     return appliesPreview && !('status' in proposed) ? recheckPreview(job, request, proposed) : proposed;
   };

@@ -10,6 +10,8 @@ import { contentsFor, vendorFor } from '../../jobs/vendor.ts';
 import { UserError } from '../../lib/user-error.ts';
 import { canBePlayed } from '../../provisioning/playbooks/playbook.ts';
 import type { PlayRequest, ResolvedPlay } from '../../runs/play-request.ts';
+import { untouchedIn } from '../../runs/roll.ts';
+import { RUN_ID } from '../../runs/run.ts';
 import { fillVariables } from '../../stacks/playbooks/listed.ts';
 import { pathsInRepository, pinPlaybook } from '../../stacks/playbooks/pin.ts';
 import type { StoredPlaybook } from '../../stacks/playbooks/play.ts';
@@ -31,19 +33,36 @@ export const pinnedCommit = ({ deployment, request }: PlayContext): string | und
 export async function resolvePlay(job: Job, asked: PlayContext): Promise<ResolvedPlay> {
   const { playbook, variables } = asked.request;
   const filled = fillVariables(job.services.config(), playbook, variables);
-  return { machines: machinesOf(asked), ...filled, ...(await filesOf(job, asked)), heldTo: pinnedCommit(asked) };
+  return {
+    machines: await machinesOf(job, asked),
+    ...filled,
+    ...(await filesOf(job, asked)),
+    heldTo: pinnedCommit(asked),
+  };
 }
 
-function machinesOf({ request: { limit }, deployment, revision }: PlayContext): string[] {
+async function machinesOf(job: Job, { request: { limit }, deployment, revision }: PlayContext): Promise<string[]> {
   const { machines } = deployment;
   const all = machines.map(({ name }) => name);
   const hosts = machines.map((machine) => ({ deployment, revision, machine, outputs: {}, sshConfig: '' }));
-  const chosen = limit ? withinLimit(all, limit, inventoryOf(hosts)) : all;
+  const left = await leftByRoll(job, limit);
+  const chosen =
+    left?.names.filter((name) => all.includes(name)) ?? (limit ? withinLimit(all, limit, inventoryOf(hosts)) : all);
   if (machines.some((machine) => chosen.includes(machine.name) && canBePlayed(machine))) return chosen;
   throw new UserError(
     `${deployment.name} has no running, joined machine${limit ? ' within that limit' : ''} to run it on.`,
     `See how they stand with: machines ${deployment.name}`,
   );
+}
+
+/** If the limit is the id of a roll, returns the machines that it did not finish, and those of them that it began. */
+export async function leftByRoll({ services, run }: Job, limit = '') {
+  if (!RUN_ID.test(limit)) return undefined;
+  const earlier = await services.runs.get(limit);
+  if (earlier?.deploymentId !== run.deploymentId || !earlier.roll)
+    throw new UserError(`${run.deployment} has no run ${limit} with batches.`, 'Name the machines in limit= instead.');
+  const begun = [...earlier.roll.failed, ...earlier.roll.started];
+  return { names: [...begun, ...untouchedIn(earlier.roll)], begun };
 }
 
 /**

@@ -14,6 +14,7 @@ import { actsInCheckMode } from '../../stacks/playbooks/check-mode.ts';
 import { playbookFor } from '../../stacks/playbooks/listed.ts';
 import { unpackTree } from '../../stacks/sources/tree.ts';
 import type { Transaction } from '../../store/transaction.ts';
+import { playInBatches, proposeBatches } from './batches.ts';
 import { pinnedCommit, resolvePlay } from './resolve.ts';
 
 /** `play`: resolves what to run, and runs the playbook once. */
@@ -40,10 +41,12 @@ export async function proposePlay(job: Job, request: PlayRequest, approved?: Pro
     version && 'a check of a chosen version runs code that nobody has vouched for',
   ].find((each): each is string => Boolean(each));
 
+  const machines = deployment.machines.filter((machine) => resolved.machines.includes(machine.name));
+  const roll = await proposeBatches(job, asked, machines, approved);
+
   async function act(job: BegunJob): Promise<JobResult> {
-    const machines = deployment.machines.filter((machine) => resolved.machines.includes(machine.name));
     const options = { name, playbook, tree, machines, variables, tags, check, timeout: listed.timeout };
-    await runWholePlaybook(job, revision, options);
+    await (roll ? playInBatches : runWholePlaybook)(job, revision, options);
     return { status: 'succeeded', alongside: (tx) => (check ? undefined : record(job, tx, name, resolved, true)) };
   }
 
@@ -54,7 +57,7 @@ export async function proposePlay(job: Job, request: PlayRequest, approved?: Pro
     check: check ? { doubt } : undefined,
   };
   return {
-    proposal: proposalFor(job, deployment.generation, { play }),
+    proposal: proposalFor(job, deployment.generation, { play, ...roll }),
     play: {
       playbook,
       heldTo,

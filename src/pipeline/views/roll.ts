@@ -1,8 +1,9 @@
-import { fieldsOf, listBlocks, withHeading } from '../../cards/blocks.ts';
-import type { Block } from '../../cards/card.ts';
+import { fieldsOf, listBlocks, textBlocks, withHeading } from '../../cards/blocks.ts';
+import type { Block, Button } from '../../cards/card.ts';
 import { count, someOf } from '../../lib/words.ts';
 import { untouchedIn } from '../../runs/roll.ts';
 import { hasEverBegun, type Run } from '../../runs/run.ts';
+import { withoutPreview } from '../../runs/saved-previews.ts';
 
 /** Shows a run's batches before it has begun, and after that how far it got with each machine. */
 export function rollBlocks(run: Run): Block[] {
@@ -19,4 +20,26 @@ export function rollBlocks(run: Run): Block[] {
     Untouched: someOf(untouchedIn(roll)),
   });
   return fields.length > 0 ? [{ type: 'fields', fields }] : [];
+}
+
+/** A plan that was not applied can still be asked for in batches, unless a push asked for it. */
+function rollingCommandOf({ plan, command, status, preview, appliedBy, requester }: Run): string | undefined {
+  const isUnapplied = status === 'awaiting-approval' || (preview && status === 'succeeded' && !appliedBy);
+  return plan?.outage?.canRoll && isUnapplied && requester ? `${withoutPreview(command)} batch=25%` : undefined;
+}
+
+/** Warns of a plan that takes down all of a cluster's machines. */
+export function outageBlocks(run: Run): Block[] {
+  const { plan, status, preview } = run;
+  if (!plan?.outage || !(status === 'awaiting-approval' || (preview && status === 'succeeded'))) return [];
+  const command = rollingCommandOf(run);
+  return textBlocks([
+    { strong: `It replaces or stops all machines of ${someOf(plan.outage.clusters)} at once.` },
+    ...(command ? [' To take a batch at a time, send: ', { code: command }] : []),
+  ]);
+}
+
+export function rollingButtons(run: Run): Button[] {
+  const command = rollingCommandOf(run);
+  return command ? [{ label: 'Roll it out', command }] : [];
 }

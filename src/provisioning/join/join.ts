@@ -13,6 +13,7 @@ import { clustersOf, clusterWith, isStack } from '../../stacks/parts.ts';
 import type { Revision } from '../../stacks/revision.ts';
 import { configureMachines } from '../configure.ts';
 import { forgetFailedRepairs, isGivenUp, remedyFor } from '../remedies.ts';
+import { isInScope } from '../scope.ts';
 import { tagJoinedInMist } from '../tag-in-mist.ts';
 import { joinByAnsible } from './by-ansible.ts';
 import { awaitCloudInitJoins } from './by-cloud-init.ts';
@@ -51,7 +52,9 @@ export function machinesToJoin(job: Job, revision: Revision, machines: Machine[]
   const deployment = { name: job.run.deployment, broker: job.run.broker };
   const isDue = (machine: Machine) =>
     machine.joinError ? traitsOf(job.run).retriesFailedMachines : !hasCurrentJoin(deployment, revision, machine);
-  return machines.filter((each) => !each.foreign && !each.stopped && (rejoins(job, each) || isDue(each)));
+  return machines.filter(
+    (each) => !each.foreign && !each.stopped && isInScope(job, each) && (rejoins(job, each) || isDue(each)),
+  );
 }
 
 /** Joins up the machines that are due. Returns the run's failed result if any machine did not join. */
@@ -80,7 +83,7 @@ export async function joinMachines(
   requireProposed(job, joinWork(others.map(({ name }) => name)));
 
   // Machines that reported to the join endpoint before the apply finished count as done.
-  const total = callers.length > 0 ? own.length : due.length;
+  const total = callers.length > 0 && !job.batch ? own.length : due.length;
   let done = total - due.length;
   const waiting = new Map<string, string>();
   const show = () => {

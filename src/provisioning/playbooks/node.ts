@@ -1,7 +1,7 @@
 import { createHmac } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { type LastPlay, whyDue } from '../../deployments/last-play.ts';
+import { dueHosts, hostsAfter, type LastPlay, whyDue } from '../../deployments/last-play.ts';
 import type { Variables } from '../../engines/ansible/inventory.ts';
 import { requireProposed } from '../../jobs/effects.ts';
 import type { BegunJob, Job } from '../../jobs/job.ts';
@@ -13,6 +13,7 @@ import type { Revision, StackRevision } from '../../stacks/revision.ts';
 import { inputsOf, valuesOf } from '../../stacks/shared-values.ts';
 import { unpackTree } from '../../stacks/sources/tree.ts';
 import { isGivenUp } from '../remedies.ts';
+import { isInScope } from '../scope.ts';
 import { canBePlayed, runWholePlaybook } from './playbook.ts';
 
 export const playWork = ({ node }: Play, machines: { name: string }[]): MachineWork => ({
@@ -26,10 +27,10 @@ export const playWork = ({ node }: Play, machines: { name: string }[]): MachineW
 export async function runPlaybookIfDue(job: BegunJob, revision: StackRevision, play: Play): Promise<void> {
   const { node, playbook, timeout } = play;
   const deployment = await job.deployment();
-  const machines = deployment.machines.filter(
+  const hosts = deployment.machines.filter(
     (machine) => play.hosts.includes(machine.node ?? '') && !isGivenUp(job, machine),
   );
-  const instances = machines.filter(canBePlayed).map(({ instanceId }) => instanceId);
+  const instances = hosts.filter(canBePlayed).map(({ instanceId }) => instanceId);
   const variables = valuesOf(inputsOf(await sharedValues(job, revision), node));
   const digests = await digestsOfPlay(job, play, variables);
   const [digest] = digests;
@@ -43,14 +44,21 @@ export async function runPlaybookIfDue(job: BegunJob, revision: StackRevision, p
   job.log(reason ? `The playbook ${node} runs, as ${reason}.` : `The playbook ${node} is up to date.`);
   // A former digest covers fewer files, so it is replaced as soon as it has matched.
   if (!reason) return last && last.digest !== digest ? record({ ...last, digest }) : undefined;
+  const due = dueHosts(last, digests, instances);
+  const machines = hosts.filter(
+    (each) => isInScope(job, each) && (due.includes(each.instanceId) || !canBePlayed(each)),
+  );
+  const played = machines.filter(canBePlayed).map(({ instanceId }) => instanceId);
+  if (played.length === 0 && (due.length > 0 || job.batch?.length)) return;
   requireProposed(job, playWork(play, machines.filter(canBePlayed)));
+  const after = (succeeded: boolean) => hostsAfter(last, digests, { all: instances, played }, succeeded);
 
   const git = playbook.git && { version: playbook.git.version, commit: playbook.git.commit };
   // Record a failure first, so that the play counts as failed if the worker dies.
-  await record({ digest, git, instances: [], succeeded: false });
+  await record({ digest, git, ...after(false) });
   const tree = await vendoredTree(job, revision);
   await runWholePlaybook(job, revision, { name: node, node, playbook, tree, machines, variables, timeout });
-  await record({ digest, git, instances, succeeded: true });
+  await record({ digest, git, ...after(true) });
 }
 
 /**

@@ -50,13 +50,20 @@ export async function runPlaybookOn(job: BegunJob, revision: Revision, options: 
   const dir = await mkdtemp(join(job.folder.path, 'play-'));
   try {
     const report = await perform(job, revision, options, dir);
-    job.outcome = { ...job.outcome, plays: [...(job.outcome.plays ?? []), report] };
+    job.outcome = { ...job.outcome, plays: withReport(job.outcome.plays ?? [], report, Boolean(job.batch)) };
     if (report.fault) job.interrupt.signal.throwIfAborted();
     return report;
   } finally {
     job.show({ playing: undefined });
     await rm(dir, { recursive: true, force: true });
   }
+}
+
+/** A card shows one report for all batches of a playbook. */
+function withReport(reports: PlayReport[], report: PlayReport, isBatch: boolean): PlayReport[] {
+  const earlier = isBatch ? reports.find(({ name, fault }) => name === report.name && !fault) : undefined;
+  const others = earlier?.machines.filter(({ name }) => !report.machines.some((row) => row.name === name)) ?? [];
+  return [...reports.filter((each) => each !== earlier), { ...report, machines: [...others, ...report.machines] }];
 }
 
 /** Runs a playbook that is no step, and records it as a side effect. Throws if it fails, which ends the run. */

@@ -37,7 +37,7 @@ export class StepRecorder {
 
   failed(machine: Machine | undefined, fault: StepFault): void {
     const { id, title, when } = this.step;
-    if (when === 'destroy') return;
+    if (when !== 'create') return;
     this.#mark(machine, NOT_DONE);
     this.#change(isSame(machine), () => ({ tainted: { id, step: title, ...fault } }));
   }

@@ -30,13 +30,15 @@ export interface StepBatch {
   waitMs?: number;
 }
 
-const targetName = (machine?: Machine) => machine?.name ?? THE_WORKER;
+const PHASES = { create: 'configuring', destroy: 'retiring', health: 'checking' } as const;
+
+const targetName = (machine?: { name: string }) => machine?.name ?? THE_WORKER;
 
 export const describeStepTargets = (machines: (Machine | undefined)[]): string =>
   someOf(machines.map(targetName).sort(naturally));
 
 /** Describes a step on these machines or, with none, on the worker. */
-export const stepWork = (stepList: StepList, step: PinnedStep, machines: Machine[]): MachineWork => ({
+export const stepWork = (stepList: StepList, step: PinnedStep, machines: { name: string }[]): MachineWork => ({
   kind: 'step',
   id: onceKey(stepList, step),
   title: step.title,
@@ -97,13 +99,13 @@ async function runStep(job: BegunJob, batch: StepBatch, step: PinnedStep, machin
   const { revision, stepList, values, waitMs, unavailable = [] } = batch;
   const work = stepWork(stepList, step, machines);
   // A plan lists its destroy steps by title, and they run on the machines that it deletes.
-  if (step.when === 'create') requireProposed(job, work);
+  if (step.when !== 'destroy') requireProposed(job, work);
   const recorder = new StepRecorder(job, stepList, step, values.stamp(step));
   const failures: StepFailure[] = [];
   const ignored: StepFailure[] = [];
   const targets = machines.length > 0 ? machines : [undefined];
   const unfinished = new Map(targets.map((machine) => [machine?.name, machine]));
-  job.show({ phase: step.when === 'create' ? 'configuring' : 'retiring' });
+  job.show({ phase: PHASES[step.when] });
   const tree = await vendoredTree(job, revision);
   const end = await startEffect(job, work, work.targets);
 

@@ -1,4 +1,4 @@
-import { createHmac } from 'node:crypto';
+import { createHmac, randomUUID } from 'node:crypto';
 import type { Machine } from '../../deployments/machines/machines.ts';
 import type { Job } from '../../jobs/job.ts';
 import { sharedValues } from '../../jobs/tools.ts';
@@ -54,6 +54,7 @@ export class StepValues {
   stamp({ when, triggers }: PinnedStep): string {
     // A stopped deletion leaves the machine in service, so each new run must repeat the destroy step.
     if (when === 'destroy') return this.job.run.id;
+    if (when === 'health') return randomUUID();
     const members = this.members.map(({ name, instanceId, privateIp, publicIp }) => [
       name,
       instanceId,

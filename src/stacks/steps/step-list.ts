@@ -42,7 +42,7 @@ const pinnedStep = z.object({
   title: z.string(),
   action,
   env: z.record(z.string(), textOrSecret),
-  when: z.enum(['create', 'destroy']),
+  when: z.enum(['create', 'destroy', 'health']),
   goesOn: z.boolean(),
   timeout: z.number().optional(),
   retries: z.number(),

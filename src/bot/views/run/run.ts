@@ -11,10 +11,11 @@ import { proposalBlocks } from '../../../features/play/views/proposal.ts';
 import { confirmedOutsideContent, unstoredStateBlocks } from '../../../features/recovery/views.ts';
 import { count, timeSpan } from '../../../lib/words.ts';
 import { listedChangeBlocks, planBlocks, planCounts } from '../../../pipeline/views/plan.ts';
-import { rollBlocks } from '../../../pipeline/views/roll.ts';
+import { outageBlocks, rollBlocks, rollingButtons } from '../../../pipeline/views/roll.ts';
 import { previewContent } from '../../../pipeline/views/run-view.ts';
 import { hasFailedChecks, warningBlocks } from '../../../pipeline/views/warnings.ts';
 import type { Artifacts } from '../../../runs/artifacts.ts';
+import { untouchedIn } from '../../../runs/roll.ts';
 import { expiryOf, type Run } from '../../../runs/run.ts';
 import { isActive, type RunStatus } from '../../../runs/status.ts';
 import { unservedText } from '../../../runs/worker-registry.ts';
@@ -47,8 +48,9 @@ function queuedContent(run: Run): CardContent {
   return { tone: 'working', title, blocks, buttons: [cancelButton(run)] };
 }
 
-function stoppingText({ by, force }: NonNullable<Run['stop']>, phase: Run['phase']): string {
+function stoppingText({ by, force }: NonNullable<Run['stop']>, { phase, roll }: Run): string {
   if (force) return `${by.name} forced it to stop.`;
+  if (roll?.started.length) return `${by.name} cancelled it. It ends after this batch.`;
   return `${by.name} cancelled it.${phase === 'applying' ? ' It ends once Terraform has saved its state.' : ''}`;
 }
 
@@ -67,7 +69,7 @@ function runningContent(run: Run): CardContent {
       ...remedyBlocks(run.remedies),
       ...textBlocks(plan && `Plan: ${planCounts(plan)}.`),
       ...listedChangeBlocks(run.listedChanges),
-      ...textBlocks(stop && stoppingText(stop, phase)),
+      ...textBlocks(stop && stoppingText(stop, run)),
     ],
     buttons: stop ? [] : [cancelButton(run)],
   };
@@ -148,11 +150,13 @@ export function runCard(run: Run, now: number): Card {
       ...unstoredStateBlocks(run),
       ...(viewOf(run.request).showsCommits ? commitBlocks(run.commits) : []),
       ...reasonBlocks(run),
+      ...outageBlocks(run),
       ...rollBlocks(run),
       ...cardContent.blocks,
       ...(isActive(run.status) ? [] : warningBlocks(run)),
       ...run.notes.flatMap(textBlocks),
     ],
+    buttons: cardContent.buttons && [...cardContent.buttons, ...rollingButtons(run)],
     footer: footerOf(run, now),
   };
 }
@@ -165,7 +169,15 @@ export async function fullRunCard(run: Run, now: number, { diffs }: Artifacts): 
 }
 
 /** Returns the structured data that scripts receive with the card. */
-export function runData({ outcome, plan, warnings, newVersions, remedies, commits }: Run): Record<string, unknown> {
+export function runData({
+  outcome,
+  plan,
+  warnings,
+  newVersions,
+  remedies,
+  commits,
+  roll,
+}: Run): Record<string, unknown> {
   const { machines, findings, outputs, plays } = outcome;
   return {
     ...(machines && { machines: machineData(machines) }),
@@ -175,6 +187,7 @@ export function runData({ outcome, plan, warnings, newVersions, remedies, commit
     ...(warnings && { warnings: warnings.groups }),
     ...(newVersions?.length && { newVersions }),
     ...(remedies && { remedies }),
+    ...(roll && { roll: { ...roll, untouched: untouchedIn(roll) } }),
     ...(commits?.length && { commits }),
     ...(plan && { plan: { digest: plan.digest, ...plan.counts } }),
     ...(plan?.cost && { monthlyCost: { before: totalOf(plan.cost.before), after: totalOf(plan.cost.after) } }),

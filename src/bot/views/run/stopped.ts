@@ -13,16 +13,26 @@ import { lateJoinBlocks } from './late-join.ts';
 function nextStepFor(run: Run): NextStep {
   const { deployment: name, status, outcome } = run;
   const hasBegun = hasEverBegun(run);
+  const view = viewOf(run.request);
+  const carryOn = (hasBegun && view.carryOn?.(run)) || run.command;
   if (outcome.needsRecovery) {
     const command = `recover ${name}`;
-    const text = [`Nothing will be applied again by itself, and ${name} takes no changes until: `, { code: command }];
+    const text = [
+      `Nothing will be applied again by itself, and ${name} takes no changes until: `,
+      { code: command },
+      ...(run.roll ? ['. Then carry on with: ', { code: carryOn }] : []),
+    ];
     return { text, button: { label: 'Recover', command } };
   }
   if (outcome.outdated)
     return { text: 'Nothing was changed.', button: { label: 'Preview again', command: `${run.command} preview=true` } };
-  const view = viewOf(run.request);
   const own = view.nextStep?.(run);
   if (own) return own;
+  if (run.roll && hasBegun)
+    return {
+      text: ['Carry on with the machines that are not done: ', { code: carryOn }],
+      button: { label: 'Carry on', command: carryOn },
+    };
   if (run.phase === 'configuring') {
     const takeUp = `${outcome.stack ? 'deploy' : 'update'} ${name}`;
     const text = [
@@ -62,11 +72,10 @@ function nextStepFor(run: Run): NextStep {
   if (run.gate && !hasBegun && run.requester && !outcome.nextStep)
     return { text: ['Nothing was changed. For a new plan, send: ', { code: run.command }] };
 
-  const command = (hasBegun && view.carryOn?.(run)) || run.command;
   const text = hasBegun
-    ? ['What it did is kept in the state. Carry on with: ', { code: command }]
+    ? ['What it did is kept in the state. Carry on with: ', { code: carryOn }]
     : 'Nothing was changed.';
-  return { text, button: { label: status === 'failed' ? 'Try again' : 'Plan again', command } };
+  return { text, button: { label: status === 'failed' ? 'Try again' : 'Plan again', command: carryOn } };
 }
 
 /** Returns the card content for a run that did not succeed: why, what the run left behind, and what to do next. */

@@ -23,7 +23,7 @@ export const deployView: RunView = { ...changeView, showsCommits: true };
 /** Once it has begun, another plain `rollback` would undo it. */
 export const rollbackView: RunView = {
   ...deployView,
-  carryOn: ({ deployment, id }) => `rollback ${deployment} to=${id}`,
+  carryOn: ({ deployment, id, roll, command }) => (roll ? command : `rollback ${deployment} to=${id}`),
 };
 
 /** The name is taken once an apply has begun, so a partly finished create is continued with `update`. */
