@@ -20,8 +20,9 @@ type Warnings = z.infer<typeof warnings>;
 const MOST = { checks: 20, others: 5 };
 const LONGEST_TEXT = 300;
 const CHECK_FAILED = 'Check block assertion failed';
-/** The first is no fault, and the card already lists what a plan forgets. */
-const UNHELPFUL = /^(Check block assertion known after apply|Some objects will no longer be managed)/;
+/** The first is no fault, the card already lists what a plan forgets, and a roll sets its own targets. */
+const UNHELPFUL =
+  /^(Check block assertion known after apply|Some objects will no longer be managed|Resource targeting is in effect|Applied changes may be incomplete)/;
 
 /** Collects the warnings of a run's plan and apply. They inform people, and are no part of the proposal. */
 export class WarningLog {

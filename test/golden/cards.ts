@@ -60,7 +60,25 @@ const noBranch = {
   nextStep: 'Push it, or track another.',
 };
 
+const roll = { batches: [['web-1', 'web-2'], ['web-3', 'web-4'], ['web-5']], done: [], failed: [], started: [] };
+const rolling = { ...update, command: 'update web size=medium batch=2', roll };
+const halfRolled = { ...rolling, ...begun, gate: { ...gate, approvals: [lead] } };
+
 const runs = {
+  'awaiting approval, with all machines at once': ofRun('awaiting-approval', {
+    ...update,
+    plan: { ...the.upheaval, outage: { clusters: ['web'], canRoll: true } },
+  }),
+  'awaiting approval of a roll': ofRun('awaiting-approval', rolling),
+  'a roll that is under way': ofRun('running', {
+    ...halfRolled,
+    roll: { ...roll, done: ['web-1', 'web-2'], started: ['web-3', 'web-4'] },
+  }),
+  'a roll that failed': ofRun('failed', {
+    ...halfRolled,
+    roll: { ...roll, done: ['web-1', 'web-2', 'web-3'], failed: ['web-4'] },
+    outcome: { problem: 'The health check failed: web-4 is unhealthy. It refuses the connection.' },
+  }),
   queued: ofRun('queued', { waitsFor: 'r-000001' }),
   'planning, with the changes listed': ofRun('running', {
     phase: 'planning',

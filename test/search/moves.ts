@@ -19,20 +19,26 @@ export const personOf = (account) => (account === 'laptop' ? 'lead' : account);
  */
 export const RUNS = {
   create: { weight: 0, previews: true, text: (name, _, { count, ttl }) => `create ${name} count=${count} ${ttl}` },
-  update: { weight: 6, on: 'cluster', previews: true, text: (name, _, { setting }) => `update ${name} ${setting}` },
+  update: {
+    weight: 6,
+    on: 'cluster',
+    previews: true,
+    text: (name, _, { setting, batch }) => `update ${name} ${setting} ${batch}`,
+  },
   deploy: {
     weight: 18,
     on: 'stack',
     previews: true,
-    text: (name, _, { input }) => (input === 'promote' ? `promote staging to=${name}` : `deploy ${name} ${input}`),
+    text: (name, _, { input, batch }) =>
+      `${input === 'promote' ? `promote staging to=${name}` : `deploy ${name} ${input}`} ${batch}`,
   },
-  rollback: { weight: 4, previews: true, text: (name) => `rollback ${name}` },
+  rollback: { weight: 4, previews: true, text: (name, _, { batch }) => `rollback ${name} ${batch}` },
   scale: { weight: 5, previews: true, text: (name, _, { count, skip }) => `scale ${name} count=${count} ${skip}` },
   destroy: { weight: 2, previews: true, text: (name, _, { skip }) => `destroy ${name} ${skip}` },
   replace: { weight: 2, text: (_, machine, { skip }) => `machine replace ${machine} ${skip}` },
   stop: { weight: 2, text: (_, machine) => `machine stop ${machine}` },
   start: { weight: 2, text: (_, machine) => `machine start ${machine}` },
-  play: { weight: 2, text: (name) => `play ${name} playbook=motd` },
+  play: { weight: 2, text: (name, _, { batch }) => `play ${name} playbook=motd ${batch}` },
   join: { weight: 2, text: (name) => `join ${name}` },
   recover: { weight: 1, after: ['deleted', 'resized', 'nothing'], text: (name) => `recover ${name}` },
   check: { weight: 2, after: ['deleted', 'stopped', 'resized', 'nothing'], text: (name) => `drift check ${name}` },
@@ -108,6 +114,7 @@ const values = fc.noShrink(
   fc.record({
     count: oneOf(1, 1, 2, 2, 3),
     ttl: oneOf('', 'ttl=8h'),
+    batch: oneOf('', '', '', 'batch=1', 'batch=1', 'batch=2', 'batch=50%'),
     skip: oneOf('', '', '', '', 'skip_steps=true'),
     setting: oneOf('', '', 'size=medium', 'size=large', 'size=local.ssd', 'size=local.ssd', 'image=next', 'image=base'),
     input: oneOf(

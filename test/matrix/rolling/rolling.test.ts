@@ -1,10 +1,10 @@
-import { existsSync, rmSync, writeFileSync } from 'node:fs';
+import { rmSync, writeFileSync } from 'node:fs';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { approved, ECHO, writeInto } from '../../features/lifecycle/stacks/support.ts';
 import { installForSteps, play, until } from '../../provisioning/steps/support.ts';
-import { addCloud, expectRefused } from '../../safety/support.ts';
+import { expectRefused } from '../../safety/support.ts';
 import { eventually } from '../../support/installation.ts';
-import { carryOnOf, inCloud, linesOf, watchServing } from './support.ts';
+import { carryOnOf, imagesIn, linesOf, watchServing } from './support.ts';
 
 let muster: Awaited<ReturnType<typeof installForSteps>>;
 beforeAll(async () => {
@@ -12,7 +12,7 @@ beforeAll(async () => {
 });
 afterAll(() => muster?.stop());
 
-const imagesOf = (name) => Object.values(inCloud(muster, name, ({ triggers }) => triggers.image)).sort();
+const imagesOf = (name) => imagesIn(muster, name);
 const note = (file, text) => ({ command: `echo ${text} >> ${muster.ownFile(file)}` });
 const passesUnless = (file) => ({ command: `test ! -e ${muster.ownFile(file)}.$MUSTER_MACHINE` });
 const breakOn = (file, machine) => writeFileSync(`${muster.ownFile(file)}.${machine}`, '');
@@ -45,9 +45,10 @@ describe.concurrent('a roll', () => {
     expect(asked.text).toMatch(/Batch 1: web-1\n.*Batch 2: web-2\n.*Batch 3: web-3/);
     expect(asked.text).not.toContain('at once');
     const stopped = await muster.expectSaid(`approve ${asked.run}`, 'failed', { as: 'lead' });
-    expect(stopped.text).toContain('The health check failed: web-2 is unhealthy. The step "answers" failed');
+    expect(stopped.text).toContain('The health check failed: web-2 is unhealthy. The step "answers" ended');
+    expect(stopped.text).not.toContain('Warnings');
     expect(stopped.data.roll).toMatchObject({ done: ['web-1'], failed: ['web-2'], untouched: ['web-3'] });
-    expect(imagesOf('web')).toEqual(['base', 'next', 'next']);
+    expect(imagesOf('web')).toEqual(['next', 'next', 'base']);
 
     const status = await muster.expectSaid('status web', 'succeeded');
     expect(status.text).toMatch(/incomplete[\s\S]*has not finished its roll.*update web image=next batch=25%/);
@@ -58,7 +59,7 @@ describe.concurrent('a roll', () => {
     const early = await muster.expectSaid(carryOnOf(stopped), 'awaiting-approval');
     const again = await muster.expectSaid(`approve ${early.run}`, 'failed', { as: 'lead' });
     expect(again.data.roll).toMatchObject({ failed: ['web-2'], untouched: ['web-3'] });
-    expect(imagesOf('web')).toEqual(['base', 'next', 'next']);
+    expect(imagesOf('web')).toEqual(['next', 'next', 'base']);
 
     repairOn('sick', 'web-2');
     expect((await approved(muster, carryOnOf(again))).text).toContain('web is ready');

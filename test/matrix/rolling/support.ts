@@ -1,17 +1,17 @@
 import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { layoutOf } from '../../../src/sandbox/layout.ts';
 import { localMachines } from '../../../src/sandbox/local-cloud.ts';
 
 /** The command that a stopped roll's card offers. */
 export const carryOnOf = ({ text }) => /[Cc]arry on with[^:]*: `?([^`\n]+)/.exec(text)[1];
 
-/** What the `local` cloud has for each of a deployment's machines. */
-export const inCloud = (muster, name, read) =>
-  Object.fromEntries(
-    localMachines(muster.dir)
-      .filter(({ deployment }) => deployment === name || deployment.startsWith(`${name}-`))
-      .map((machine) => [machine.name, read(machine)]),
-  );
+/** The image of each of a deployment's machines in the `local` cloud, in the order of their names. */
+export const imagesIn = ({ dir }, deployment) =>
+  localMachines(dir)
+    .filter(({ name }) => name.startsWith(`${deployment}-`))
+    .map(({ id }) => JSON.parse(readFileSync(join(layoutOf(dir).localCloud, `${id}.json`), 'utf8')).triggers.image);
 
 export const linesOf = (file) => readFileSync(file, 'utf8').trim().split('\n');
 

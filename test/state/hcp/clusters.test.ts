@@ -139,6 +139,10 @@ test('a soft policy failure waits for an override there, and its machine then ca
   expect(data.machines).toMatchObject([{ name: 'soft-1', joined: true }]);
 });
 
+test('batch= is refused by name', async () => {
+  expect((await site.expectSaid('update soft disk=50 batch=1', 'refused')).text).toContain('runs in HCP Terraform');
+});
+
 test('a plan that the token may not read fails safe', async () => {
   site.hcp.misbehave({ planJson: 'redacted' });
   const resize = await site.expectSaid('update soft disk=50', 'awaiting-approval');
