@@ -23,7 +23,7 @@ export const command = defineCommand({
   args: {
     name: deploymentName,
     playbook: word('The playbook', 'playbook'),
-    limit: optional(word('Only these machines or groups, such as web,!shop-web-2')),
+    limit: optional(word('Only these machines or groups, such as web,!shop-web-2, or the run of a stopped roll')),
     tags: optional(tags),
     check: toggle("Run it in Ansible's check mode, to see what would change"),
     version: optional(word('A tag, branch or commit. Without it, the deployment keeps the commit that it last had')),

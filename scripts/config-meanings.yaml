@@ -156,7 +156,7 @@ profiles.NAME.steps[].playbook.template: The name of a job template there
 profiles.NAME.steps[].playbook.organization: Tells apart job templates of one name
 profiles.NAME.steps[].playbook.listed: A playbook under `playbooks`, whose source is taken
 profiles.NAME.steps[].env: A command's environment, or a playbook's variables
-profiles.NAME.steps[].when: After a machine is made, or before it is deleted
+profiles.NAME.steps[].when: After a machine is made, before it is deleted, or as the health check after its batch of a roll
 profiles.NAME.steps[].on_failure: With `continue`, the card notes a failure and the step counts as done
 profiles.NAME.steps[].timeout: For one try. Without it, 30m, or 1h for a playbook
 profiles.NAME.steps[].retries: Further tries after a failure

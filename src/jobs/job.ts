@@ -66,7 +66,7 @@ export class Job {
   outcome: Outcome = {};
   /** Whether a step with `on_failure: continue` never reached one of its machines. */
   leftStepsDue = false;
-  /** The machines of the batch that is under way. */
+  /** The machines of the batch that is under way. Empty for what a roll does after its last batch. */
   batch?: string[];
   /** The instances that an unfinished roll has not reached, unless this run takes over from that roll. */
   heldBack = new Set<string>();

@@ -2,7 +2,8 @@ import type { BegunJob } from '../jobs/job.ts';
 import { UserError } from '../lib/user-error.ts';
 import { type Roll, withBatchEnded, withBatchStarted } from '../runs/roll.ts';
 import type { Transaction } from '../store/transaction.ts';
-import { requireAllowed, throwIfStopping } from './begin.ts';
+import { throwIfStopping } from './begin.ts';
+import { decideNow } from './facts.ts';
 
 /** A batch failed on these machines. Those in `done` got through all of it. */
 export class BatchFailure extends UserError {
@@ -15,11 +16,12 @@ export class BatchFailure extends UserError {
   }
 }
 
-/** Throws if the roll may not go on: it was cancelled, or the policy now refuses it. */
+/** Throws if the roll may not go on: it was cancelled, or the policy now refuses it. A freeze holds each batch anew. */
 export const requireNotStopped = (job: BegunJob): Promise<void> =>
   job.commit(async (tx, run) => {
     throwIfStopping(job, run);
-    await requireAllowed(job, job.proposal, tx);
+    const decision = await decideNow(job.services, { ...run, applyBegun: false }, job.proposal, tx);
+    if (decision.verdict === 'refuse') throw decision.refusal;
   });
 
 /** Does one batch of the run's roll, and records its start and its end. `alongside` adds to both of those writes. */

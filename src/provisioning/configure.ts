@@ -87,11 +87,12 @@ async function forgetRemoved(job: BegunJob, revision: Revision): Promise<void> {
     await job.updateDeployment(tx, {
       stepsDone: only(keys, stepsDone),
       plays: only(nodes, plays),
-      machines: machines.map((each) => ({
-        ...each,
-        steps: only(ids, each.steps),
-        tainted: ids.has(each.tainted?.id ?? '') ? each.tainted : undefined,
-      })),
+      // A machine that a roll has not reached keeps its records, so a rollback has nothing to repeat there.
+      machines: machines.map((each) =>
+        job.batch?.length === 0 || isInScope(job, each)
+          ? { ...each, steps: only(ids, each.steps), tainted: ids.has(each.tainted?.id ?? '') ? each.tainted : undefined }
+          : each,
+      ),
     });
   });
 }

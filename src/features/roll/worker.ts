@@ -1,3 +1,4 @@
+import { THE_WORKER } from '../../runs/machine-work.ts';
 import { join } from 'node:path';
 import type { Deployment } from '../../deployments/deployment.ts';
 import type { UnfinishedRoll } from '../../deployments/unfinished-roll.ts';
@@ -123,7 +124,7 @@ class Rollout {
     for (const { machines } of targeted) await this.#configure(machines.filter((name) => due.has(name)));
 
     // Steps on the worker may be left, which belong to no batch.
-    await requireNotStopped(job);
+    if (due.has(THE_WORKER)) await requireNotStopped(job);
     job.batch = [];
     await configureMachines(job, whole.revision);
     return {

@@ -93,6 +93,29 @@ describe.concurrent('a roll', () => {
     expect(muster.notes('app')).toEqual(['app-1', 'app-2']);
   });
 
+  test('stops before its next batch once there is a freeze, and a rollback leaves the untouched machine alone', async () => {
+    const gate = muster.ownFile('thaw');
+    const release = (name, wait = 'true') => ({
+      steps: [{ name, local: { command: `${note('db', `${name} $MUSTER_MACHINE`).command}; ${wait}` } }],
+    });
+    muster.profile('db', release('one'));
+    await muster.expectSaid('create db count=2 profile=db', 'succeeded');
+    rmSync(muster.ownFile('db'));
+    muster.profile('db', release('two', until(gate)));
+
+    const { run } = await muster.say('update db batch=1', { wait: false });
+    await eventually(() => expect(muster.notes('db')).toEqual(['two db-1']));
+    await muster.expectSaid('freeze db reason="INC-7"', 'succeeded', { as: 'lead' });
+    writeFileSync(gate, '');
+    const { text, data } = await muster.outcome(run);
+    expect(text).toContain('INC-7');
+    expect(data.roll).toMatchObject({ done: ['db-1'], failed: [], untouched: ['db-2'] });
+
+    await muster.expectSaid('unfreeze db', 'succeeded', { as: 'lead' });
+    expect((await muster.expectSaid('rollback db batch=1', 'succeeded')).text).toContain('db is ready');
+    expect(linesOf(muster.ownFile('db'))).toEqual(['two db-1', 'one db-1']);
+  });
+
   test('of a playbook carries on without the machines that are done', async () => {
     const tasks = [
       { command: `test {{ inventory_hostname }} != {{ breaks }} -o -e /srv/fixed` },
