@@ -90,7 +90,11 @@ async function forgetRemoved(job: BegunJob, revision: Revision): Promise<void> {
       // A machine that a roll has not reached keeps its records, so a rollback has nothing to repeat there.
       machines: machines.map((each) =>
         job.batch?.length === 0 || isInScope(job, each)
-          ? { ...each, steps: only(ids, each.steps), tainted: ids.has(each.tainted?.id ?? '') ? each.tainted : undefined }
+          ? {
+              ...each,
+              steps: only(ids, each.steps),
+              tainted: ids.has(each.tainted?.id ?? '') ? each.tainted : undefined,
+            }
           : each,
       ),
     });

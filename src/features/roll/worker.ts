@@ -1,4 +1,3 @@
-import { THE_WORKER } from '../../runs/machine-work.ts';
 import { join } from 'node:path';
 import type { Deployment } from '../../deployments/deployment.ts';
 import type { UnfinishedRoll } from '../../deployments/unfinished-roll.ts';
@@ -15,6 +14,7 @@ import type { Propose } from '../../pipeline/run-kind.ts';
 import { configureMachines } from '../../provisioning/configure.ts';
 import { forecastMachineWork } from '../../provisioning/forecast.ts';
 import { joinAndConfigure } from '../../provisioning/join/join.ts';
+import { THE_WORKER } from '../../runs/machine-work.ts';
 import { addressesWith, type Proposal } from '../../runs/proposal.ts';
 import { type Batch, newRoll, type Roll, untouchedIn } from '../../runs/roll.ts';
 import { batchOf } from '../../runs/run.ts';
