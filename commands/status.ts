@@ -8,6 +8,7 @@ import { scopeScanOf } from '../src/deployments/drift/scan-scope.ts';
 import { freezeData, withFreezes } from '../src/features/freeze/views.ts';
 import { machineCard } from '../src/features/machines/views/machine.ts';
 import { machineData } from '../src/features/machines/views/machines.ts';
+import { scheduleData } from '../src/features/schedule/views.ts';
 import { RUN_ID } from '../src/runs/run.ts';
 
 export const command = defineCommand({
@@ -61,11 +62,12 @@ async function ofDeployment(context: Context, name: string): Promise<Answer> {
   const status = deploymentStatusOf(deployment, open, scan).word;
   const freezes = await context.services.freezes.covering(deployment);
   return {
-    card: withFreezes(deploymentCard(deployment, open, scan), freezes),
+    card: withFreezes(deploymentCard(deployment, open, scan, context.services.now()), freezes),
     data: {
       deployment: { name, broker, status, stack: stack?.name, version: stack?.version },
       freezes: freezeData(freezes),
       machines: machineData(machines),
+      schedule: deployment.schedule && scheduleData(deployment.schedule, context.services.now()),
       resources,
       items,
     },

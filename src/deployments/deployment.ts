@@ -13,6 +13,7 @@ import { lastPlay } from './last-play.ts';
 import { lifetime } from './lifetime.ts';
 import { machine, stepMarks } from './machines/machines.ts';
 import { pendingJoinTokens } from './machines/pending-joins.ts';
+import { personalKey } from './personal-keys.ts';
 import { healing } from './remedies.ts';
 import { revisionEntries } from './revision-history.ts';
 import { schedule } from './schedule.ts';
@@ -38,6 +39,10 @@ const clusterRecord = z.object({
   id: z.string(),
   broker: z.string(),
   count: z.number(),
+  /** A stack's node has these three from its first apply by this release. */
+  module: z.string().optional(),
+  size: z.string().optional(),
+  region: z.string().optional(),
   watch: watch.optional(),
 });
 export type ClusterRecord = z.infer<typeof clusterRecord>;
@@ -95,6 +100,8 @@ export const deployment = z.object({
   rolling: unfinishedRoll.optional(),
   /** A run was to run steps or playbooks, and no run has got through all that are due since. */
   unconfigured: z.boolean().optional(),
+  /** The keys of its creator and of those it is shared with. They are in no revision, so no rollback restores one. */
+  personalKeys: z.array(personalKey).optional(),
   protectedBy: account.optional(),
   lifetime: lifetime.optional(),
   schedule: schedule.optional(),
@@ -106,8 +113,8 @@ export type Deployment = z.infer<typeof deployment>;
 
 /** Returns a stack's cluster nodes, or the single cluster of a deployment that is not a stack. */
 export function clusterRecordsOf(of: Deployment): ClusterRecord[] {
-  const { name, id, broker, spec, watch } = of;
-  return of.stack ? (of.clusters ?? []) : [{ name, id, broker, count: spec.count, watch }];
+  const { name, id, broker, spec, size, region, watch } = of;
+  return of.stack ? (of.clusters ?? []) : [{ name, id, broker, count: spec.count, size, region, watch }];
 }
 
 export const brokersOf = ({ broker, brokers = [] }: Pick<Deployment, 'broker' | 'brokers'>): string[] => [

@@ -10,13 +10,15 @@ import { allItemsOf, type Proposal } from '../runs/proposal.ts';
 import { templateApprovalReasons } from '../runs/template-verdict.ts';
 import { refuseIfFrozen } from './freeze.ts';
 import { checkMachineCount, checkPlacement, checkRegions } from './limits.ts';
+import { checkPersonalKeys } from './personal-keys.ts';
 import { endsUnattended, type Policy, type PolicyConfig, policyOf, refuseIfProtected, refuseIfUsed } from './policy.ts';
 import { checkRef, refReason } from './refs.ts';
+import { checkScheduledStop, isCoveredBySchedule, type Scheduled } from './schedules.ts';
 
 /** What a decision needs to know that can change while a proposal waits. */
 export interface Facts {
   /** Absent for a preview, which may show what protection forbids. */
-  deployment?: Pick<Deployment, 'name' | 'protectedBy' | 'usedBy' | 'lifetime'>;
+  deployment?: Pick<Deployment, 'usedBy' | 'lifetime'> & Scheduled;
   isPreview?: boolean;
   /** The freezes that hold this run. */
   frozen?: { name: string; freezes: Freeze[] };
@@ -83,6 +85,8 @@ function checkRules(proposal: Proposal, config: PolicyConfig, facts: Facts): voi
   for (const placement of proposal.placements)
     checkPlacement(policyOf(config, placement.broker), placement, placement.settings);
   checkRegions(config, proposal.regions);
+  checkPersonalKeys(config, proposal);
+  if (deployment) checkScheduledStop(config, proposal, deployment);
   for (const broker of proposal.brokers)
     for (const ref of proposal.otherRefs ?? []) checkRef(policyOf(config, broker), ref, isPreview);
 }
@@ -98,6 +102,11 @@ const EVERY_CHANGE = 'policy.approveEveryChange is on';
 function approvalReasons(proposal: Proposal, policy: Policy, { deployment }: Facts): string[] {
   const { cost, templates, destroySteps, power, play, operations, outputs, onMachines = [] } = proposal;
   if (play) return playReasons(play, policy);
+  if (isCoveredBySchedule(proposal, deployment)) return [];
+  // Taking access away never waits. Giving it always does, since a shell is beyond every other rule and is not audited.
+  const { change, keys = [] } = proposal.personalKeys ?? {};
+  if (change === 'revoke') return [];
+  if (change === 'share') return [`it gives ${keys[0]?.owner.name} a shell, with the login user's sudo rights`];
 
   const items = allItemsOf(proposal);
   const { counts, stops } = summariseItems(items);

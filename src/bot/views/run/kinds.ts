@@ -1,5 +1,6 @@
 import { acceptView, checkView, scanView } from '../../../features/drift/views/run.ts';
 import { healView } from '../../../features/heal/views.ts';
+import { keysView } from '../../../features/keys/views.ts';
 import {
   changeView,
   createView,
@@ -10,6 +11,7 @@ import {
 import { powerView } from '../../../features/machines/views/run.ts';
 import { playView } from '../../../features/play/views/run.ts';
 import { recoverView } from '../../../features/recovery/views.ts';
+import { scheduleView, switchView } from '../../../features/schedule/views.ts';
 import type { RunView } from '../../../pipeline/views/run-view.ts';
 import type { Action, RequestOf } from '../../../runs/run.ts';
 
@@ -29,6 +31,10 @@ const VIEWS: { [A in Action]: (request: RequestOf<A>) => RunView } = {
   stop: powerView,
   start: powerView,
   replace: () => changeView,
+  share: keysView,
+  revoke: keysView,
+  schedule: scheduleView,
+  switch: switchView,
   recover: () => recoverView,
   heal: () => healView,
   examine: () => healView,

@@ -181,6 +181,7 @@ export function runData({
   const { machines, findings, outputs, plays } = outcome;
   return {
     ...(machines && { machines: machineData(machines) }),
+    ...(outcome.unreached && { unreached: outcome.unreached }),
     ...(outputs && { outputs }),
     ...(plays && { plays: playData(plays) }),
     ...(findings && { findings }),
