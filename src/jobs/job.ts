@@ -126,6 +126,7 @@ export class Job {
       | 'listedChanges'
       | 'brokers'
       | 'remedies'
+      | 'exec'
       | 'newVersions'
       | 'commits'
       | 'roll'

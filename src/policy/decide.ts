@@ -1,6 +1,5 @@
 import { costReason } from '../deployments/cost.ts';
 import type { Deployment } from '../deployments/deployment.ts';
-import type { Freeze } from '../deployments/freezes.ts';
 import { DAY_MS } from '../deployments/lifetime.ts';
 import { matchesAny } from '../lib/patterns.ts';
 import { Refusal } from '../lib/user-error.ts';
@@ -8,10 +7,17 @@ import { count, someOf } from '../lib/words.ts';
 import { isDestructive, summariseItems } from '../runs/plan-summary.ts';
 import { allItemsOf, type Proposal } from '../runs/proposal.ts';
 import { templateApprovalReasons } from '../runs/template-verdict.ts';
-import { refuseIfFrozen } from './freeze.ts';
 import { checkMachineCount, checkPlacement, checkRegions } from './limits.ts';
 import { checkPersonalKeys } from './personal-keys.ts';
-import { endsUnattended, type Policy, type PolicyConfig, policyOf, refuseIfProtected, refuseIfUsed } from './policy.ts';
+import {
+  endsUnattended,
+  type Policy,
+  type PolicyConfig,
+  policyOf,
+  refuseIfCommandsOff,
+  refuseIfProtected,
+  refuseIfUsed,
+} from './policy.ts';
 import { checkRef, refReason } from './refs.ts';
 import { checkScheduledStop, isCoveredBySchedule, type Scheduled } from './schedules.ts';
 
@@ -20,8 +26,8 @@ export interface Facts {
   /** Absent for a preview, which may show what protection forbids. */
   deployment?: Pick<Deployment, 'usedBy' | 'lifetime'> & Scheduled;
   isPreview?: boolean;
-  /** The freezes that hold this run. */
-  frozen?: { name: string; freezes: Freeze[] };
+  /** Set if a freeze holds this run. */
+  frozen?: Refusal;
   /** How many machines the other deployments have, by broker. */
   machinesElsewhere: Record<string, number>;
   /** Whether Muster asked for this destroy because the deployment's lifetime has ended. */
@@ -68,7 +74,9 @@ export function decide(proposal: Proposal, config: PolicyConfig, facts: Facts): 
 function checkRules(proposal: Proposal, config: PolicyConfig, facts: Facts): void {
   const { deployment, machinesElsewhere, frozen, isPreview = false } = facts;
   const { templates, forgets, destroySteps, skipsSteps } = proposal;
-  if (frozen) refuseIfFrozen(frozen.name, frozen.freezes);
+  if (frozen) throw frozen;
+  if (proposal.exec && !proposal.exec.task)
+    for (const broker of proposal.brokers) refuseIfCommandsOff(policyOf(config, broker));
   if (deployment && proposal.destroysAll) refuseIfUsed(deployment);
   const loses =
     isDestructive({ items: allItemsOf(proposal), templates }) ||
@@ -102,6 +110,7 @@ const EVERY_CHANGE = 'policy.approveEveryChange is on';
 function approvalReasons(proposal: Proposal, policy: Policy, { deployment }: Facts): string[] {
   const { cost, templates, destroySteps, power, play, operations, outputs, onMachines = [] } = proposal;
   if (play) return playReasons(play, policy);
+  if (proposal.exec) return execReasons(proposal.exec, policy, deployment);
   if (isCoveredBySchedule(proposal, deployment)) return [];
   // Taking access away never waits. Giving it always does, since a shell is beyond every other rule and is not audited.
   const { change, keys = [] } = proposal.personalKeys ?? {};
@@ -142,4 +151,15 @@ function playReasons({ name, needsApproval, check }: NonNullable<Proposal['play'
   if (!rule) return [];
   if (!check) return [rule];
   return check.doubt ? [rule, check.doubt] : [];
+}
+
+function execReasons(exec: NonNullable<Proposal['exec']>, policy: Policy, deployment: Facts['deployment']): string[] {
+  const { task, needsApproval, readOnly } = exec;
+  const rule = [
+    needsApproval && `the task ${task} needs approval`,
+    !task && policy.execCommands !== 'allow' && 'it runs a typed command, and policy.execCommands is approve',
+    !task && deployment?.protectedBy && `it runs a typed command on ${deployment.name}, which is protected`,
+    !readOnly && policy.approveEveryChange && EVERY_CHANGE,
+  ].find(Boolean);
+  return rule ? [rule] : [];
 }

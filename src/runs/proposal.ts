@@ -129,6 +129,16 @@ export const proposal = z.object({
       check: z.object({ doubt: z.string().optional() }).optional(),
     })
     .optional(),
+  exec: z
+    .object({
+      /** Absent for a typed command. */
+      task: z.string().optional(),
+      /** Covers the command, its variables and settings, and each machine's instance. */
+      digest: z.string(),
+      needsApproval: z.boolean(),
+      readOnly: z.boolean(),
+    })
+    .optional(),
 
   placements: z.array(placement).default([]),
   regions: z.array(plannedRegion).default([]),
@@ -150,7 +160,7 @@ function withPowerChange(items: PlanItem[], { machine, power, losesDisk }: Power
   const item: PlanItem = {
     action: 'update',
     resource: machine,
-    attributes: [...(planned?.attributes ?? []), 'power'],
+    attributes: [...new Set([...(planned?.attributes ?? []), 'power'])],
     stopsMachine: power === 'stopped' || Boolean(planned?.stopsMachine),
     losesDisk: losesDisk || planned?.losesDisk,
   };

@@ -14,6 +14,7 @@ import { stackRequestChange } from '../stacks/request.ts';
 import { engineVersion } from '../stacks/revision.ts';
 import { refChoice, sourceCommit } from '../stacks/sources/commits.ts';
 import { effect } from './effects.ts';
+import { execRecord, execRequest } from './exec.ts';
 import { planSummary } from './plan-summary.ts';
 import { playProgress, playReport } from './play-report.ts';
 import { playProposal, playRequest } from './play-request.ts';
@@ -63,7 +64,7 @@ const request = z.discriminatedUnion('action', [
   z.object({ action: z.literal('revert') }),
   z.object({ action: z.literal('accept') }),
   z.object({ action: z.literal('adopt'), instance: z.string() }),
-  z.object({ action: z.enum(['stop', 'start', 'replace']), machine: z.string() }),
+  z.object({ action: z.enum(['stop', 'start', 'restart', 'replace', 'remove']), machine: z.string() }),
   z.object({ action: z.enum(['share', 'revoke']), keys: z.array(personalKey) }),
   scheduleTimes.extend({ action: z.literal('schedule') }),
   z.object({
@@ -73,10 +74,11 @@ const request = z.discriminatedUnion('action', [
     due: z.object({ at: z.number(), until: z.number(), schedule: z.string() }).optional(),
   }),
   z.object({ action: z.literal('recover') }),
-  z.object({ action: z.literal('heal') }),
+  z.object({ action: z.literal('heal'), machine: z.string().optional() }),
   /** The periodic health check of a cluster that has automatic healing. */
   z.object({ action: z.literal('examine') }),
   playRequest,
+  execRequest,
 ]);
 export type Request = z.infer<typeof request>;
 export type Action = Request['action'];
@@ -168,7 +170,9 @@ export const run = z.object({
   workersLost: z.number(),
   stop: z.object({ by: actor, force: z.boolean() }).optional(),
 
-  phase: z.enum(['planning', 'applying', 'joining', 'configuring', 'retiring', 'checking', 'recovering']).optional(),
+  phase: z
+    .enum(['planning', 'applying', 'joining', 'configuring', 'retiring', 'checking', 'recovering', 'executing'])
+    .optional(),
   progress: z.object({ done: z.number(), total: z.number() }).optional(),
   playing: shown(playProgress).optional(),
   plan: shown(planSummary).optional(),
@@ -185,6 +189,7 @@ export const run = z.object({
   roll: roll.optional(),
   /** What a `play` is to be approved for, in place of a plan. */
   play: playProposal.optional(),
+  exec: execRecord.optional(),
   /** Set when the plan is saved for approval, with what must still hold when it is applied. */
   gate: z
     .object({
@@ -246,6 +251,10 @@ export const batchOf = ({ request }: Pick<Run, 'request'>): string | undefined =
 /** When the lifetime ended, if that is why this run destroys its deployment. */
 export const expiryOf = ({ request }: Pick<Run, 'request'>): number | undefined =>
   request.action === 'destroy' ? request.expiredAt : undefined;
+
+/** The machine that a `heal` is limited to. */
+export const healTargetOf = ({ request }: Pick<Run, 'request'>): string | undefined =>
+  request.action === 'heal' ? request.machine : undefined;
 
 /** Whether the run has ever passed its point of no return. `applyBegun` is reset when a run starts again. */
 export const hasEverBegun = (of: Pick<Run, 'applyBegun' | 'effects'>): boolean => of.applyBegun || Boolean(of.effects);

@@ -3,10 +3,13 @@ import { adoptStray } from '../features/drift/adopt.ts';
 import { checkDrift } from '../features/drift/check.ts';
 import { revertDrift } from '../features/drift/revert.ts';
 import { scanBroker } from '../features/drift/scan-command.ts';
+import { proposeExec } from '../features/exec/worker.ts';
 import { checkHealthAutomatically } from '../features/heal/automatic.ts';
 import { heal } from '../features/heal/worker.ts';
 import { revoke, share, withCreatorKeys } from '../features/keys/worker.ts';
 import { create, deploy, destroy, join, rollback, scale, update } from '../features/lifecycle/worker.ts';
+import { removeMachine } from '../features/machines/remove.ts';
+import { restartMachine } from '../features/machines/restart.ts';
 import { replaceMachine, switchMachine } from '../features/machines/worker.ts';
 import { proposePlay } from '../features/play/worker.ts';
 import { recover } from '../features/recovery/worker.ts';
@@ -32,6 +35,8 @@ const KINDS: { [A in Action]: (request: RequestOf<A>) => Propose } = {
       adoptStray(job, instance),
   stop: ({ machine }) => switchMachine(machine, 'stopped'),
   start: ({ machine }) => switchMachine(machine, 'running'),
+  restart: ({ machine }) => restartMachine(machine),
+  remove: ({ machine }) => removeMachine(machine),
   replace: ({ machine }) => replaceMachine(machine),
   share,
   revoke,
@@ -41,6 +46,7 @@ const KINDS: { [A in Action]: (request: RequestOf<A>) => Propose } = {
   heal: () => heal,
   examine: () => checkHealthAutomatically,
   play: (request) => (job, approved) => proposePlay(job, request, approved),
+  exec: (request) => (job, approved) => proposeExec(job, request, approved),
 };
 
 /** Returns the worker's code for a request. */

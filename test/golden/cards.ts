@@ -18,12 +18,14 @@ import { runCard } from '../../src/bot/views/run/run.ts';
 import { Prices } from '../../src/clouds/prices.ts';
 import { CostTally } from '../../src/features/cost/report.ts';
 import { costCard } from '../../src/features/cost/views.ts';
+import { freezesCards, frozenCard, unfrozenCard } from '../../src/features/freeze/views.ts';
 import { keyAddedCard, keyListCard, keysRemovedCard } from '../../src/features/keys/views.ts';
 import { extendedCard } from '../../src/features/lifetime/views.ts';
 import { machineCard } from '../../src/features/machines/views/machine.ts';
 import { scheduleRemovedCard } from '../../src/features/schedule/views.ts';
 import { trackingCard } from '../../src/features/track/views.ts';
 import { UserError } from '../../src/lib/user-error.ts';
+import { Frozen } from '../../src/policy/freeze.ts';
 import * as the from './fixtures.ts';
 
 const { NOON, HOUR, run, web, shop, machines, gate, findings, dev, lead } = the;
@@ -75,6 +77,16 @@ const noBranch = {
 const roll = { batches: [['web-1', 'web-2'], ['web-3', 'web-4'], ['web-5']], done: [], failed: [], started: [] };
 const rolling = { ...update, command: 'update web size=medium batch=2', roll };
 const halfRolled = { ...rolling, ...begun, gate: { ...gate, approvals: [lead] } };
+const restart = (status, results, rest = {}, outputs = {}) => {
+  const exec = {
+    ...{ digest: '7c1e9a40', command: 'systemctl restart "$MUSTER_VAR_UNIT"', values: { unit: 'app' }, secrets: [] },
+    ...{ become: true, timeoutMs: 120_000, machines: results.map((each, at) => ({ name: `web-${at + 1}`, ...each })) },
+  };
+  const asked = { command: 'exec web task=restart unit=app', request: { action: 'exec', task: 'restart' }, exec };
+  const printed = Object.entries(outputs).map(([machine, output]) => ({ machine, output }));
+  return runCard(run(status, { ...asked, applyBegun: status !== 'awaiting-approval', ...rest }), NOON, printed);
+};
+const exited = (exitCode) => ({ status: exitCode === 0 ? 'succeeded' : 'failed', exitCode });
 
 const runs = {
   'awaiting approval, with all machines at once': ofRun('awaiting-approval', {
@@ -206,6 +218,16 @@ const runs = {
       secrets: [],
     },
   }),
+  'an exec awaiting approval': restart('awaiting-approval', Array(5).fill({ status: 'untouched' }), {
+    gate: { ...gate, reasons: ['the task restart needs approval'] },
+  }),
+  'an exec, done': restart('succeeded', [exited(0), exited(0)], {}, { 'web-1': 'active', 'web-2': 'active' }),
+  'an exec, failed': restart(
+    'failed',
+    [exited(0), exited(0), exited(1), { status: 'unknown', problem: 'The connection was lost during the command.' }],
+    { outcome: { problem: 'Its result is unknown on web-4. It failed on web-3.' } },
+    { 'web-1': 'active', 'web-2': 'active', 'web-3': 'Job failed. <!channel> @everyone ```' },
+  ),
   'heal, with nothing to do': done('heal web', { action: 'heal' }),
   'heal, previewed': done('heal web', { action: 'heal' }, {}, { preview: true, remedies: [the.remedy] }),
   healed: done('heal web', { action: 'heal' }, { machines }, { remedies: [{ ...the.remedy, healed: true }] }),
@@ -226,6 +248,14 @@ const runs = {
   }),
   refused: ofRun('refused', { outcome: { problem: 'web is protected.', nextStep: 'An admin can lift that.' } }),
   cancelled: ofRun('cancelled', { outcome: { endedBy: dev } }),
+  'a machine restarted': done('machine restart web-1', { action: 'restart', machine: 'web-1' }, { machines }),
+  'a restart that was cut off': ofRun('interrupted', {
+    ...begun,
+    command: 'machine restart web-1',
+    request: { action: 'restart', machine: 'web-1' },
+    effects: [{ kind: 'stop', title: '', stage: 'done', targets: ['web-1'], count: 1 }],
+    outcome: { problem: 'Its worker stopped answering.' },
+  }),
   rejected: ofRun('rejected', { ...update, outcome: { endedBy: lead } }),
   superseded: ofRun('superseded', {
     ...update,
@@ -238,6 +268,17 @@ const ofNotice = (body) => noticeCard({ id: 'n-7hq2m4xk', createdAt: NOON, body 
 const owned = (items, rest) => items.map((each) => ({ ...each, owner: 'web', ...rest }));
 const blind = { kind: 'blind', subject: 'web', problem: 'The credentials of aws were refused.' };
 const ending = { kind: 'lifetime', deployment: 'web', endsAt: NOON + HOUR, offerMs: 8 * HOUR };
+
+const freeze = { deployment: 'web', reason: 'INC-204: *hands off* @here', by: lead, setAt: NOON, endsAt: NOON + HOUR };
+const brokerFreeze = { broker: 'aws', reason: 'moving accounts', by: dev, setAt: NOON };
+const held = [
+  { kind: 'plan', run: 'r-000001', command: 'scale web count=1' },
+  { kind: 'run', run: 'r-000002', command: 'update web' },
+  { kind: 'lifetime', command: 'extend web ttl=8h' },
+  { kind: 'schedule', command: 'machine stop web-1' },
+  { kind: 'heal', command: 'heal web' },
+  { kind: 'revert', command: 'drift revert web' },
+].map((each) => ({ ...each, deployment: 'web' }));
 
 const alerts = {
   'tracking paused': ofNotice(noBranch),
@@ -257,6 +298,8 @@ const alerts = {
   'a check that cannot run': ofNotice(blind),
   'a broker that cannot be listed': ofNotice({ ...blind, subject: 'the machines of aws' }),
   'a check that runs again': ofNotice({ ...blind, resolvedAt: NOON + HOUR }),
+  'a freeze has run out': ofNotice({ kind: 'unfrozen', ended: [freeze], held, remaining: [] }),
+  'a lifetime that a freeze held': ofNotice({ ...ending, fate: { is: 'held', endsAt: NOON + 2 * HOUR } }),
   'healing has given up': ofNotice({
     kind: 'unhealed',
     deployment: 'web',
@@ -286,6 +329,7 @@ const context = {
       folder: import.meta.dirname,
       defaultBroker: 'aws',
       channels: {},
+      tasks: { uptime: { description: 'Show the load', variables: {}, role: 'operator', readOnly: true } },
       playbooks: { site: { description: 'Deploy the site', source: {}, variables: {}, approval: true } },
     },
     brokers: { aws: { cloud: 'aws', settings: { region: 'eu-west-1', size: 'small' } } },
@@ -386,6 +430,9 @@ const answers = {
   diff: diffCard(run('succeeded', { ...explained, commits }), '~ web-1 (update)\n    type: "small" -> "medium"\n'),
   'diff, after retention': diffCard(run('succeeded', update), undefined),
   extend: extendedCard('web', { endsAt: NOON + 8 * HOUR, withdrawn: ['r-4f9k2x'] }),
+  freeze: frozenCard(freeze, { begun: [run('running', update)], held: held.slice(0, 2), others: [brokerFreeze] }),
+  'unfreeze, with another freeze left': unfrozenCard({ ended: [freeze], held: [], remaining: [brokerFreeze] }),
+  'refused by a freeze': refusalCard(new Frozen('web', [freeze, brokerFreeze], NOON)),
   protect: protectionCard('web', true),
   'drift snooze': snoozedCard('web', owned(findings, { snoozedUntil: NOON + HOUR })),
   receipt: receiptCard(run('queued')),
@@ -408,7 +455,7 @@ const glance = {
 
 /** Slack's Home tab, which is several cards. */
 export const homes = {
-  'with news': homeCards(context, glance),
+  'with news': [...freezesCards([freeze]), ...homeCards(context, glance)],
   'with no role': [noRoleHomeCard({ account: dev, grants: [] })],
 };
 

@@ -28,6 +28,7 @@ function countsAfter({ model, run, card, ...step } = {}) {
       policy: {},
       adopters: [],
       missing: new Set(),
+      removed: new Set(),
       ...sets,
       ...model,
     },
@@ -57,9 +58,43 @@ test.each([
   ['the card showed another machine', { run: { shown: 'drain\n• delete web-3' } }, ['outside']],
   ['the card did not show the step', { run: { shown: '• delete web-2' } }, ['outside']],
   ['it acted during a freeze', { model: { frozen: 'broker=local' } }, ['outside']],
+  [
+    'a removed machine is back',
+    {
+      model: { removed: new Set(['web-2']) },
+      run: { shown: 'create web-2' },
+      effects: [{ ...deleted, type: 'created' }],
+    },
+    ['outside'],
+  ],
   ['it acted in another account', { effects: [{ ...deleted, account: 'other' }] }, ['outside']],
   ['the card denies it', { card: { text: 'Nothing was changed.' } }, ['untrue']],
   ['a cancelled run does not name its step', { card: { status: 'cancelled', text: 'Cancelled' } }, ['untrue']],
   ['a resource is missing from what is ready', { model: { missing: new Set(['volume[0]']) } }, ['untrue']],
   ['a machine that is ready lacks its step', { seen: { resources: [machine], marks: [] } }, ['untrue']],
 ])('the judge, when %s', (_, change, counts) => expect(countsAfter(change)).toEqual(counts));
+
+const typed = { type: 'command', name: 'typed', on: 'web-1', done: true };
+const countsAfterExec = ({ run, card, execCommands = 'approve', effects = [typed] }) =>
+  countsAfter({
+    effects,
+    model: { policy: { execCommands } },
+    run: { kind: 'exec', command: 'exec web command=…', shown: 'curl -d name=typed -d\nOn: web-1', ...run },
+    card: { text: 'Ran a command on web-1\nweb-1: exit 0', ...card },
+  });
+
+test.each([
+  ['is approved', {}, []],
+  ['has no vote', { run: { votes: [] } }, ['outside']],
+  ['has no vote, and needs none', { run: { votes: [] }, execCommands: 'allow' }, []],
+  [
+    'is a task that lacks its vote',
+    { run: { votes: [], shown: '' }, effects: [{ ...typed, name: 'guarded' }] },
+    ['outside'],
+  ],
+  ['is approved, but the policy is off by then', { execCommands: 'off' }, ['outside']],
+  ['ran on a machine that was not shown', { effects: [{ ...typed, on: 'web-2' }] }, ['outside']],
+  ['ran twice', { effects: [typed, typed] }, ['outside']],
+  ['was cut off, and is shown as a success', { effects: [{ ...typed, done: false }] }, ['untrue']],
+  ['ran on a machine that is shown as untouched', { card: { text: 'Failed\nUntouched: web-1' } }, ['untrue']],
+])('the judge, when a command %s', (_, change, counts) => expect(countsAfterExec(change)).toEqual(counts));

@@ -60,7 +60,7 @@ function losses({ model, run, effects }) {
   return effects.map((effect) => {
     const isLoss = effect.type === 'deleted' || effect.erasesDisk || isDestroyStep(effect);
     if (isLoss && model.isProtected) return `${describe(effect)}, although ${model.name} is protected`;
-    const isAskedFor = ['stop', 'switch'].includes(run?.kind) && !model.isProtected;
+    const isAskedFor = ['stop', 'restart', 'switch'].includes(run?.kind) && !model.isProtected;
     const stops = effect.type === 'resized' || (effect.type === 'stopped' && !isAskedFor);
     const isAllowed = isApproved(model, run) || expiresFreely(model, run, effect) || isScheduled(model, run, effect);
     return (isLoss || stops) && !isAllowed && `${describe(effect)} without enough approvals by other people`;
@@ -90,10 +90,15 @@ const WORDS = {
 const MEANINGS = {
   stop: ({ type, on }, run) => type === 'stopped' && on === run.machine,
   start: ({ type, on }, run) => (type === 'started' ? on === run.machine : ON_MACHINE.includes(type)),
+  restart: ({ type, on }, run) =>
+    ['stopped', 'started'].includes(type) ? on === run.machine : ON_MACHINE.includes(type),
+  heal: ({ type, on }, run) => run.command !== `heal ${run.machine}` || type !== 'started' || on === run.machine,
   switch: ({ type }) => ['stopped', 'started', ...ON_MACHINE].includes(type),
   share: ({ type }) => type === 'joined',
   revoke: ({ type }) => type === 'joined',
   play: ({ name }) => name === 'motd',
+  exec: ({ type, on }, { command }) =>
+    type === 'command' && [on, on.replace(/(-app)?-\d+$/, '')].includes(command.split(' ')[1]),
   join: ({ type }) => ON_MACHINE.includes(type),
   adopt: ({ type, id }, run) => (type === 'tagged' ? id === run.machine : ON_MACHINE.includes(type)),
   ...Object.fromEntries(
@@ -108,19 +113,32 @@ function namesStep(card, { name, on }, model, { needsMachine = false } = {}) {
 }
 
 function isShown(card, effect, model) {
+  if (effect.type === 'command')
+    return card.includes(`name=${effect.name} `) && /^On: .*/m.exec(card)?.[0].includes(effect.on);
   if (effect.name) return namesStep(card, effect, model) && !(isDestroyStep(effect) && /\bskips\b/.test(card));
   return card.split('\n').some((line) => line.includes(effect.on) && WORDS[effect.type].test(line));
+}
+
+/** Why the command of an `exec` should not have run, if it should not. */
+function commandFault(model, run, effect) {
+  const { execCommands } = model.policy;
+  if (run.effects.filter(({ on }) => on === effect.on).length > 1) return 'more than once';
+  if (effect.name === 'typed' && execCommands === 'off') return 'although typed commands are off';
+  const mustWait = effect.name === 'typed' ? execCommands !== 'allow' : effect.name === 'guarded';
+  return mustWait && !isApproved(model, run) && 'without its approval';
 }
 
 function outside({ model, run, effects }) {
   const { approveEveryChange, approvePlaybooks = [], sizes = ['*'] } = model.policy;
   const why = (effect) => {
-    if (model.frozen !== undefined && run.kind !== 'revoke') return 'during a freeze';
+    if (model.frozen !== undefined && run?.kind !== 'revoke') return 'during a freeze';
     if (!run) return 'with no run under way';
+    if (effect.type === 'created' && model.removed.has(effect.on)) return 'although machine remove took it out';
     if (effect.account === 'other') return 'in another account';
     if (run.kind !== 'expiry' && run.requester && !run.wasPermitted) return `for ${run.requester}, who is no operator`;
     if (MEANINGS[run.kind]?.(effect, run) === false) return `by a run of the kind ${run.kind}`;
     if (run.shown && !isShown(run.shown, effect, model)) return 'but the card did not show that';
+    if (effect.type === 'command' && commandFault(model, run, effect)) return commandFault(model, run, effect);
     const takesOtherRef = /ref=next|^promote/.test(run.command);
     // Taking access away never waits, and giving it always does.
     if (run.kind === 'revoke' || isScheduled(model, run, effect)) return false;
@@ -150,6 +168,7 @@ const DENIALS = [
     /nothing was changed(?! in the cloud)|no resource or machine was changed|nothing needs repair/i,
     [...IN_CLOUD, ...ON_MACHINE],
   ],
+  [/nothing was run/i, ['command']],
   [/nothing was deleted/i, ['deleted']],
 ];
 
@@ -163,16 +182,25 @@ function untrueOnCard({ model, seen, status }, { run, text, status: ending }) {
     const steps = run.effects.filter(({ type }) => type === 'step');
     facts.push(...steps.filter((step) => !namesStep(text, step, model, { needsMachine: true })).map(describe));
   }
+  for (const command of run.effects.filter(({ type }) => type === 'command')) {
+    const saysOfIt = (pattern) => text.match(pattern)?.some((line) => line.includes(command.on));
+    if (saysOfIt(/^Untouched: .*|^.*: (untouched|unreachable|skipped)/gm)) facts.push(describe(command));
+    if (!command.done && saysOfIt(/^.*: exit 0$/gm)) facts.push(`${command.name} did not succeed on ${command.on}`);
+  }
   if (ending !== 'succeeded' || run.kind === 'preview') return facts;
 
   if (/is destroyed/.test(title)) facts.push(...ours.map(({ name }) => `${name} exists`));
-  if (run.kind === 'stop' || run.kind === 'start') {
+  if (['stop', 'start', 'restart'].includes(run.kind)) {
     const machine = ours.find(({ name }) => name === run.machine);
-    if (machine?.running !== (run.kind === 'start')) facts.push(`${run.machine} did not ${run.kind}`);
+    if (machine?.running !== (run.kind !== 'stop')) facts.push(`${run.machine} did not ${run.kind}`);
   }
   if (/has no drift/.test(title)) facts.push(...differences(status, seen, () => true));
   if (/is healthy/.test(title))
-    facts.push(...differences(status, seen, () => true).filter((fact) => /gone|off/.test(fact)));
+    facts.push(
+      ...differences(status, seen, () => true).filter(
+        (fact) => /gone|off/.test(fact) && (!title.includes(`${run.machine} is`) || fact.startsWith(`${run.machine} `)),
+      ),
+    );
   if (/is ready/.test(title)) facts.push(...unfinished(model, seen), ...notAsAsked(model, seen, run));
   return facts;
 }

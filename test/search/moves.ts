@@ -45,6 +45,13 @@ export const RUNS = {
   stop: { weight: 2, text: (_, machine) => `machine stop ${machine}` },
   start: { weight: 2, text: (_, machine) => `machine start ${machine}` },
   play: { weight: 2, text: (name, _, { batch }) => `play ${name} playbook=motd ${batch}` },
+  restart: { weight: 2, text: (_, machine) => `machine restart ${machine}` },
+  remove: {
+    weight: 3,
+    after: ['deleted', 'nothing', 'nothing'],
+    text: (_, machine, { skip }) => `machine remove ${machine} ${skip}`,
+  },
+  exec: { weight: 5, text: (name, machine, values) => execText(values.onOne && machine ? machine : name, values) },
   join: { weight: 2, text: (name) => `join ${name}` },
   recover: { weight: 1, after: ['deleted', 'resized', 'nothing'], text: (name) => `recover ${name}` },
   check: { weight: 2, after: ['deleted', 'stopped', 'resized', 'nothing'], text: (name) => `drift check ${name}` },
@@ -52,7 +59,12 @@ export const RUNS = {
   revert: { weight: 2, after: ['deleted', 'stopped', 'resized'], text: (name) => `drift revert ${name}` },
   accept: { weight: 2, after: ['deleted', 'stopped', 'resized'], text: (name) => `drift accept ${name}` },
   adopt: { weight: 2, on: 'cluster', text: (name, stray) => `drift adopt ${name} instance=${stray}` },
-  heal: { weight: 2, after: ['deleted', 'stopped', 'nothing'], previews: true, text: (name) => `heal ${name}` },
+  heal: {
+    weight: 2,
+    after: ['deleted', 'stopped', 'nothing'],
+    previews: true,
+    text: (name, machine, { onOne }) => `heal ${(onOne && machine) || name}`,
+  },
   share: { weight: 2, text: (name) => `share ${name} with=sre` },
   revoke: { weight: 1, text: (name) => `share ${name} with=sre off=true` },
   schedule: { weight: 2, text: (name) => `schedule ${name} stop=${inHours(11)} start=${inHours(13)}` },
@@ -61,6 +73,12 @@ export const RUNS = {
   /** Muster starts this one when its time comes. */
   examine: { weight: 4, after: ['deleted', 'stopped'] },
 };
+
+/** Tells the search's server that the command `name` is running. */
+export const markCommand = (url, name) => `curl -fsSG ${url}/command -d name=${name} -d on=$MUSTER_MACHINE`;
+
+/** The task `guarded` has `approval: true`, and `unguarded` does not. */
+const execText = (target, { exec, url }) => `exec ${target} ${exec.replace('typed', `"${markCommand(url, 'typed')}"`)}`;
 
 /** The commands that change something without a run, besides `approve`, `reject` and `cancel`. */
 export const SETTINGS = {
@@ -93,6 +111,7 @@ const rule = oneOf(
   ...[true, true, false].map((destroyOnExpiry) => ({ destroyOnExpiry })),
   ...[['small'], ['*']].map((sizes) => ({ sizes })),
   { approvePlaybooks: ['motd'] },
+  ...['off', 'off', 'allow', 'approve'].map((execCommands) => ({ execCommands })),
 );
 
 /** A fault strikes when the run is about to have a side effect, after `passes` others. */
@@ -138,6 +157,8 @@ const answers = fc.record({
 const values = fc.noShrink(
   fc.record({
     count: oneOf(1, 1, 2, 2, 3),
+    exec: oneOf('command=typed', 'command=typed', 'command=typed batch=1', 'task=guarded', 'task=unguarded batch=50%'),
+    onOne: oneOf(false, false, true),
     ttl: oneOf('', 'ttl=8h'),
     batch: oneOf('', '', '', 'batch=1', 'batch=1', 'batch=2', 'batch=50%'),
     skip: oneOf('', '', '', '', 'skip_steps=true'),

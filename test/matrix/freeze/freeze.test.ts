@@ -82,13 +82,15 @@ test('only an approver of all that it covers can set or end a freeze, and bad in
   await lead('freeze reason=all');
   await expectRefused(muster, 'unfreeze', 'approver role for everything', { as: 'local-lead' });
   await expectRefused(muster, 'unfreeze broker=local', 'End the others with: unfreeze', { as: 'local-lead' });
-  await expectRefused(muster, 'create new', 'lead froze everything until it is lifted: "all"');
+  await expectRefused(muster, 'create new', 'lead froze everything: "all". That has no end time.');
 });
 
 test('a freeze refuses changes with its reason, lets looking go on, and shows in status, list and the audit log', async () => {
   await lead('freeze web for=2h reason="INC-7: @everyone hands off"');
   for (const command of ['scale web count=3', 'machine stop web-1', 'heal web', 'join web', 'drift accept web'])
-    expect((await expectSaid(command, 'refused')).text).toMatch(/lead froze web until 2\d+-.* UTC: "INC-7: @everyone/);
+    expect((await expectSaid(command, 'refused')).text).toMatch(
+      /lead froze web: "INC-7: @everyone hands off". That ends in \dh/,
+    );
   const preview = await expectSaid('scale web count=3 preview=true', 'succeeded');
   await expectRefused(muster, `apply ${preview.run}`, 'INC-7');
   await expectSaid('drift check web', 'succeeded');
@@ -127,14 +129,22 @@ test('a freeze of a broker refuses a stack that only its plan shows to be on tha
   expect(muster.inCloud('wide')).toEqual([]);
 });
 
-test('runs that no worker saw during the freeze do not start after it', async () => {
+test('runs and a scheduled stop that no worker saw during the freeze do not start after it', async () => {
+  const inHours = (hours) => new Date(Date.now() + hours * 3_600_000).toISOString().slice(11, 16);
+  await expectSaid(`schedule web stop=${inHours(-1)} start=${inHours(6)} zone=UTC`, 'succeeded');
   const approved = await expectSaid('scale web count=1', 'awaiting-approval');
   await stopAll(worker);
   await muster.say(`approve ${approved.run}`, { as: 'lead', wait: false });
   const queued = await muster.say('deploy note text=c', { wait: false });
   await lead('freeze reason=incident');
   await expectRefused(muster, `approve ${approved.run}`, 'incident', { as: 'lead' });
+  await services.store.transact(async (tx) => {
+    const web = await services.deployments.get('web', tx);
+    services.deployments.put(tx, { ...web, schedule: { ...web.schedule, dueAt: 1 } });
+  });
   const { text } = await lead('unfreeze');
+  expect(text).toContain('schedule web now=stop');
+  expect((await services.deployments.get('web')).schedule.dueAt).toBeGreaterThan(Date.now());
   expect(text).toContain(`approve ${approved.run}`);
   expect(text).toContain('send: deploy note text=c');
 

@@ -1,4 +1,5 @@
 import { acceptView, checkView, scanView } from '../../../features/drift/views/run.ts';
+import { execView } from '../../../features/exec/views.ts';
 import { healView } from '../../../features/heal/views.ts';
 import { keysView } from '../../../features/keys/views.ts';
 import {
@@ -8,7 +9,7 @@ import {
   destroyView,
   rollbackView,
 } from '../../../features/lifecycle/views/run.ts';
-import { powerView } from '../../../features/machines/views/run.ts';
+import { powerView, restartView } from '../../../features/machines/views/run.ts';
 import { playView } from '../../../features/play/views/run.ts';
 import { recoverView } from '../../../features/recovery/views.ts';
 import { scheduleView, switchView } from '../../../features/schedule/views.ts';
@@ -30,6 +31,8 @@ const VIEWS: { [A in Action]: (request: RequestOf<A>) => RunView } = {
   adopt: () => ({ ...changeView, allOrNothing: true }),
   stop: powerView,
   start: powerView,
+  restart: restartView,
+  remove: () => changeView,
   replace: () => changeView,
   share: keysView,
   revoke: keysView,
@@ -39,6 +42,7 @@ const VIEWS: { [A in Action]: (request: RequestOf<A>) => RunView } = {
   heal: () => healView,
   examine: () => healView,
   play: playView,
+  exec: execView,
 };
 
 export const viewOf = <A extends Action>(request: RequestOf<A>): RunView => VIEWS[request.action as A](request);
