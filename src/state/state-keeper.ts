@@ -124,7 +124,8 @@ export async function recordState(
   const items = isStack(revision) && read ? await itemsIn(job, read) : [];
   // The addresses of a module's machines are taken from these items, and are then shown as they are.
   const deployment = withState(before, revision, read, job.masker.maskAll(items));
-  if (isStack(revision))
+  // A targeted apply may leave a state's outputs as they were, so a roll stores the shared values itself.
+  if (isStack(revision) && !(before.rolling && before.unapplied))
     storeShared(
       job,
       tx,

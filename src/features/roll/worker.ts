@@ -100,15 +100,8 @@ class Rollout {
       await this.#requireReady(batch.machines);
       const plan = await this.#plan(batch);
       await this.#runBatch(batch.machines, async () => {
-        const earlier = await sharedValues(job, whole.revision);
         await this.#apply(plan, {}, () => relist(job));
-        if (!isStack(whole.revision) || whole.revision.plays.length + (whole.revision.routines?.length ?? 0) === 0)
-          return;
-        await this.#restoreFolder();
-        const left = await planWithRetries(job, whole.terraform, whole.revision.errors);
-        job.masker.add(left.secrets);
-        const { revision } = whole;
-        await job.commit((tx) => storeShared(job, tx, revision, sharedSoFar(left, earlier)));
+        await this.#updateSharedValues();
       });
     }
 
@@ -163,6 +156,18 @@ class Rollout {
       if ((await job.deployment(tx)).rolling?.run === job.run.id)
         await job.updateDeployment(tx, { rolling: this.#record(roll) });
     });
+  }
+
+  /** Only an untargeted plan shows the values that steps and playbooks take. This one is not applied. */
+  async #updateSharedValues(): Promise<void> {
+    const { job } = this;
+    const { revision, terraform } = this.whole;
+    if (!isStack(revision) || (revision.plays.length === 0 && !revision.routines?.length)) return;
+    await this.#restoreFolder();
+    const left = await planWithRetries(job, terraform, revision.errors);
+    job.masker.add(left.secrets);
+    const values = sharedSoFar(left, await sharedValues(job, revision));
+    await job.commit((tx) => storeShared(job, tx, revision, values));
   }
 
   #record(roll: Roll): UnfinishedRoll {
