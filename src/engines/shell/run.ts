@@ -80,7 +80,8 @@ export async function runRemotely(code: string, target: ShellTarget, call: Shell
   const { machine, sshConfig, become, loginMs = timeoutMs } = target;
   const mark = `muster-${randomBytes(8).toString('hex')}`;
   const exports = Object.entries(env).map(([name, value]) => `export ${name}=${shellWord(value)}\n`);
-  const settings = `MUSTER_MARK=${mark}\nMUSTER_SECONDS=${Math.ceil(timeoutMs / 1000)}\n`;
+  const needsFolder = code.includes('muster_work');
+  const settings = `MUSTER_MARK=${mark} MUSTER_SECONDS=${Math.ceil(timeoutMs / 1000)} MUSTER_NEEDS_FOLDER=${needsFolder}\n`;
   // The braces make the shell read it all before it runs any.
   const script = `{\n${settings}step() {\n${exports.join('')}${code}\n}\n${readStepScript('run.sh')}}\n`;
 
