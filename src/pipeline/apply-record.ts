@@ -64,8 +64,15 @@ export async function recordApplyStart(
   });
 }
 
-/** A plan has all that earlier applies left undone, unless it is a destroy's, which leaves out what is missing. */
-function unappliedOf({ id: run, request }: Run, { changes, destroysAll }: Proposal, earlier?: Unapplied): Unapplied {
+/**
+ * A plan has all that earlier applies left undone, unless it is targeted, or is a destroy's, which leaves out what is
+ * missing.
+ */
+function unappliedOf(
+  { id: run, request }: Run,
+  { changes, destroysAll, targets }: Proposal,
+  earlier?: Unapplied,
+): Unapplied {
   const own = Object.entries(changes).map(([address, { action, id, hasProvisioners }]) => ({
     address,
     action,
@@ -73,12 +80,12 @@ function unappliedOf({ id: run, request }: Run, { changes, destroysAll }: Propos
     hasProvisioners,
   }));
   const isMissing = ({ address, action }: Unapplied['changes'][number]) =>
-    !(address in changes) && (earlier?.destroys || action === 'create' || action === 'replace');
+    !(address in changes) && (targets || earlier?.destroys || action === 'create' || action === 'replace');
   return {
     run,
     destroys: destroysAll,
     rollsBack: request.action === 'rollback' || undefined,
-    changes: destroysAll ? [...own, ...(earlier?.changes.filter(isMissing) ?? [])] : own,
+    changes: destroysAll || targets ? [...own, ...(earlier?.changes.filter(isMissing) ?? [])] : own,
   };
 }
 

@@ -107,7 +107,9 @@ async function applyPlan(job: BegunJob, plan: ReadyPlan, after: AfterApply): Pro
     const { unapplied } = await job.deployment(tx);
     await job.updateDeployment(tx, {
       unapplied:
-        failure || abrupt || plan.targets ? unapplied && afterSteps(unapplied, job.masker.maskAll(steps)) : undefined,
+        failure || abrupt || proposal.targets
+          ? unapplied && afterSteps(unapplied, job.masker.maskAll(steps))
+          : undefined,
     });
     const settled = failure || abrupt ? undefined : await after.settle?.(job, tx, revision);
     return recordState(job, tx, settled ?? revision, state);

@@ -35,16 +35,17 @@ import { refuseSharedState } from '../state/own-state.ts';
 import { preparePlan, type StateEdit, versionOf } from '../state/planning-state.ts';
 import { requireSameAccounts } from './accounts/check.ts';
 import { type AfterApply, type ProposedApply, proposedApply } from './apply.ts';
-import { doubtsOnHeldBack, outageOf } from './at-once.ts';
 import { requireAllowed } from './begin.ts';
 import { machineCountsOf, refuseNameClash } from './limits.ts';
 import { showListedChanges } from './listed-changes.ts';
 import { withAfterApply } from './machine-work.ts';
+import { outageOf } from './outage.ts';
 import { costOfPlan, fetchPlannedPrices } from './plan-cost.ts';
 import { plannedRegions } from './planned-regions.ts';
 import { remoteChanges } from './remote-run.ts';
 import { planWithRetries } from './retries.ts';
 import { proposalFor, settledDeployment, superseded } from './run-kind.ts';
+import { doubtsOnHeldBack, targetsBesideRoll } from './targets.ts';
 import { forecastTemplates } from './templates/forecast.ts';
 import { stuckAddresses } from './templates/stuck-stacks.ts';
 import { compareVersions, useEngineOf } from './versions.ts';
@@ -109,7 +110,17 @@ async function plan(
   if (goal.repeats && goal.repeats.stateVersion !== stateVersion) return stateHasChanged(job);
   const replace = [...(goal.replace ?? []), ...(await stuckAddresses(job, wanted))];
   const onListed = (changes: ListedChange[]) => showListedChanges(job, wanted, changes);
-  const planned = await planWithRetries(job, edited?.planner ?? terraform, wanted.errors, { replace, onListed });
+  const planner = edited?.planner ?? terraform;
+  const whole = await planWithRetries(job, planner, wanted.errors, { replace, onListed });
+  const targets = targetsBesideRoll(job, whole.changes, replace, deployment);
+  // A targeted plan may leave the outputs as they were.
+  const planned = targets
+    ? {
+        ...(await planWithRetries(job, planner, wanted.errors, { replace, targets, onListed })),
+        outputs: whole.outputs,
+        secrets: whole.secrets,
+      }
+    : whole;
   // With a native backend, earlier join tokens first appear in the plan.
   masker.add([...planned.secrets, ...tokensIn(planDiff(planned.changes))]);
   await saveTokenHashes(job, wanted, planned.changes, tokens);
@@ -129,6 +140,7 @@ async function plan(
     ...known,
     revision: digestOf(revision),
     savedPlan: await digestOfPlan(job, edited?.state),
+    targets,
     changes,
     items,
     operations: [...moves, ...planned.operations],

@@ -66,16 +66,14 @@ export interface ReadyPlan {
   editedState?: string;
   /** The version of the backend's state when the plan was made. */
   stateVersion?: string;
-  /** Set if the plan is limited to a batch. */
-  targets?: string[];
   /** Set if the plan is one of a roll's: the whole proposal, the revision before the roll, and where the roll stands. */
   partOf?: { proposal: Proposal; previous: Revision; rolling: UnfinishedRoll };
 }
 
 /** Makes a new plan after the run has begun. Throws unless the proposal covers that plan. */
 async function planAgain(job: BegunJob, plan: ReadyPlan, replace: string[], failure?: TerraformFailure) {
-  const { proposal, revision, terraform, targets } = plan;
-  const { changes, operations, secrets } = await planOnce(job, terraform, { replace, targets });
+  const { proposal, revision, terraform } = plan;
+  const { changes, operations, secrets } = await planOnce(job, terraform, { replace, targets: proposal.targets });
   job.masker.add(secrets);
   // In another account a plan finds nothing to delete, and applying it would empty the state.
   await requireProposedAccounts(job, job.proposal.accounts ?? [], isStack(revision));

@@ -85,6 +85,8 @@ export const proposal = z.object({
 
   /** The digest of the saved plan, or of the edited state that the plan was made from. */
   savedPlan: z.string().optional(),
+  /** The plan's `-target` addresses. Only a roll's batch has them, or a run while a roll is unfinished. */
+  targets: z.array(z.string()).optional(),
   changes: plannedChanges.default({}),
   /** Every change as a person reads it, the most destructive first. */
   items: z.array(planItem).default([]),

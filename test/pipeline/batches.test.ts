@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
 import { SHARED_OUTPUT } from '../../src/engines/terraform/state-file.ts';
-import { batchesByCluster, mayGoWithBatch, targetsFor } from '../../src/features/roll/batches.ts';
+import { batchesByCluster, mayGoWithBatch } from '../../src/features/roll/batches.ts';
 import { sharedSoFar, unknownNewInput } from '../../src/features/roll/shared-values.ts';
+import { targetsFor } from '../../src/pipeline/targets.ts';
 
 test('a batch has machines of one cluster, and a share is of that whole cluster', () => {
   const all = ['db-1', 'db-2', 'web-1', 'web-2', 'web-3', 'web-4'];

@@ -8,6 +8,7 @@ import { currentRevision, sharedValues } from '../../jobs/tools.ts';
 import { Refusal } from '../../lib/user-error.ts';
 import { naturally, someOf } from '../../lib/words.ts';
 import { planWithRetries, type ReadyPlan } from '../../pipeline/retries.ts';
+import { ownerOf, targetsFor } from '../../pipeline/targets.ts';
 import { covers } from '../../policy/covers.ts';
 import { THE_WORKER } from '../../runs/machine-work.ts';
 import { addressesWith, type Proposal, plannedChangesOf } from '../../runs/proposal.ts';
@@ -15,7 +16,7 @@ import type { Batch } from '../../runs/roll.ts';
 import { machineNames } from '../../stacks/cluster/overrides.ts';
 import { clustersOf, clusterWith, isMachineAt, isStack, isUnder, prefixOf } from '../../stacks/parts.ts';
 import type { Revision } from '../../stacks/revision.ts';
-import { batchesByCluster, mayGoWithBatch, ownerOf, suspectBatches, targetsFor } from './batches.ts';
+import { batchesByCluster, mayGoWithBatch, suspectBatches } from './batches.ts';
 import { healthWork, unhealthyAmong } from './health.ts';
 import { unknownNewInput } from './shared-values.ts';
 

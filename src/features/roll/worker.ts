@@ -11,6 +11,7 @@ import { BatchFailure, requireNotStopped, runBatch } from '../../pipeline/batch.
 import { type Goal, terraformChange } from '../../pipeline/change.ts';
 import { planWithin, planWithRetries, type ReadyPlan } from '../../pipeline/retries.ts';
 import type { Propose } from '../../pipeline/run-kind.ts';
+import { ownerOf } from '../../pipeline/targets.ts';
 import { configureMachines } from '../../provisioning/configure.ts';
 import { forecastMachineWork } from '../../provisioning/forecast.ts';
 import { joinAndConfigure } from '../../provisioning/join/join.ts';
@@ -25,7 +26,6 @@ import { storeShared } from '../../state/state-keeper.ts';
 import type { Transaction } from '../../store/transaction.ts';
 import { relist, resolveDriftAfterApply } from '../drift/check.ts';
 import { restorePower } from '../machines/power.ts';
-import { ownerOf } from './batches.ts';
 import { checkBatch, requireOthersHealthy } from './health.ts';
 import { cannotRoll, clusterMachines, isTriggered, withBatches } from './propose.ts';
 import { sharedSoFar } from './shared-values.ts';
@@ -212,8 +212,8 @@ class Rollout {
     const isOfBatch = (address: string) => batch?.machines.includes(ownerOf(address, own) ?? '');
     job.show({ phase: 'planning', progress: undefined });
     await this.#restoreFolder();
-    const allowed = { ...whole.proposal, operations: this.#operations };
-    const plan = { ...whole, proposal: allowed, targets: batch?.targets, stateVersion: undefined };
+    const allowed = { ...whole.proposal, operations: this.#operations, targets: batch?.targets };
+    const plan = { ...whole, proposal: allowed, stateVersion: undefined };
     const replace = this.#unreplaced.filter((address) => !batch || isOfBatch(address));
     const proposal = await planWithin(job, plan, replace);
 

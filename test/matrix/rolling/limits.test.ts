@@ -76,6 +76,22 @@ describe.concurrent('batch=', () => {
     expect((await idsOf('old')).map((id) => [first, second].includes(id))).toEqual([true, false]);
   });
 
+  test('leaves the untouched machines alone while the failed one is replaced or removed', async () => {
+    muster.edit(({ profiles }) => {
+      profiles.picky = { steps: [{ when: 'health', local: { command: 'test $MUSTER_MACHINE != app-1' } }] };
+    });
+    await muster.expectSaid('create app count=3 profile=picky', 'succeeded');
+    const { run } = await muster.expectSaid('update app image=next batch=1', 'awaiting-approval');
+    const stopped = await muster.expectSaid(`approve ${run}`, 'failed', { as: 'lead' });
+
+    expect((await approved(muster, 'machine replace app-1')).text).toContain('app is incomplete');
+    expect(imagesIn(muster, 'app')).toEqual(['next', 'base', 'base']);
+    await approved(muster, 'machine remove app-1');
+    expect(imagesIn(muster, 'app')).toEqual(['base', 'base']);
+    expect((await approved(muster, carryOnOf(stopped))).text).toContain('app is ready');
+    expect(imagesIn(muster, 'app')).toEqual(['next', 'next']);
+  });
+
   test("is refused for a change to a machine that a team's own module makes", async () => {
     stack(
       'own',

@@ -53,8 +53,8 @@ describe.concurrent('a roll', () => {
     const status = await muster.expectSaid('status web', 'succeeded');
     expect(status.text).toMatch(/incomplete[\s\S]*has not finished its roll.*update web image=next batch=25%/);
     expect((await muster.expectSaid('drift check web', 'succeeded')).data.findings).toEqual([]);
-    const scale = await muster.expectSaid('scale web count=4', 'awaiting-approval');
-    expect(scale.text).toContain(`it changes web-3, which the roll ${asked.run} left untouched`);
+    const scale = await muster.expectSaid('scale web count=4 preview=true', 'succeeded');
+    expect(scale.data.plan).toMatchObject({ create: 1, replace: 0 });
 
     const early = await muster.expectSaid(carryOnOf(stopped), 'awaiting-approval');
     const again = await muster.expectSaid(`approve ${early.run}`, 'failed', { as: 'lead' });

@@ -1,6 +1,5 @@
 import type { Deployment } from '../deployments/deployment.ts';
 import type { Job } from '../jobs/job.ts';
-import { someOf } from '../lib/words.ts';
 import { traitsOf } from '../runs/kinds.ts';
 import type { PlanItem, PlanSummary } from '../runs/plan-summary.ts';
 import { isStack, prefixOf } from '../stacks/parts.ts';
@@ -30,15 +29,4 @@ export function outageOf(job: Job, revision: Revision, items: PlanItem[], before
     job.run.command.startsWith('deploy');
   const canRoll = Boolean(traitsOf(job.run).changesRevision) && !revision.hcp && !hasForeign && !isShadowed;
   return { clusters, canRoll };
-}
-
-/** A plan of the stored revision also has the changes that an unfinished roll has left, and would make them at once. */
-export function doubtsOnHeldBack(job: Job, items: PlanItem[], before?: Deployment): string[] {
-  const names = (before?.machines ?? [])
-    .filter(({ instanceId }) => job.heldBack.has(instanceId))
-    .map(({ name }) => name)
-    .filter((name) =>
-      items.some(({ resource, action }) => resource === name && ['update', 'replace'].includes(action)),
-    );
-  return names.length > 0 ? [`it changes ${someOf(names)}, which the roll ${before?.rolling?.run} left untouched`] : [];
 }
