@@ -14,7 +14,7 @@ export const FIRST_ROLES = { guest: 'viewer', dev: 'operator', lead: 'approver',
 export const personOf = (account) => (account === 'laptop' ? 'lead' : account);
 
 /** The key that `sre` has from the start. */
-export const SRE_KEY = 'ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIHNyZS1rZXktZm9yLXRoZS1zZWFyY2gtMDAwMDAw sre';
+export const SRE_KEY = 'ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIHNyZXNyZXNyZXNyZXNyZXNyZXNyZXNyZXNyZXNyZXNy sre';
 
 /** The time of day in UTC, some hours from now. */
 export const inHours = (hours) => new Date(Date.now() + hours * 3_600_000).toISOString().slice(11, 16);
