@@ -19,7 +19,7 @@ import { findStack, stackNames } from '../src/stacks/catalog.ts';
 
 export const command = defineCommand({
   name: 'catalog',
-  description: 'Show the brokers, profiles, stacks, playbooks and tasks that you can use, or one stack and its inputs',
+  description: "Show the brokers, profiles, stacks, playbooks and tasks that you can use, or one stack's inputs",
   role: 'viewer',
   example: 'catalog',
   args: {
