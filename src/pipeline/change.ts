@@ -35,16 +35,18 @@ import { restoreHomeFiles } from '../state/made-files.ts';
 import { refuseSharedState } from '../state/own-state.ts';
 import { preparePlan, type StateEdit, versionOf } from '../state/planning-state.ts';
 import { requireSameAccounts } from './accounts/check.ts';
-import { type AfterApply, proposedApply } from './apply.ts';
+import { type AfterApply, type ProposedApply, proposedApply } from './apply.ts';
 import { requireAllowed } from './begin.ts';
 import { machineCountsOf, refuseNameClash } from './limits.ts';
 import { showListedChanges } from './listed-changes.ts';
 import { withAfterApply } from './machine-work.ts';
+import { outageOf } from './outage.ts';
 import { costOfPlan, fetchPlannedPrices } from './plan-cost.ts';
 import { plannedRegions } from './planned-regions.ts';
 import { remoteChanges } from './remote-run.ts';
 import { planWithRetries } from './retries.ts';
-import { type Propose, type Proposed, proposalFor, settledDeployment, superseded } from './run-kind.ts';
+import { proposalFor, settledDeployment, superseded } from './run-kind.ts';
+import { doubtsOnHeldBack, targetsBesideRoll } from './targets.ts';
 import { forecastTemplates } from './templates/forecast.ts';
 import { stuckAddresses } from './templates/stuck-stacks.ts';
 import { compareVersions, useEngineOf } from './versions.ts';
@@ -68,8 +70,8 @@ export interface Goal {
 
 /** Makes a kind of run that proposes a Terraform plan, applies it, and ends with `after`. */
 export const terraformChange =
-  (goalOf: (job: Job) => Promise<Goal>, after: AfterApply): Propose =>
-  (job, approved) => {
+  (goalOf: (job: Job) => Promise<Goal>, after: AfterApply) =>
+  (job: Job, approved?: Proposal): Promise<ProposedApply | JobResult> => {
     if (job.run.applyBegun) return resumeRemoteApply(job, after);
     return approved ? restorePlan(job, approved, goalOf, after) : plan(job, goalOf, after);
   };
@@ -77,7 +79,11 @@ export const terraformChange =
 const digestOfPlan = async (job: Job, editedState?: string): Promise<string> =>
   shortDigest(editedState ?? (await readFile(join(job.folder.module, PLAN_FILE))));
 
-async function plan(job: Job, goalOf: (job: Job) => Promise<Goal>, after: AfterApply): Promise<Proposed | JobResult> {
+async function plan(
+  job: Job,
+  goalOf: (job: Job) => Promise<Goal>,
+  after: AfterApply,
+): Promise<ProposedApply | JobResult> {
   const { run, masker, services, folder } = job;
   const deployment = run.preview && isFirst(run.request) ? undefined : await settledDeployment(job);
   const generation = deployment?.generation ?? 0;
@@ -106,7 +112,17 @@ async function plan(job: Job, goalOf: (job: Job) => Promise<Goal>, after: AfterA
   if (goal.repeats && goal.repeats.stateVersion !== stateVersion) return stateHasChanged(job);
   const replace = [...(goal.replace ?? []), ...(await stuckAddresses(job, wanted))];
   const onListed = (changes: ListedChange[]) => showListedChanges(job, wanted, changes);
-  const planned = await planWithRetries(job, edited?.planner ?? terraform, wanted.errors, { replace, onListed });
+  const planner = edited?.planner ?? terraform;
+  const whole = await planWithRetries(job, planner, wanted.errors, { replace, onListed });
+  const targets = targetsBesideRoll(job, whole.changes, replace, deployment);
+  // A targeted plan may leave the outputs as they were.
+  const planned = targets
+    ? {
+        ...(await planWithRetries(job, planner, wanted.errors, { replace, targets, onListed })),
+        outputs: whole.outputs,
+        secrets: whole.secrets,
+      }
+    : whole;
   // With a native backend, earlier join tokens first appear in the plan.
   masker.add([...planned.secrets, ...tokensIn(planDiff(planned.changes))]);
   await saveTokenHashes(job, wanted, planned.changes, tokens);
@@ -126,6 +142,7 @@ async function plan(job: Job, goalOf: (job: Job) => Promise<Goal>, after: AfterA
     ...known,
     revision: digestOf(revision),
     savedPlan: await digestOfPlan(job, edited?.state),
+    targets,
     changes,
     items,
     operations: [...moves, ...planned.operations],
@@ -137,8 +154,10 @@ async function plan(job: Job, goalOf: (job: Job) => Promise<Goal>, after: AfterA
     regions: isStack(revision) ? plannedRegions(revision, planned) : [],
     cost: await costOfPlan(job, revision, planned.changes),
     publicPorts: destroysAll ? undefined : publicPortsOf(revision),
+    outage: outageOf(job, revision, items, deployment),
     doubts: [
       ...doubts,
+      ...doubtsOnHeldBack(job, items, deployment),
       ...(planned.holds ?? []),
       ...(goal.doubts?.(items) ?? []),
       ...(await compareVersions(job, revision)),
@@ -178,7 +197,7 @@ async function restorePlan(
   proposal: Proposal,
   goalOf: (job: Job) => Promise<Goal>,
   after: AfterApply,
-): Promise<Proposed | JobResult> {
+): Promise<ProposedApply | JobResult> {
   const { run, services, folder } = job;
   const saved = await services.artifacts.plans.get(run.id);
   // A heal's goal holds more than its revision, and comes from the repairs that its preview listed.
@@ -221,7 +240,7 @@ async function repeatPreview(job: Job, previewed: Proposal, saved: SavedPlan, af
 }
 
 /** Follows an apply in HCP Terraform that another worker began. */
-async function resumeRemoteApply(job: Job, after: AfterApply): Promise<Proposed> {
+async function resumeRemoteApply(job: Job, after: AfterApply): Promise<ProposedApply> {
   const changes = plannedChangesOf(await remoteChanges(job));
   const { onMachines } = (await job.services.artifacts.proposals.get(job.run.id)) ?? {};
   const parts = { changes, items: job.run.plan?.items, onMachines };

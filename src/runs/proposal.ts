@@ -10,8 +10,9 @@ import { shortDigest } from '../lib/digest.ts';
 import { engineVersion, type Revision } from '../stacks/revision.ts';
 import { otherRef } from '../stacks/sources/commits.ts';
 import { machineWork } from './machine-work.ts';
-import { MOST_ITEMS, type PlanItem, type PlanSummary, planItem, summariseItems } from './plan-summary.ts';
+import { MOST_ITEMS, type PlanItem, type PlanSummary, planItem, planSummary, summariseItems } from './plan-summary.ts';
 import { recovered } from './recovered.ts';
+import { batch } from './roll.ts';
 import { templateVerdict } from './template-verdict.ts';
 
 /** Terraform's changes, by address. They hold secret values, and are never shown. */
@@ -84,6 +85,8 @@ export const proposal = z.object({
 
   /** The digest of the saved plan, or of the edited state that the plan was made from. */
   savedPlan: z.string().optional(),
+  /** The plan's `-target` addresses. Only a roll's batch has them, or a run while a roll is unfinished. */
+  targets: z.array(z.string()).optional(),
   changes: plannedChanges.default({}),
   /** Every change as a person reads it, the most destructive first. */
   items: z.array(planItem).default([]),
@@ -111,6 +114,9 @@ export const proposal = z.object({
 
   /** The join-ups, steps and playbooks that may follow. Absent from a plan of formats 1 to 3, which allows any. */
   onMachines: z.array(machineWork).optional(),
+  /** Set for a run with `batch=`. */
+  batches: z.array(batch).optional(),
+  outage: planSummary.shape.outage,
   /** The personal keys that it adds, for a new deployment's creator or by a share, or that it removes. */
   personalKeys: z.object({ change: z.enum(['create', 'share', 'revoke']), keys: z.array(personalKey) }).optional(),
   destroySteps: z.array(z.string()).default([]),
@@ -193,6 +199,7 @@ export function summaryOf(of: Proposal): PlanSummary {
     }),
     ...(templates.length > 0 && { templates }),
     ...(destroySteps.length > 0 && { destroySteps }),
+    ...(of.outage && !of.batches && { outage: of.outage }),
     ...(of.personalKeys && of.personalKeys.change !== 'revoke' && { addsKeys: of.personalKeys.keys }),
     ...(of.schedule && { schedule: of.schedule }),
     cost,
