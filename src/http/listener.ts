@@ -40,8 +40,10 @@ export async function listen(
   server.timeout = Math.max(requestMs * 3, bodyMs);
 
   const open = new Map<string | undefined, Set<Socket>>();
-  const forget = (socket: Socket, from?: string) =>
-    open.get(from)?.delete(socket) && !open.get(from)?.size && open.delete(from);
+  function forget(socket: Socket, from: string | undefined): void {
+    const sockets = open.get(from);
+    if (sockets?.delete(socket) && sockets.size === 0) open.delete(from);
+  }
   server.on('connection', (socket: Socket) => {
     const from = socket.remoteAddress;
     const sockets = open.get(from) ?? new Set();
@@ -70,7 +72,8 @@ export async function listen(
     async close() {
       const closed = once(server.close(), 'close');
       for (const sockets of open.values()) for (const socket of sockets) socket.destroy();
-      if (server.maxConnections === MOST_CONNECTIONS) await closed;
+      const keepsSome = server.maxConnections > MOST_CONNECTIONS;
+      if (!keepsSome) await closed;
     },
   };
 }

@@ -42,7 +42,8 @@ async function listenIfFree(address: Address): Promise<Listener | undefined> {
 /** Calls the join URL without a token. The endpoint answers "not found", and the exact text identifies it as Muster. */
 async function call(config: Config, { url, ca, port }: JoinSettings): Promise<void> {
   const remedy = `Check that join.url reaches port ${port} of the bot, with a certificate that machines trust or that is in join.ca.`;
-  const dispatcher = createDispatcher({ tls: { ca: ca && readText(config.folder, ca) } });
+  const trusted = ca && readText(config.folder, ca);
+  const dispatcher = createDispatcher({ tls: { ca: trusted } });
   try {
     const { statusCode, body } = await request(`${url}/join/doctor`, {
       dispatcher,
@@ -50,7 +51,7 @@ async function call(config: Config, { url, ca, port }: JoinSettings): Promise<vo
     });
     if ((await body.text()) !== NOT_FOUND.text)
       throw new UserError(`${url} answers with HTTP ${statusCode}, but not as Muster does.`, remedy);
-    if (hasRunners(config)) await callAsRunner(url, ca && readText(config.folder, ca));
+    if (hasRunners(config)) await callAsRunner(url, trusted);
   } catch (error) {
     throw error instanceof UserError ? error : new UserError(`${url} cannot be reached (${messageOf(error)}).`, remedy);
   } finally {

@@ -34,7 +34,7 @@ const signature = (key: string, ...parts: string[]) =>
 /**
  * Issues and verifies join tokens and heartbeat secrets. Each is random, and signed for one machine, so that the
  * endpoint can reject forged tokens without querying Redis. A valid signature is not enough for access: the token must
- * also match a stored hash.
+ * also match a stored hash, or for a runner an instance on record.
  */
 export class MachineTokens {
   readonly #keys: LRUCache<string, string>;

@@ -56,6 +56,8 @@ export class Runners {
   async #listen(): Promise<number> {
     const server = createServer({ noDelay: true }, (socket) => this.#serve(socket).catch(() => socket.destroy()));
     await once(server.listen(0, '127.0.0.1').unref(), 'listening');
+    // A connection that cannot be accepted fails its own ssh.
+    server.on('error', () => {});
     return (server.address() as AddressInfo).port;
   }
 

@@ -34,6 +34,8 @@ export class RunnerStream extends Duplex {
     private readonly runnerId: string,
   ) {
     super({ allowHalfOpen: false });
+    // A fault can arrive together with the opening, before anyone listens. Its reader still finds the stream broken.
+    this.on('error', () => {});
   }
 
   /** Resolves once the runner has connected to sshd. */
@@ -52,7 +54,7 @@ export class RunnerStream extends Duplex {
 
   override _write(chunk: Buffer, encoding: BufferEncoding, done: () => void): void {
     let rest = chunk;
-    while (rest.length > 0 && this.#inFlight < WINDOW_BYTES) {
+    while (rest.length > 0 && (this.#hasEnded || this.#inFlight < WINDOW_BYTES)) {
       const payload = rest.subarray(0, MOST_PAYLOAD_BYTES);
       this.#send(FRAME.data, payload);
       this.#inFlight += payload.length;
@@ -111,6 +113,7 @@ export class RunnerStream extends Duplex {
     if (kind === FRAME.close) {
       if (this.#framesReceived === 0) this.#fail(new Error(payload.toString() || NOT_CONNECTED));
       this.#stop();
+      this.#resumeWriting?.();
       this.push(null);
     } else if (sequence !== this.#framesReceived++ >>> 0) {
       this.#fail(new Error('Data from the runner was lost.'));

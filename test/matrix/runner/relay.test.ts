@@ -104,6 +104,15 @@ test.concurrent('a worker sends one window to a machine that does not read, and 
   expect((await once(stream, 'error'))[0].message).toContain('broke the protocol');
 });
 
+test.concurrent('a copy that waits for its window ends when the machine closes the stream', async () => {
+  const [machine] = await create('closing');
+  const { frames, send } = await dial(machine);
+  const stream = await open(machine);
+  stream.resume().write(Buffer.alloc(10 * WINDOW_BYTES));
+  send(FRAME.close, frames[0].stream, 1);
+  await eventually(() => expect(stream.destroyed).toBe(true));
+});
+
 test('a new connection on another bot replaces the old one, and outlives its listener', async () => {
   const [machine] = await create('moved');
   const other = await startBot();
