@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { type Arg, batch, optional, pairs, runId, word } from '../src/bot/args.ts';
+import { type Arg, batch, optional, pairs, word } from '../src/bot/args.ts';
 import { defineCommand } from '../src/bot/command.ts';
 import { type Context, subjectOfDeployment } from '../src/bot/context.ts';
 import { submit } from '../src/bot/submit.ts';
@@ -33,15 +33,10 @@ export const command = defineCommand({
     target: { ...word('A deployment or a machine', 'target'), placeholder: 'TARGET' },
     task: optional(word('A task from the catalog', 'task')),
     command: optional(shellCommand),
-    limit: optional(word('Only these machines or groups, such as web,!shop-web-2')),
     batch,
     variables: pairs("The task's variables, as name=value name=value"),
     // It comes last, so that a card can replace it at the end of the command.
-    resume: optional({
-      ...runId,
-      description: 'Only the machines that this run failed on or left untouched',
-      placeholder: undefined,
-    }),
+    limit: optional(word('Only these machines or groups, such as web,!shop-web-2')),
   },
   async run({ target, variables = {}, ...args }, context) {
     const { config } = context;

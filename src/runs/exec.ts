@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { ROLES } from '../config/sections/access.ts';
 import { nameRanges, oneLine } from '../lib/words.ts';
 import { shown } from '../secrets/shown.ts';
+import type { Roll } from './roll.ts';
 
 /** What someone asked of `exec`: a task or a command. */
 export const execRequest = z.object({
@@ -12,10 +13,9 @@ export const execRequest = z.object({
   variables: z.record(z.string(), z.string()),
   /** Set if the target is one machine. */
   machine: z.string().optional(),
+  /** Machines and groups, or the id of a run to carry on from. */
   limit: z.string().optional(),
   batch: z.string().optional(),
-  /** An earlier run, whose failed and untouched machines are the only ones to run on. */
-  resume: z.string().optional(),
   /** The role that the requester was checked for. Reading the output needs it too. */
   role: z.enum(ROLES),
   readOnly: z.boolean(),
@@ -104,6 +104,11 @@ export const resultsForAudit = (results: ExecResult[]): string =>
     })
     .join('\n');
 
-/** Whether `resume=` runs on this machine. It leaves out an unknown result, since the command may have succeeded. */
-export const isLeftToDo = ({ status }: Pick<MachineResult, 'status'>): boolean =>
-  ['untouched', 'failed', 'timed out', 'unreachable'].includes(status);
+/**
+ * Returns the machines to carry on with: the untouched ones, and those that failed the command or a health check. It
+ * leaves out those with an unknown result, since the command may have succeeded there.
+ */
+export const leftToDo = ({ exec, roll }: { exec?: ExecRecord; roll?: Roll }): string[] =>
+  (exec?.machines ?? []).flatMap(({ name, status }) =>
+    ['untouched', 'failed', 'timed out', 'unreachable'].includes(status) || roll?.failed.includes(name) ? name : [],
+  );

@@ -7,7 +7,7 @@ export const DEFAULT_TIMEOUT_MS = 300_000;
 const LONGEST_TIMEOUT_MS = 86_400_000;
 
 /** The arguments of `exec`. */
-const ARGUMENTS = /^(task|command|limit|batch|resume|variables|reason)$/i;
+const ARGUMENTS = /^(task|command|limit|batch|variables|reason)$/i;
 
 /** The prefix keeps a variable from setting one that the shell or a program obeys, such as PATH or http_proxy. */
 export const environmentName = (variable: string): string => `MUSTER_VAR_${variable.toUpperCase()}`;

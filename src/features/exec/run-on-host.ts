@@ -1,8 +1,9 @@
 import { connectionReason } from '../../engines/ansible/reasons.ts';
-import { runRemotely, SSH_FAILED } from '../../engines/shell/run.ts';
+import { type RemoteEnd, runRemotely, SSH_FAILED } from '../../engines/shell/run.ts';
 import { runScriptsCommand, shellWord } from '../../engines/shell/script.ts';
 import type { BegunJob } from '../../jobs/job.ts';
 import { toolEnvironment } from '../../jobs/tools.ts';
+import { UserError } from '../../lib/user-error.ts';
 import { oneLine, timeSpan } from '../../lib/words.ts';
 import type { Host } from '../../provisioning/playbooks/hosts.ts';
 import type { ExecRecord, MachineResult } from '../../runs/exec.ts';
@@ -45,7 +46,11 @@ export async function runOnHost(
       supervision: job.supervision,
       onLine: (line) => captured.add(line),
     },
-  );
+  ).catch((error: unknown): RemoteEnd => {
+    // The worker has no ssh program.
+    if (error instanceof UserError) return { how: 'not started', code: SSH_FAILED, messages: error.message };
+    throw error;
+  });
   const output = captured.text(job.masker);
   const wasStopped = job.interrupt.signal.aborted;
 

@@ -9,12 +9,13 @@ import {
   type ExecRecord,
   type ExecRequest,
   groupResults,
-  isLeftToDo,
+  leftToDo,
   type MachineOutput,
   type ResultGroup,
   resultsOf,
   statusText,
 } from '../../runs/exec.ts';
+import { isReadOnly } from '../../runs/kinds.ts';
 import { hasEverBegun, type Run } from '../../runs/run.ts';
 import { isFinal } from '../../runs/status.ts';
 
@@ -24,7 +25,7 @@ const SHOWN = { groups: 10, lines: 30, characters: 2000 };
 const resultsIn = (run: Run, outputs?: MachineOutput[]) =>
   run.exec && hasEverBegun(run) ? resultsOf(run.exec, isFinal(run.status), outputs) : [];
 
-export const execView = ({ task, resume }: ExecRequest): RunView => ({
+export const execView = ({ task, limit }: ExecRequest): RunView => ({
   succeeded(run) {
     const results = resultsIn(run);
     const ran = results.filter(({ status }) => status === 'succeeded');
@@ -42,11 +43,10 @@ export const execView = ({ task, resume }: ExecRequest): RunView => ({
         ? {}
         : { text: ['Nothing was run. To ask again: ', { code: run.command }], button: again };
 
-    const results = resultsIn(run);
-    const unknown = results.flatMap(({ status, machine }) => (status === 'unknown' ? machine : []));
+    const unknown = resultsIn(run).flatMap(({ status, machine }) => (status === 'unknown' ? machine : []));
     const doubt = unknown.length > 0 ? `It may have run on ${nameRanges(unknown)}, and is not run there again. ` : '';
-    if (!results.some(isLeftToDo)) return { text: doubt.trim() };
-    const command = `${resume ? run.command.replace(/ resume=\S+$/, '') : run.command} resume=${run.id}`;
+    if (leftToDo(run).length === 0) return { text: doubt.trim() };
+    const command = `${limit ? run.command.slice(0, run.command.lastIndexOf(' limit=')) : run.command} limit=${run.id}`;
     return {
       text: [`${doubt}Carry on with the failed and untouched machines: `, { code: command }],
       button: { label: 'Carry on', command },
@@ -55,7 +55,10 @@ export const execView = ({ task, resume }: ExecRequest): RunView => ({
 });
 
 /** Shows an approver exactly what will run, and where. */
-function proposalBlocks({ command, values, secrets, become, timeoutMs, machines }: ExecRecord): Block[] {
+function proposalBlocks(
+  { command, values, secrets, become, timeoutMs, machines }: ExecRecord,
+  isChecked: boolean,
+): Block[] {
   const named = (wanted: string) => nameRanges(machines.flatMap(({ name, status }) => (status === wanted ? name : [])));
   const variables = [
     ...Object.entries(values).map(([name, value]) => `${name} = ${JSON.stringify(value)}`),
@@ -67,6 +70,7 @@ function proposalBlocks({ command, values, secrets, become, timeoutMs, machines 
     'Not on, as stopped': named('skipped'),
     As: become ? 'root' : 'the login user',
     'Time limit': timeSpan(timeoutMs),
+    'After each batch': isChecked && 'the health check, with its steps',
   });
   return [...whole(command.trimEnd()), ...whole(variables.join('\n')), { type: 'fields', fields }];
 }
@@ -87,7 +91,8 @@ function excerptOf({ output = '', status }: ResultGroup, groups: number): string
 
 /** Without `outputs`, the blocks have each machine's status and nothing that it printed. */
 export function execBlocks(run: Run, outputs?: MachineOutput[]): Block[] {
-  if (run.exec && run.status === 'awaiting-approval') return proposalBlocks(run.exec);
+  if (run.exec && run.status === 'awaiting-approval')
+    return proposalBlocks(run.exec, Boolean(run.roll) && !isReadOnly(run));
   // A roll's own block names its untouched and running machines.
   const groups = groupResults(resultsIn(run, outputs)).filter(
     ({ status }) => !(run.roll && (status === 'untouched' || status === 'running')),

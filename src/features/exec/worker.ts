@@ -8,14 +8,17 @@ import { currentRevision } from '../../jobs/tools.ts';
 import { shortDigest } from '../../lib/digest.ts';
 import { Refusal } from '../../lib/user-error.ts';
 import { type Proposed, proposalFor, settledDeployment, superseded } from '../../pipeline/run-kind.ts';
-import { type ExecRecord, type ExecRequest, isLeftToDo } from '../../runs/exec.ts';
+import { type ExecRecord, type ExecRequest, leftToDo } from '../../runs/exec.ts';
 import type { Proposal } from '../../runs/proposal.ts';
-import { newRoll, splitIntoBatches } from '../../runs/roll.ts';
+import { newRoll } from '../../runs/roll.ts';
+import { RUN_ID } from '../../runs/run.ts';
 import { isFinal } from '../../runs/status.ts';
 import { textOf } from '../../stacks/references.ts';
 import type { Revision } from '../../stacks/revision.ts';
 import type { Transaction } from '../../store/transaction.ts';
-import { runBatches } from './batches.ts';
+import { batchesByCluster } from '../roll/batches.ts';
+import { healthWork } from '../roll/health.ts';
+import { runEverywhere } from './run-everywhere.ts';
 import { resolveTask } from './tasks.ts';
 
 /** `exec`: resolves the command and its machines. After an approval it does so again, and both must be the same. */
@@ -48,9 +51,14 @@ export async function proposeExec(job: Job, request: ExecRequest, approved?: Pro
   const { command, values, secrets, become, timeout: timeoutMs } = task;
   const digest = shortDigest(JSON.stringify([command, values, secrets, become, timeoutMs, targets.map(identityOf)]));
   const record: ExecRecord = { digest, command, values, secrets: Object.keys(secrets), become, timeoutMs, machines };
-  const names = targets.map(({ name }) => name);
-  const roll = request.batch ? newRoll(splitIntoBatches(names, request.batch)) : undefined;
-  if (!approved) job.show({ exec: record, roll });
+  if (!approved) job.show({ exec: record });
+
+  const batches = request.batch
+    ? (approved?.batches ?? batchesByCluster(namesOf(targets), request.batch, namesOf(deployment.machines)))
+    : undefined;
+  if (batches) job.show({ roll: newRoll(batches.map((each) => each.machines)) });
+  const nodeOf = (name: string) => deployment.machines.find((each) => each.name === name)?.node;
+  const onMachines = batches && !task.readOnly ? healthWork(revision, batches, nodeOf) : [];
 
   const env = Object.fromEntries([
     ...Object.entries(values).map(([name, value]) => [environmentName(name), textOf(value)]),
@@ -70,13 +78,15 @@ export async function proposeExec(job: Job, request: ExecRequest, approved?: Pro
 
   const exec = { task: request.task, digest, needsApproval: task.approval, readOnly: task.readOnly };
   return {
-    proposal: proposalFor(job, deployment.generation, { exec }),
+    proposal: proposalFor(job, deployment.generation, { exec, batches, onMachines }),
     phase: 'executing',
     progress: { done: 0, total: targets.length },
     onBegin,
-    act: (begun) => runBatches(begun, { revision, record, roll, env }),
+    act: (begun) => runEverywhere(begun, { revision, record, env }),
   };
 }
+
+const namesOf = (of: { name: string }[]) => of.map(({ name }) => name);
 
 const identityOf = ({ name, instanceId }: Pick<Machine, 'name' | 'instanceId'>) => `${name} (${instanceId})`;
 
@@ -84,26 +94,25 @@ const instanceOf = ({ machines }: Deployment, name: string): string =>
   machines.find((machine) => machine.name === name)?.instanceId ?? '';
 
 async function chooseMachines(job: Job, request: ExecRequest, deployment: Deployment, revision: Revision) {
-  const { machine, limit, resume } = request;
-  const { machines } = deployment;
-  let names = (machine ? [machineNamed(deployment, machine)] : machines).map(({ name }) => name);
-  if (limit) {
-    const hosts = machines.map((machine) => ({ deployment, revision, machine, outputs: {}, sshConfig: '' }));
-    names = withinLimit(names, limit, inventoryOf(hosts));
-  }
-  const left = resume && (await leftBy(job, resume, request));
-  return machines.filter(({ name }) => names.includes(name) && (!left || left.includes(name)));
+  const { machine, limit } = request;
+  const machines = machine ? [machineNamed(deployment, machine)] : deployment.machines;
+  if (!limit) return machines;
+  const hosts = deployment.machines.map((machine) => ({ deployment, revision, machine, outputs: {}, sshConfig: '' }));
+  const names = RUN_ID.test(limit)
+    ? await leftBy(job, limit, request)
+    : withinLimit(namesOf(machines), limit, inventoryOf(hosts));
+  return machines.filter(({ name }) => names.includes(name));
 }
 
 /** Returns the machines that an earlier run of the same task or command failed on or left untouched. */
 async function leftBy({ run, services }: Job, id: string, request: ExecRequest): Promise<string[]> {
   const earlier = await services.runs.get(id);
   const asked = earlier?.deploymentId === run.deploymentId && earlier.request.action === 'exec' && earlier.request;
-  if (!asked || !earlier.exec || asked.task !== request.task || asked.command !== request.command)
+  if (!asked || asked.task !== request.task || asked.command !== request.command)
     throw new Refusal(
       `${id} is not a run of the same ${request.task ? 'task' : 'command'} on ${run.deployment}.`,
-      'Leave resume out, or choose machines with limit=.',
+      'Name the machines in limit= instead.',
     );
   if (!isFinal(earlier.status)) throw new Refusal(`${id} has not ended.`, `See how it stands with: status ${id}`);
-  return earlier.exec.machines.filter(isLeftToDo).map(({ name }) => name);
+  return leftToDo(earlier);
 }

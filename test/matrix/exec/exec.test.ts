@@ -24,7 +24,10 @@ beforeAll(async () => {
   muster = await installForSteps({ concurrency: 1, lease: '6s' });
   await writeFiles(muster.dir, { password: PASSWORD });
   muster.edit((settings) => Object.assign(settings, { secrets: { password: { file: 'password' } } }));
-  await muster.expectSaid('create web count=3', 'succeeded');
+  muster.profile('checked', {
+    steps: [{ name: 'answers', when: 'health', remote: { inline: 'test ! -e /srv/sick' } }],
+  });
+  await muster.expectSaid('create web count=3 profile=checked', 'succeeded');
 });
 afterAll(() => muster?.stop());
 
@@ -56,7 +59,7 @@ describe('a task', () => {
     ['exec web-9 task=uptime', 'web has no machine named "web-9"'],
     ['exec web task=say path=x times=many', 'times must be a whole number'],
     ['exec web task=say path=x LD_PRELOAD=x', 'say has no variable "ld_preload"'],
-    ['exec web task=uptime resume=r-000000', 'not a run of the same task'],
+    ['exec web task=uptime limit=r-000000', 'not a run of the same task'],
     ['exec web command="rm /srv/a\n/srv/b"', 'has a line break'],
     ['exec web command="echo \u202eok"', 'an invisible character'],
     ['exec web command="echo a\u3164b"', 'no invisible or right-to-left character'],
@@ -110,6 +113,23 @@ describe('a task', () => {
       }),
     );
     await expectRefused(muster, 'exec big-1 task=uptime', 'no running machine');
+  });
+
+  test('is ended on the machine by a cancel, with an unknown result', async () => {
+    setTask('long', { command: 'touch /srv/long; sleep 876' });
+    const { run } = await muster.say('exec web-1 task=long', { wait: false });
+    await untilWritten('web-1', 'long');
+    await muster.say(`cancel ${run}`, { wait: false });
+    expect(await muster.outcome(run)).toMatchObject({
+      status: 'cancelled',
+      data: { results: [{ status: 'unknown' }] },
+    });
+    await eventually(async () => expect(await on('web-1', "grep -l '87[6]' /proc/[0-9]*/cmdline || true")).toBe(''));
+  });
+
+  test('runs through runners, in the language of its #! line', async () => {
+    await muster.expectSaid('create far count=1 broker=local-runner', 'succeeded');
+    expect(await on('far', '#!/usr/bin/env python3\nimport os\nprint(os.environ["MUSTER_MACHINE"])')).toBe('far-1');
   });
 
   test('has a flood of output cut, masked and attached', async () => {
@@ -224,10 +244,32 @@ describe('batch=', () => {
     expect(written('rolled')).toEqual(['ran\n', undefined, undefined]);
 
     await on('web-2', 'rm /srv/bad');
-    expect(failed.buttons[0].command).toBe(`exec web task=roll batch=1 resume=${run}`);
+    expect(failed.buttons[0].command).toBe(`exec web task=roll batch=1 limit=${run}`);
     const rest = await muster.expectSaid(failed.buttons[0].command, 'awaiting-approval');
     await muster.expectSaid(`approve ${rest.run}`, 'succeeded', { as: 'lead' });
     expect(written('rolled')).toEqual(Array(3).fill('ran\n'));
+  });
+
+  test('stops when a batch fails the health check', async () => {
+    setTask('sicken', { command: 'touch /srv/sick' });
+    const { text, data } = await muster.expectSaid('exec web task=sicken batch=1', 'failed');
+    expect(text).toContain('The health check failed: web-1 is unhealthy');
+    expect(data.roll).toMatchObject({ failed: ['web-1'], untouched: ['web-2', 'web-3'] });
+    await on('web-1', 'rm /srv/sick');
+  });
+
+  test('stops at a freeze, in which only read-only tasks run', async () => {
+    setTask('wait', { command: `touch /srv/waits; ${until('/srv/frozen')}` });
+    const { run } = await muster.say('exec web task=wait batch=1', { wait: false });
+    await untilWritten('web-1', 'waits');
+    await muster.expectSaid('freeze web reason=incident', 'succeeded', { as: 'lead' });
+    await expectRefused(muster, 'exec web task=wait', 'web is frozen');
+    await on('web-1', 'touch /srv/frozen');
+
+    const stopped = await muster.outcome(run);
+    expect(stopped).toMatchObject({ status: 'failed', text: expect.stringContaining('web is frozen') });
+    expect(statuses(stopped)).toEqual({ 'web-1': 'succeeded', 'web-2': 'untouched', 'web-3': 'untouched' });
+    await muster.expectSaid('unfreeze web', 'succeeded', { as: 'lead' });
   });
 
   test('keeps the results that a killed worker had, and repeats nothing', async () => {
