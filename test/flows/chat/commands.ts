@@ -154,6 +154,10 @@ export function cardStories(story) {
         'local-runner',
       ]);
       expect(await chat.autocomplete(users.dev, 'play', 'playbook', 'mo')).toEqual(['motd']);
+      expect(await chat.autocomplete(users.dev, 'exec', 'task', 'up')).toEqual(['uptime']);
+      expect(await chat.autocomplete(users.dev, 'exec', 'target', name('w'))).toEqual(
+        expect.arrayContaining([name('web'), `${name('web')}-1`]),
+      );
       expect(await chat.autocomplete(users.dev, 'create', 'profile', 'web,sl')).toEqual(['web,slow']);
       expect(await chat.autocomplete(users.guest, 'destroy', 'name', '')).toEqual([]);
       expect(await chat.autocomplete(users.dev, 'destroy', 'name', '', { foreign: true })).toEqual([]);
