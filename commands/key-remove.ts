@@ -45,9 +45,10 @@ export const command = defineCommand({
 function keysMeant(keys: PersonalKey[], wanted: string, list: string): PersonalKey[] {
   const start = wanted.replace(/^SHA256:/i, '');
   const matches = keys.filter(
-    ({ fingerprint, comment }) =>
+    ({ key, fingerprint, comment }) =>
       wanted === 'all' ||
       wanted === comment ||
+      wanted.startsWith(key) ||
       (start.length >= SHORTEST_START && fingerprint.startsWith(`SHA256:${start}`)),
   );
   const different = new Set(matches.map(({ fingerprint }) => fingerprint)).size;

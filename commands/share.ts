@@ -1,6 +1,7 @@
 import { deploymentName, toggle, word } from '../src/bot/args.ts';
 import { type Answer, defineCommand } from '../src/bot/command.ts';
 import type { Context } from '../src/bot/context.ts';
+import { asWord } from '../src/bot/parsing/tokenize.ts';
 import { accountsMeant, revokeKeys } from '../src/bot/personal-keys.ts';
 import { receipt, submit } from '../src/bot/submit.ts';
 import { type AccountId, accountText, type PersonalKey, PersonalKeys } from '../src/deployments/personal-keys.ts';
@@ -21,7 +22,7 @@ export const command = defineCommand({
     const accounts = accountsMeant(context, person);
     // A button sends this text again, from anyone and with no mention.
     const [first] = accounts;
-    if (first) context.text = context.text.replace(/with=\S+( off=\w+)?$/, `with=${accountText(first)}$1`);
+    if (first) context.text = `share ${name} with=${asWord(accountText(first))}${off ? ' off=true' : ''}`;
     if (off) return unshare(context, name, person, accounts);
 
     const keys = await new PersonalKeys(context.services.store).of(accounts);

@@ -114,9 +114,13 @@ export const switchMachines =
           failures.set(machine.name, messageOf(error)),
         );
       await Promise.all(targets.filter(({ instance }) => instance.power !== power).map(switchOne));
-      job.interrupt.signal.throwIfAborted();
-      const running = names.filter((each) => failures.has(each) === (to === 'stop'));
+      // The cloud carries on with a stop that was cut off.
+      const { signal } = job.interrupt;
+      const running = names.filter((each) =>
+        to === 'start' ? !failures.has(each) : failures.has(each) && !signal.aborted,
+      );
       await job.commit((tx) => mark(job, tx, running, false));
+      signal.throwIfAborted();
       await recordAddresses(job, revision, names);
       await relist(job);
 
