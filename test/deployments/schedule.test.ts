@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { runningShare, switchesAround } from '../../src/deployments/schedule.ts';
+import { isSwitchedBy, runningShare, switchesAround } from '../../src/deployments/schedule.ts';
 
 test.each([
   [undefined, 1],
@@ -78,3 +78,8 @@ test.each(['Pacific/Kiritimati', 'America/Santiago'])(
     expect(made.filter((each, at) => each.slice(0, 4) === made[at - 1]?.slice(0, 4))).toEqual([]);
   },
 );
+
+test('a stop that was put off leaves on a machine that a person has started since it fell due', () => {
+  const due = { to: 'stop', at: 1000 };
+  expect([999, 1001].map((startedAt) => isSwitchedBy({ startedAt }, due))).toEqual([true, false]);
+});
