@@ -25,26 +25,32 @@ export const inHours = (hours) => new Date(Date.now() + hours * 3_600_000).toISO
  */
 export const RUNS = {
   create: { weight: 0, previews: true, text: (name, _, { count, ttl }) => `create ${name} count=${count} ${ttl}` },
-  update: { weight: 6, on: 'cluster', previews: true, text: (name, _, { setting }) => `update ${name} ${setting}` },
+  update: {
+    weight: 6,
+    on: 'cluster',
+    previews: true,
+    text: (name, _, { setting, batch }) => `update ${name} ${setting} ${batch}`,
+  },
   deploy: {
     weight: 18,
     on: 'stack',
     previews: true,
-    text: (name, _, { input }) => (input === 'promote' ? `promote staging to=${name}` : `deploy ${name} ${input}`),
+    text: (name, _, { input, batch }) =>
+      `${input === 'promote' ? `promote staging to=${name}` : `deploy ${name} ${input}`} ${batch}`,
   },
-  rollback: { weight: 4, previews: true, text: (name) => `rollback ${name}` },
+  rollback: { weight: 4, previews: true, text: (name, _, { batch }) => `rollback ${name} ${batch}` },
   scale: { weight: 5, previews: true, text: (name, _, { count, skip }) => `scale ${name} count=${count} ${skip}` },
   destroy: { weight: 2, previews: true, text: (name, _, { skip }) => `destroy ${name} ${skip}` },
   replace: { weight: 2, text: (_, machine, { skip }) => `machine replace ${machine} ${skip}` },
   stop: { weight: 2, text: (_, machine) => `machine stop ${machine}` },
   start: { weight: 2, text: (_, machine) => `machine start ${machine}` },
+  play: { weight: 2, text: (name, _, { batch }) => `play ${name} playbook=motd ${batch}` },
   restart: { weight: 2, text: (_, machine) => `machine restart ${machine}` },
   remove: {
     weight: 3,
     after: ['deleted', 'nothing', 'nothing'],
     text: (_, machine, { skip }) => `machine remove ${machine} ${skip}`,
   },
-  play: { weight: 2, text: (name) => `play ${name} playbook=motd` },
   exec: { weight: 5, text: (name, machine, values) => execText(values.onOne && machine ? machine : name, values) },
   join: { weight: 2, text: (name) => `join ${name}` },
   recover: { weight: 1, after: ['deleted', 'resized', 'nothing'], text: (name) => `recover ${name}` },
@@ -154,6 +160,7 @@ const values = fc.noShrink(
     exec: oneOf('command=typed', 'command=typed', 'command=typed batch=1', 'task=guarded', 'task=unguarded batch=50%'),
     onOne: oneOf(false, false, true),
     ttl: oneOf('', 'ttl=8h'),
+    batch: oneOf('', '', '', 'batch=1', 'batch=1', 'batch=2', 'batch=50%'),
     skip: oneOf('', '', '', '', 'skip_steps=true'),
     setting: oneOf('', '', 'size=medium', 'size=large', 'size=local.ssd', 'size=local.ssd', 'image=next', 'image=base'),
     input: oneOf(
