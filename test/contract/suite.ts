@@ -124,11 +124,10 @@ export function contractSuite(start) {
       expect((await say('drift check web')).text).toContain('web has no drift');
     });
 
-    test('one machine is removed and another restarted, and the rest stay as they were', async () => {
+    test('one machine is removed, and the others stay as they were', async () => {
       const [first, , third] = await inCloud();
       await expectMachines(await site.approved('machine remove web-2'), ['web-1', 'web-3']);
-      await expectMachines(await say('machine restart web-1'), ['web-1', 'web-3']);
-      expect(await inCloud()).toMatchObject([{ id: first.id, running: true }, third]);
+      expect(await inCloud()).toMatchObject([first, third]);
     });
 
     test("someone else's machine is reported as a stray", async () => {

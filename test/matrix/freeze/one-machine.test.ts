@@ -1,4 +1,5 @@
 import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { writeFiles } from '../../../src/engines/folder.ts';
 import { machineFaultsOf, proposalIn } from '../../features/heal/machine-faults.ts';
@@ -76,6 +77,18 @@ test("in a stack, the destroy steps run on that machine, and a deploy keeps it o
   expect((await expectSaid('deploy app', 'succeeded')).data.outputs.names).toEqual(['app-web-2', 'app-web-3']);
   expect((await expectSaid('deploy app machines=2', 'succeeded')).data.plan.delete).toBe(0);
   expect(identities('app-web-2', 'app-web-3')).toEqual(others);
+});
+
+test('a removal is refused if its plan would replace another machine', async () => {
+  const file = join(muster.dir, 'web.tfstate');
+  const original = (await muster.cli(['state', 'pull', 'web'])).stdout;
+  const push = async (content) => {
+    writeFileSync(file, content);
+    expect((await muster.cli(['state', 'push', 'web', file, '--force'])).exitCode).toBe(0);
+  };
+  await push(original.replace(/"index_key": ?"web-1",/, '$& "status": "tainted",'));
+  await expectRefused(muster, 'machine remove web-3', 'would also delete, replace or stop web-1');
+  await push(original);
 });
 
 test('a machine that is gone can be removed, while another that is gone is not made anew', async () => {
