@@ -13,9 +13,11 @@ import { clustersOf, clusterWith, isStack } from '../../stacks/parts.ts';
 import type { Revision } from '../../stacks/revision.ts';
 import { configureMachines } from '../configure.ts';
 import { forgetFailedRepairs, isGivenUp, remedyFor } from '../remedies.ts';
+import { isInScope } from '../scope.ts';
 import { tagJoinedInMist } from '../tag-in-mist.ts';
 import { joinByAnsible } from './by-ansible.ts';
 import { awaitCloudInitJoins } from './by-cloud-init.ts';
+import { awaitingRunner, forgetJoins, usesRunner } from './by-runner.ts';
 
 interface JoinOptions {
   /** Log in over SSH, and do not wait for any machine to call in. */
@@ -58,9 +60,12 @@ export function machinesToJoin(job: Job, revision: Revision, machines: Machine[]
   const deployment = { name: job.run.deployment, broker: job.run.broker };
   const isDue = (machine: Machine) =>
     machine.joinError ? traitsOf(job.run).retriesFailedMachines : !hasCurrentJoin(deployment, revision, machine);
-  return machines.filter(
-    (each) => !each.foreign && !each.stopped && (rejoins(job, each) || takesKeys(job, each) || isDue(each)),
-  );
+  // A removed key must leave a machine even while an unfinished roll holds that machine back.
+  const isWanted = (each: Machine) =>
+    isInScope(job, each)
+      ? rejoins(job, each) || takesKeys(job, each) || isDue(each)
+      : !job.batch && takesKeys(job, each);
+  return machines.filter((each) => !each.foreign && !each.stopped && isWanted(each));
 }
 
 /** Joins up the machines that are due. Returns the run's failed result if any machine did not join. */
@@ -76,11 +81,15 @@ export async function joinMachines(
   const isIncluded = (machine: Machine) => !repairedOnly || (remedyFor(job, machine) && !isGivenUp(job, machine));
   const due = machinesToJoin(job, revision, own).filter(isIncluded);
 
+  const unconnected = await awaitingRunner(job, revision, deployment, due);
+  await forgetJoins(job, unconnected.filter(isCurrent));
   const willCall = (machine: Machine) => {
+    if (unconnected.includes(machine)) return true;
     const cluster = clusterWith(revision, machine.name);
     if (overSsh || rejoins(job, machine) || !cluster || joinMethodOf(config(), cluster) !== 'cloud-init') return false;
     return (
       machine.joinedBy === 'cloud-init' ||
+      (machine.joined && usesRunner(revision, machine)) ||
       (!machine.joinError && hasValidJoinToken(deployment.invitations, machine, now()))
     );
   };
@@ -91,7 +100,7 @@ export async function joinMachines(
   requireProposed(job, joinWork(proposed.map(({ name }) => name)));
 
   // Machines that reported to the join endpoint before the apply finished count as done.
-  const total = callers.length > 0 ? own.length : due.length;
+  const total = callers.length > 0 && !job.batch ? own.length : due.length;
   let done = total - due.length;
   const waiting = new Map<string, string>();
   const show = () => {
@@ -140,7 +149,7 @@ export async function joinMachines(
   if (failed === 0) return undefined;
   job.interrupt.signal.throwIfAborted();
   const problem = `${failed} of ${count(own.length, 'machine')} did not join.`;
-  const how = callers.length > 0 ? 'over SSH' : 'alone again';
+  const how = callers.some((machine) => !usesRunner(revision, machine)) ? 'over SSH' : 'alone again';
   const nextStep = `Try those ${how} with: join ${job.run.deployment}`;
   return { status: 'failed', outcome: { problem, nextStep, afterJoin: configures(revision) ? 'configure' : 'ready' } };
 }
