@@ -214,7 +214,10 @@ describe.each(['redis', 's3', 'hcp'])('with the state in %s', (broker) => {
       const { run } = await site.expectSaid(`drift revert ${web}`, 'awaiting-approval');
       const frozen = async (command) =>
         expect((await site.expectSaid(command, 'refused', { as: 'lead' })).text).toContain('is frozen');
-      const held = Object.entries(RUNS).filter(([kind]) => !['recover', 'check', 'scan'].includes(kind));
+      // There is no schedule to switch by, and the rest go on in a freeze.
+      const held = Object.entries(RUNS).filter(
+        ([kind]) => !['switch', 'recover', 'check', 'scan', 'revoke'].includes(kind),
+      );
       await site.expectSaid(`freeze broker=${broker} reason=incident`, 'succeeded', { as: 'lead' });
       await expectNothingChanged(`approve ${run}`, frozen, async () => {
         for (const [, [command]] of held) await frozen(command);

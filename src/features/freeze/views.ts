@@ -44,7 +44,7 @@ export function frozenCard(freeze: Freeze, found: { begun: Run[]; held: Held[]; 
     title: `${capitalised(freeze)} is frozen`,
     blocks: [
       ...textBlocks(freezeText(freeze)),
-      ...withHeading('Already begun, and not stopped', listBlocks(begun)),
+      ...withHeading('Already begun', listBlocks(begun)),
       ...withHeading('Held', listBlocks(held)),
       ...freezeBlocks(found.others, 'Other freezes'),
       ...textBlocks([

@@ -1,6 +1,9 @@
 import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { pino } from 'pino';
 import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
+import { loadCommands } from '../../../src/bot/command.ts';
+import { createListener } from '../../../src/bot/dispatch.ts';
 import { writeFiles } from '../../../src/engines/folder.ts';
 import { machineFaultsOf } from '../../features/heal/machine-faults.ts';
 import { auditOf, expectRefused, otherConfig, stopAll } from '../../safety/support.ts';
@@ -85,7 +88,7 @@ test('only an approver of all that it covers can set or end a freeze, and bad in
   await expectRefused(muster, 'create new', 'lead froze everything: "all". That has no end time.');
 });
 
-test('a freeze refuses changes with its reason, lets looking go on, and shows in status, list and the audit log', async () => {
+test('a freeze refuses changes with its reason, lets looking go on, and shows in status, list, the home page and the audit log', async () => {
   await lead('freeze web for=2h reason="INC-7: @everyone hands off"');
   for (const command of ['scale web count=3', 'machine stop web-1', 'heal web', 'join web', 'drift accept web'])
     expect((await expectSaid(command, 'refused')).text).toMatch(
@@ -105,6 +108,9 @@ test('a freeze refuses changes with its reason, lets looking go on, and shows in
     ['note', false],
     ['web', true],
   ]);
+  const visitor = { sender: { platform: 'terminal', id: 'dev', name: 'dev', groups: [] }, channel: 'ops' };
+  const [home] = await createListener(services, await loadCommands(), pino()).home(visitor);
+  expect(JSON.stringify(home)).toMatch(/Frozen.*INC-7/);
   await lead('unfreeze web reason=done');
   const entries = (await auditOf(muster, 'web')).filter(({ event }) => event.includes('froze'));
   expect(entries.map(({ event, by, reason }) => [event, by.name, reason])).toEqual([

@@ -86,7 +86,7 @@ test('a removal is refused if its plan would replace another machine', async () 
     writeFileSync(file, content);
     expect((await muster.cli(['state', 'push', 'web', file, '--force'])).exitCode).toBe(0);
   };
-  await push(original.replace(/"index_key": ?"web-1",/, '$& "status": "tainted",'));
+  await push(original.replace(/"image": ?"base"/, '"image": "older"'));
   await expectRefused(muster, 'machine remove web-3', 'would also delete, replace or stop web-1');
   await push(original);
 });
