@@ -169,9 +169,9 @@ export class Job {
       this.interrupt.abort();
   }
 
-  /** Interrupts the run if it was cancelled. Only a forced cancel interrupts a batch, which would leave machines down. */
+  /** Interrupts the run if it was cancelled. The first `cancel` lets a batch end, so that no machine is left down. */
   stopIfAsked({ stop }: Run): void {
-    if (stop && (stop.force || !this.batch?.length)) this.interrupt.abort();
+    if (stop && (stop.force || stop.again || !this.batch?.length)) this.interrupt.abort();
   }
 
   /** A transaction that masks the run's secrets, and only commits while the run is still this worker's. */

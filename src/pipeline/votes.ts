@@ -95,8 +95,9 @@ export function cancel(services: Services, id: string, by: Actor, force: boolean
     // A queued run whose remote apply has begun is also only asked to stop, because a worker must stop that apply.
     if (run.status !== 'running' && !run.applyBegun)
       return runs.move(tx, run, 'cancelled', { outcome: { endedBy: by } });
-    if (run.stop && (run.stop.force || !force)) return run;
+    const again = Boolean(run.roll && run.stop) || undefined;
+    if (run.stop && (run.stop.force || (!force && run.stop.again === again))) return run;
     runs.record(tx, run, force ? 'forced a stop' : 'asked to stop', by);
-    return runs.save(tx, { ...run, stop: { by, force } });
+    return runs.save(tx, { ...run, stop: { by, force, again } });
   });
 }

@@ -168,7 +168,8 @@ export const run = z.object({
   /** The fencing token of the lease under which a worker holds the run. */
   fence: z.number().optional(),
   workersLost: z.number(),
-  stop: z.object({ by: actor, force: z.boolean() }).optional(),
+  /** `again` is set by a second `cancel` of a roll, which does not wait for the end of the batch. */
+  stop: z.object({ by: actor, force: z.boolean(), again: z.boolean().optional() }).optional(),
 
   phase: z
     .enum(['planning', 'applying', 'joining', 'configuring', 'retiring', 'checking', 'recovering', 'executing'])

@@ -427,6 +427,8 @@ export class Story {
     this.faults.push(trap.is);
     if (trap.is !== 'refuse') await sleep(QUIET_MS);
     await strike();
+    // A cancelled roll waits for its batch, and so for the call that is held.
+    if (trap.is === 'cancel' && acting.command?.includes('batch=')) trap.release(true);
     // A run that is safe to repeat goes to the next worker, whose calls must pass.
     if (trap.is !== 'cancel' && trap.is !== 'force') this.cloud.intercept(undefined);
   }

@@ -89,8 +89,16 @@ describe.concurrent('a roll', () => {
 
     for (const other of ['heal app', 'join app', 'scale app count=2']) await muster.expectSaid(other, 'succeeded');
     expect(muster.notes('app')).toEqual(['app-1']);
-    await muster.expectSaid(carryOnOf(cancelled), 'succeeded');
-    expect(muster.notes('app')).toEqual(['app-1', 'app-2']);
+
+    rmSync(gate);
+    const hung = await muster.say(carryOnOf(cancelled), { wait: false });
+    await eventually(() => expect(muster.notes('app')).toEqual(['app-1', 'app-2']));
+    for (const _ of ['first', 'second']) await muster.say(`cancel ${hung.run}`, { wait: false });
+    const cutOff = await muster.outcome(hung.run);
+    expect(cutOff.text).toContain('Cut off: app-2');
+    writeFileSync(gate, '');
+    await muster.expectSaid(carryOnOf(cutOff), 'succeeded');
+    expect(muster.notes('app')).toEqual(['app-1', 'app-2', 'app-2']);
   });
 
   test('stops before its next batch once there is a freeze, and a rollback leaves the untouched machine alone', async () => {

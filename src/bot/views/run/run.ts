@@ -52,9 +52,10 @@ function queuedContent(run: Run): CardContent {
   return { tone: 'working', title, blocks, buttons: [cancelButton(run)] };
 }
 
-function stoppingText({ by, force }: NonNullable<Run['stop']>, { phase, roll }: Run): string {
+function stoppingText({ by, force, again }: NonNullable<Run['stop']>, { id, phase, roll, exec }: Run): string {
   if (force) return `${by.name} forced it to stop.`;
-  if (roll?.started.length) return `${by.name} cancelled it. It ends after this batch.`;
+  if (roll?.started.length && !again && !exec)
+    return `${by.name} cancelled it. It ends after this batch. To stop it now, send again: cancel ${id}`;
   return `${by.name} cancelled it.${phase === 'applying' ? ' It ends once Terraform has saved its state.' : ''}`;
 }
 
