@@ -38,11 +38,13 @@ export class RunnerRelay {
     socket.on('error', () => this.close()).on('close', () => this.close());
   }
 
+  /** Ends the machine's earlier connection, on any bot, and takes its place. */
   async start(): Promise<void> {
     const channel = runnerChannel(this.runnerId);
+    await this.channels.publish(channel, encodeFrame(FRAME.connected, this.#id));
     this.#unsubscribe = await this.channels.subscribe(channel, (bytes) => this.#fromRedis(bytes));
     if (this.#isClosed) this.#unsubscribe();
-    else await this.channels.publish(channel, encodeFrame(FRAME.connected, this.#id));
+    else this.socket.ping();
   }
 
   /** The ping also keeps proxies from closing an idle connection. */

@@ -17,6 +17,7 @@ import { isInScope } from '../scope.ts';
 import { tagJoinedInMist } from '../tag-in-mist.ts';
 import { joinByAnsible } from './by-ansible.ts';
 import { awaitCloudInitJoins } from './by-cloud-init.ts';
+import { awaitingRunner, forgetJoins, usesRunner } from './by-runner.ts';
 
 interface JoinOptions {
   /** Log in over SSH, and do not wait for any machine to call in. */
@@ -80,11 +81,15 @@ export async function joinMachines(
   const isIncluded = (machine: Machine) => !repairedOnly || (remedyFor(job, machine) && !isGivenUp(job, machine));
   const due = machinesToJoin(job, revision, own).filter(isIncluded);
 
+  const unconnected = await awaitingRunner(job, revision, deployment, due);
+  await forgetJoins(job, unconnected.filter(isCurrent));
   const willCall = (machine: Machine) => {
+    if (unconnected.includes(machine)) return true;
     const cluster = clusterWith(revision, machine.name);
     if (overSsh || rejoins(job, machine) || !cluster || joinMethodOf(config(), cluster) !== 'cloud-init') return false;
     return (
       machine.joinedBy === 'cloud-init' ||
+      (machine.joined && usesRunner(revision, machine)) ||
       (!machine.joinError && hasValidJoinToken(deployment.invitations, machine, now()))
     );
   };
@@ -144,7 +149,7 @@ export async function joinMachines(
   if (failed === 0) return undefined;
   job.interrupt.signal.throwIfAborted();
   const problem = `${failed} of ${count(own.length, 'machine')} did not join.`;
-  const how = callers.length > 0 ? 'over SSH' : 'alone again';
+  const how = callers.some((machine) => !usesRunner(revision, machine)) ? 'over SSH' : 'alone again';
   const nextStep = `Try those ${how} with: join ${job.run.deployment}`;
   return { status: 'failed', outcome: { problem, nextStep, afterJoin: configures(revision) ? 'configure' : 'ready' } };
 }

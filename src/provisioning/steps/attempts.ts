@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { CUT_OFF } from '../../engines/shell/run.ts';
 import type { Job } from '../../jobs/job.ts';
 import { UserError } from '../../lib/user-error.ts';
 import type { PinnedStep } from '../../stacks/steps/step-list.ts';
@@ -54,7 +55,7 @@ export async function runStepWithRetries(
     job.log(`${where}: The step ${fault.problem}.`);
 
     const isLocked = PACKAGE_LOCK.test(fault.output) && job.services.now() < deadline;
-    if (!isLocked && tries > step.retries) return fault;
+    if (fault.problem === CUT_OFF || (!isLocked && tries > step.retries)) return fault;
     waitOptions.onWait(isLocked ? 'A package manager holds its lock.' : `Try ${tries} of ${step.retries + 1} failed.`);
     await interruptibleSleep(job, isLocked ? LOCK_PAUSE_MS : retryPause(tries++)).finally(() => waitOptions.onWait());
   }
