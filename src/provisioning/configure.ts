@@ -83,7 +83,7 @@ async function forgetRemoved(job: BegunJob, revision: Revision): Promise<void> {
 
   await job.commit(async (tx) => {
     const { machines, stepsDone, plays } = await job.deployment(tx);
-    if (!stepsDone && !plays && !machines.some(({ steps, tainted }) => steps || tainted)) return;
+    if (!stepsDone && !plays && !machines.some(({ steps, tainted, cutOff }) => steps || tainted || cutOff)) return;
     await job.updateDeployment(tx, {
       stepsDone: only(keys, stepsDone),
       plays: only(nodes, plays),
@@ -93,6 +93,7 @@ async function forgetRemoved(job: BegunJob, revision: Revision): Promise<void> {
           ? {
               ...each,
               steps: only(ids, each.steps),
+              cutOff: each.cutOff?.filter((id) => ids.has(id) || nodes.has(id)),
               tainted: ids.has(each.tainted?.id ?? '') ? each.tainted : undefined,
             }
           : each,

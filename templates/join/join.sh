@@ -18,6 +18,7 @@
 set -eu
 
 FOLDER=/etc/muster
+HEARTBEAT=$FOLDER/heartbeat
 
 fail() {
   printf '%s\n' "$1" >&2
@@ -67,10 +68,37 @@ write_keys() {
   printf '%s\n' "$MUSTER_KEYS" | "$@"
 }
 
+instance_id() {
+  cat /var/lib/cloud/data/instance-id 2>/dev/null || :
+}
+
+# stamp FILE records which instance the credential in FILE belongs to. Write the credential first.
+stamp() {
+  put "$1.instance" 644 "$(instance_id)"
+}
+
+# is_installed FILE TEXT SED_SCRIPT compares the part of both that SED_SCRIPT prints.
+is_installed() {
+  [ "$(as_root sed -n "$3" "$1" 2>/dev/null)" = "$(printf '%s\n' "$2" | sed -n "$3")" ]
+}
+
+# The secret stays the same only in a script that the installed heartbeat has fetched.
+came_by_heartbeat() {
+  [ -n "$MUSTER_HEARTBEAT" ] && is_installed "$HEARTBEAT" "$MUSTER_HEARTBEAT" '/^MUSTER_PASS=/p'
+}
+
+refuse_copy() {
+  installed_on=$(as_root cat "$HEARTBEAT.instance" 2>/dev/null) && running_on=$(instance_id) || return 0
+  if [ -n "$installed_on" ] && [ "${running_on:-$installed_on}" != "$installed_on" ] && came_by_heartbeat; then
+    fail "Instance $running_on was made from a disk image of $installed_on, and must not use that machine's credentials."
+  fi
+}
+
 beat_by_systemd() {
   [ -d /run/systemd/system ] &&
     put /etc/systemd/system/muster-heartbeat.service 644 "[Unit]
 Description=Tell Muster that this machine is alive
+After=cloud-init.service cloud-init-network.service
 
 [Service]
 Type=oneshot
@@ -105,8 +133,9 @@ cd / && exec setsid sh -c 'sh $1 every $2 &' </dev/null >/dev/null 2>&1" && as_r
 
 start_heartbeat() {
   [ -n "$MUSTER_HEARTBEAT" ] && command -v curl >/dev/null || return 0
-  set -- "$FOLDER/heartbeat" "$MUSTER_HEARTBEAT_SECONDS"
+  set -- "$HEARTBEAT" "$MUSTER_HEARTBEAT_SECONDS"
   put "$1" 600 "$MUSTER_HEARTBEAT"
+  stamp "$1"
   beat_by_systemd "$@" || beat_by_cron "$@" || beat_by_loop "$@" || echo 'The heartbeat could not be started.' >&2
 }
 
@@ -147,12 +176,30 @@ remove_runner() {
   [ ! -e "$RUNNER" ] || as_root rm -f "$RUNNER" "$RUNNER".* "$RUNNER_UNIT" "$RUNNER_STARTER"
 }
 
-# The machine has not joined until its runner has connected, since nothing else can reach it.
-start_runner() {
+find_python() {
   python=$(command -v python3 || command -v /usr/libexec/platform-python) ||
     fail 'The runner needs python3. Install it in the image.'
-  put "$RUNNER.instance" 644 "$(cat /var/lib/cloud/data/instance-id 2>/dev/null)"
+}
+
+# A join.url or join.ca that this machine cannot use would lock Muster out, unless Muster logs in without a runner.
+probe_new_settings() {
+  if [ -n "$MUSTER_RUNNER" ] && as_root test -e "$RUNNER.status" && ! is_installed "$RUNNER" "$MUSTER_RUNNER" 1p; then
+    find_python
+    why=$(printf '%s\n' "$MUSTER_RUNNER" | "$python" -I - probe) ||
+      fail "The runner cannot connect with the new settings, so it keeps the old ones: $why."
+  fi
+  if { [ -n "$MUSTER_RUNNER" ] || came_by_heartbeat; } && as_root test -e "$HEARTBEAT" &&
+    ! is_installed "$HEARTBEAT" "$MUSTER_HEARTBEAT" '/^set -u$/q; /^MUSTER_PASS=/!p'; then
+    why=$(printf '%s\n' "$MUSTER_HEARTBEAT" | sh -s probe 2>&1) ||
+      fail "The heartbeat fails with the new join.url or join.ca, so it keeps the old ones: $(printf '%s' "$why" | head -n 1)"
+  fi
+}
+
+# The machine has not joined until its runner has connected, since nothing else can reach it.
+start_runner() {
+  find_python
   [ "$(as_root cat "$RUNNER" 2>/dev/null)" = "$MUSTER_RUNNER" ] || put "$RUNNER" 600 "$MUSTER_RUNNER"
+  stamp "$RUNNER"
   if [ -d /run/systemd/system ]; then runner_by_systemd "$python"; else runner_by_loop "$python"; fi
   tries=0
   until status=$(as_root cat "$RUNNER.status" 2>/dev/null) && [ "$status" = connected ]; do
@@ -217,8 +264,10 @@ print_metadata() {
 # Nothing runs until the whole script has arrived, and nothing can read the script as its input.
 {
   choose_sudo
+  refuse_copy
   put "$FOLDER/identity.json" 644 "$MUSTER_IDENTITY"
   write_keys
+  probe_new_settings
   start_heartbeat
   if [ -n "$MUSTER_RUNNER" ]; then start_runner; else remove_runner; fi
   print_facts

@@ -13,6 +13,7 @@ import random
 import socket
 import ssl
 import struct
+import sys
 import time
 import urllib.parse
 import urllib.request
@@ -28,7 +29,9 @@ SILENCE_SECONDS = 45
 LONGEST_PAUSE_SECONDS = 15
 NOBODY = 65534
 VERIFY_PARTIAL_CHAIN = 0x80000
-URL = urllib.parse.urlsplit(SETTINGS["MUSTER_URL"] + "/runner")
+# The join script tests new settings with this argument. Muster answers 204, and keeps the running runner's connection.
+IS_PROBE = sys.argv[1:] == ["probe"]
+URL = urllib.parse.urlsplit(SETTINGS["MUSTER_URL"] + ("/probe" if IS_PROBE else "/runner"))
 # The sandbox's machines share one network, so each has a loopback address of its own.
 SSHD = os.environ.get("MUSTER_SSHD_ADDRESS", "127.0.0.1"), int(SETTINGS["SSH_PORT"])
 
@@ -73,8 +76,8 @@ class WebSocket:
         status = (await self.reader.readuntil(b"\r\n\r\n")).split()[1].decode()
         if status == "401":
             raise OSError("Muster refused its credential")
-        if status != "101":
-            raise OSError(f"HTTP {status} came in place of a WebSocket, which every proxy on the way must allow")
+        if status != ("204" if IS_PROBE else "101"):
+            raise OSError(f"its WebSocket request got HTTP {status}. Check join.url, and that every proxy allows WebSockets")
 
     def send(self, data, opcode=WS_BINARY):
         size = len(data)
@@ -250,4 +253,12 @@ async def main():
     report("it is restarting")
 
 
-asyncio.new_event_loop().run_until_complete(main())
+async def probe():
+    try:
+        await asyncio.wait_for(WebSocket().connect(), CONNECT_SECONDS)
+    except Exception as error:
+        print(str(error) or "the connection timed out")
+        return 1
+
+
+sys.exit(asyncio.new_event_loop().run_until_complete(probe() if IS_PROBE else main()))

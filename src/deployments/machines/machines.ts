@@ -52,6 +52,8 @@ const machineFields = z.object({
   hostKey: z.string().optional(),
   steps: stepMarks.optional(),
   tainted: taint.optional(),
+  /** The steps and `ansible` nodes that were cut off here with an unknown result. Only a person runs them again. */
+  cutOff: z.array(z.string()).optional(),
   /** The fault that `heal` failed to fix with its least disruptive repair. */
   unhealed: machineFault.optional(),
   /** It has been found and tagged in Mist. */

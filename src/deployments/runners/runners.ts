@@ -47,10 +47,14 @@ export class Runners {
    * calls a loopback port, which serves only those who can read the secret in the private folder.
    */
   readonly proxy: RunnerProxy = async (folder) => {
-    this.#port ??= this.#listen();
+    this.#port ??= this.#listen().catch((error: unknown) => {
+      this.#port = undefined;
+      throw error;
+    });
+    const port = await this.#port;
     const secretFile = join(folder, 'runner-secret');
     await writeFile(secretFile, `${this.#secret}\n`, { mode: 0o600 });
-    return ['bash', '--norc', packagePath('templates/runner/proxy.sh'), String(await this.#port), secretFile];
+    return ['bash', '--norc', packagePath('templates/runner/proxy.sh'), String(port), secretFile];
   };
 
   async #listen(): Promise<number> {

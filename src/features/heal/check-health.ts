@@ -27,7 +27,10 @@ export async function checkHealth(job: Job, revision: Revision): Promise<Remedy[
     .flatMap(machineNames)
     .filter((wanted) => !machines.some((each) => each.name === wanted))
     .map((machine): Remedy => ({ machine, ailment: 'gone', reason: 'It is not in the state.', repair: 'create' }));
-  return [...planRepairs(health, { name, isProtected: Boolean(protectedBy) }), ...neverMade];
+  return [
+    ...planRepairs(health, { name, isProtected: Boolean(protectedBy), isAutomatic: !job.run.requester }),
+    ...neverMade,
+  ];
 }
 
 /**

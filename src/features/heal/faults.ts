@@ -55,14 +55,22 @@ function anyPeerResponds({ machine, heartbeat }: MachineHealth, all: MachineHeal
 }
 
 /** Returns, for each faulty machine, the least disruptive repair that has not already failed. */
-export function planRepairs(all: MachineHealth[], deployment: { name: string; isProtected: boolean }): Remedy[] {
+export function planRepairs(
+  all: MachineHealth[],
+  deployment: { name: string; isProtected: boolean; isAutomatic?: boolean },
+): Remedy[] {
   return all.flatMap((health): Remedy | [] => {
     const [ailment, reason] = machineFaultOf(health) ?? [];
     if (!ailment || !reason) return [];
-    const { name, foreign, unhealed } = health.machine;
+    const { name, foreign, unhealed, cutOff } = health.machine;
     const beyondReach = ailment === 'unreachable' || ailment === 'stopped';
     const remedy = { machine: name, ailment, reason, beyondReach, repair: FIRST_REPAIR[ailment] };
 
+    if (deployment.isAutomatic && cutOff?.length && ailment !== 'gone')
+      return leftAlone(
+        remedy,
+        `A step or playbook was cut off there. Check what it did, then: heal ${deployment.name}`,
+      );
     if (health.moved && ailment === 'unreachable') return { ...remedy, remark: 'It has a new address.' };
     if (foreign && ailment === 'unreachable')
       return leftAlone(remedy, `It belongs to one of the stack's own modules. Try: drift check ${deployment.name}`);

@@ -16,6 +16,8 @@ const ROUTES = new Map<string, 'script' | 'report' | 'heartbeat'>([
 ]);
 /** A proxy may or may not strip the path that it serves Muster under. */
 const PATH = /\/join\/([a-z][a-z0-9-]{0,60}-\d{1,6})\/([a-z]+)$/;
+/** `probe` tests a runner's settings, and leaves the machine's open connection alone. */
+const WEBSOCKET_VERBS = ['runner', 'probe'];
 const CALLS_PER_WINDOW = 30;
 const RETRY_AFTER_SECONDS = '5';
 
@@ -42,9 +44,10 @@ export function joinHandlers(services: Services, log: Logger) {
 
   async function answer(request: IncomingMessage): Promise<replies.Reply> {
     if (Number(request.headers['content-length']) > replies.MOST_BODY_BYTES) throw refusal(request, replies.TOO_LARGE);
-    const [, machine, verb] = PATH.exec(request.url ?? '') ?? [];
+    const [, machine, verb = ''] = PATH.exec(request.url ?? '') ?? [];
     const route = ROUTES.get(`${request.method} ${verb}`);
-    if (!machine || !route) throw refusal(request, verb === 'runner' ? replies.NOT_WEBSOCKET : replies.NOT_FOUND);
+    if (!machine || !route)
+      throw refusal(request, WEBSOCKET_VERBS.includes(verb) ? replies.NOT_WEBSOCKET : replies.NOT_FOUND);
 
     const reply = await service[route]({ ...(await callerOf(request, machine)), body: await bodyOf(request) });
     if (route === 'report' && reply !== replies.SCRIPT_FAILED) log.info(`${machine} called in`);
@@ -54,10 +57,11 @@ export function joinHandlers(services: Services, log: Logger) {
   const upgrade: UpgradeListener = async (request, socket, head, keep) => {
     socket.on('error', () => {});
     try {
-      const [, machine, verb] = PATH.exec(request.url ?? '') ?? [];
-      if (!machine || verb !== 'runner') throw refusal(request, replies.NOT_FOUND);
+      const [, machine, verb = ''] = PATH.exec(request.url ?? '') ?? [];
+      if (!machine || !WEBSOCKET_VERBS.includes(verb)) throw refusal(request, replies.NOT_FOUND);
       const { token, kind } = await callerOf(request, machine);
       if (kind !== 'runner' || !(await runners.isValid(machine, token))) throw new replies.EarlyReply(replies.REFUSED);
+      if (verb === 'probe') throw new replies.EarlyReply({ status: 204 });
       keep();
       runners.accept(machine, token, request, socket, head);
     } catch (error) {

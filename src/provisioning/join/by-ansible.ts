@@ -3,7 +3,7 @@ import { Heartbeats } from '../../deployments/machines/heartbeats.ts';
 import { authorizedKeysOf, identityOf, joinDigest, joinExtras } from '../../deployments/machines/join-script.ts';
 import { joinedMachine, withMachine } from '../../deployments/machines/joined.ts';
 import type { Machine } from '../../deployments/machines/machines.ts';
-import { sshAccessOf, sshTargetOf } from '../../deployments/machines/ssh-access.ts';
+import { sshAccessOf, sshTargetOf, whyNoTarget } from '../../deployments/machines/ssh-access.ts';
 import { hashOf, MachineTokens, secretOf } from '../../deployments/machines/tokens.ts';
 import { keysDigest } from '../../deployments/personal-keys.ts';
 import { type JoinResult, type JoinTarget, joinUp } from '../../engines/ansible/join-up.ts';
@@ -36,10 +36,7 @@ export async function joinByAnsible(
     const { heartbeat, runner } = secrets.get(machine.name) ?? {};
     const extras = joinExtras(job.services.config(), joining, heartbeat, runner);
     if (target) return [{ ...target, identity: identityOf(joining), extras }];
-    reasons.set(
-      machine.name,
-      `It has no ${cluster.ssh.address} address, which is what the broker's ssh.address asks for.`,
-    );
+    reasons.set(machine.name, whyNoTarget(cluster.ssh));
     watcher.onResult(machine);
     return [];
   });

@@ -62,7 +62,7 @@ export async function refuseLockout(job: Job, wanted: Revision, deployment: Depl
   const silent = changing.filter((machine) => !beating.includes(machine)).map(({ name }) => name);
   if (silent.length === 0) return;
   throw new UserError(
-    `With ssh.address: runner, Muster would be locked out of ${silent.join(', ')}. A machine gets its runner at a heartbeat, and none comes from there.`,
+    `With ssh.address: runner, Muster would be locked out of ${silent.join(', ')}. A machine fetches its runner when it sends a heartbeat, and Muster has no recent heartbeat from ${silent.length > 1 ? 'these machines' : 'this machine'}.`,
     `Try: heal ${deployment.name}. A machine that joined before join.url was set needs: machine replace ${silent[0]}`,
   );
 }

@@ -7,11 +7,16 @@ import { requireProposed } from '../../jobs/effects.ts';
 import type { BegunJob, Job } from '../../jobs/job.ts';
 import { sharedValues } from '../../jobs/tools.ts';
 import { contentsFor } from '../../jobs/vendor.ts';
+import { UserError } from '../../lib/user-error.ts';
+import { someOf } from '../../lib/words.ts';
 import type { MachineWork } from '../../runs/machine-work.ts';
+import type { PlayReport } from '../../runs/play-report.ts';
 import type { Play } from '../../stacks/playbooks/play.ts';
 import type { Revision, StackRevision } from '../../stacks/revision.ts';
 import { inputsOf, valuesOf } from '../../stacks/shared-values.ts';
 import { unpackTree } from '../../stacks/sources/tree.ts';
+import { awaitingPerson, cutOffAfter, wasLostInTask } from '../cut-off.ts';
+import { usesRunner } from '../join/by-runner.ts';
 import { isGivenUp } from '../remedies.ts';
 import { isInScope } from '../scope.ts';
 import { canBePlayed, runWholePlaybook } from './playbook.ts';
@@ -50,6 +55,13 @@ export async function runPlaybookIfDue(job: BegunJob, revision: StackRevision, p
   );
   const played = machines.filter(canBePlayed).map(({ instanceId }) => instanceId);
   if (played.length === 0 && (due.length > 0 || job.batch?.length)) return;
+  // The other hosts wait too, since a `run_once` or delegated task would be repeated from one of them.
+  const held = awaitingPerson(job, deployment.machines, node).map(({ name }) => name);
+  if (held.length > 0)
+    throw new UserError(
+      `The playbook ${node} runs again only when a person asks, since it was cut off on ${someOf(held)}.`,
+      `Check what it did there. Then: join ${deployment.name}`,
+    );
   requireProposed(job, playWork(play, machines.filter(canBePlayed)));
   const after = (succeeded: boolean) => hostsAfter(last, digests, { all: instances, played }, succeeded);
 
@@ -57,7 +69,16 @@ export async function runPlaybookIfDue(job: BegunJob, revision: StackRevision, p
   // Record a failure first, so that the play counts as failed if the worker dies.
   await record({ digest, git, ...after(false) });
   const tree = await vendoredTree(job, revision);
-  await runWholePlaybook(job, revision, { name: node, node, playbook, tree, machines, variables, timeout });
+  const onReport = (report: PlayReport) =>
+    job.commit((tx) =>
+      job.updateMachines(tx, (each) => {
+        const isCutOff = usesRunner(revision, each) && wasLostInTask(report, each);
+        const hasSucceeded =
+          !report.fault && (played.includes(each.instanceId) || !play.hosts.includes(each.node ?? ''));
+        return isCutOff || hasSucceeded ? { ...each, cutOff: cutOffAfter(each, node, isCutOff) } : each;
+      }),
+    );
+  await runWholePlaybook(job, revision, { name: node, node, playbook, tree, machines, variables, timeout, onReport });
   await record({ digest, git, ...after(true) });
 }
 

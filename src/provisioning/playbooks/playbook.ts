@@ -41,6 +41,8 @@ export interface PlaybookOptions {
   /** A step's own connection settings. `waitMs` is the longest wait for a login. */
   connection?: StepConnection;
   waitMs?: number;
+  /** Called with the report, also if the playbook has failed. */
+  onReport?(report: PlayReport): Promise<unknown>;
 }
 
 export const canBePlayed = (machine: Machine): boolean => !machine.stopped && !isUnjoined(machine);
@@ -51,6 +53,7 @@ export async function runPlaybookOn(job: BegunJob, revision: Revision, options: 
   try {
     const report = await perform(job, revision, options, dir);
     job.outcome = { ...job.outcome, plays: withReport(job.outcome.plays ?? [], report, Boolean(job.batch)) };
+    await options.onReport?.(report);
     if (report.fault) job.interrupt.signal.throwIfAborted();
     return report;
   } finally {

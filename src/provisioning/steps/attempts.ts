@@ -9,7 +9,7 @@ export interface StepFault {
   /** Completes a sentence that starts with the step's name, such as "could not log in". */
   problem: string;
   output: string;
-  /** The step never had its chance there, so it is not done even with `on_failure: continue`. */
+  /** The step did not run to its end there, so it is not done even with `on_failure: continue`. */
   isStillDue?: boolean;
   neverRan?: boolean;
 }
@@ -75,5 +75,5 @@ async function tryOnce(job: Job, where: string, attempt: Attempt): Promise<StepF
     onLine(error.message);
     return 'could not be prepared';
   });
-  return problem === undefined ? undefined : { problem, output: last.join('\n') };
+  return problem === undefined ? undefined : { problem, output: last.join('\n'), isStillDue: problem === CUT_OFF };
 }

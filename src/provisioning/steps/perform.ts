@@ -10,6 +10,7 @@ import { toolEnvironment } from '../../jobs/tools.ts';
 import type { PlayReport } from '../../runs/play-report.ts';
 import type { Revision } from '../../stacks/revision.ts';
 import type { ActionOf, PinnedStep, StepList } from '../../stacks/steps/step-list.ts';
+import { wasLostInTask } from '../cut-off.ts';
 import { usesRunner } from '../join/by-runner.ts';
 import { awaitHosts, describeHosts, type Host, pinHostKeys } from '../playbooks/hosts.ts';
 import { runPlaybookOn } from '../playbooks/playbook.ts';
@@ -167,15 +168,22 @@ async function byPlaybook(context: StepContext, { playbook }: ActionOf<'playbook
 const UNFINISHED = { 'never reached': 'never ran', 'cut short': 'did not finish', unknown: 'may not have finished' };
 
 /** Returns why a playbook is not done on this machine, if it is not. */
-function faultOn({ name }: Machine, { machines, fault }: PlayReport, hasRunner: boolean): StepFault | undefined {
+function faultOn(machine: Machine, report: PlayReport, hasRunner: boolean): StepFault | undefined {
+  const { machines, fault } = report;
   if (!fault) return undefined;
-  const { failure, unfinished, unreachable, ok = 0, failed = 0 } = machines.find((row) => row.name === name) ?? {};
+  const {
+    failure,
+    unfinished,
+    unreachable,
+    ok = 0,
+    failed = 0,
+  } = machines.find((row) => row.name === machine.name) ?? {};
   if (fault.sparesOthers && !failure && !unfinished) return undefined;
   const output = failure?.message ?? [`The playbook ${fault.problem}`, fault.diagnosis].filter(Boolean).join('\n');
+  if (hasRunner && wasLostInTask(report, machine)) return { problem: CUT_OFF, output, isStillDue: true };
   // After any other fault, such as a time limit, the playbook itself has failed on every machine.
   if (unfinished && machines.some((row) => row.failure))
     return { problem: UNFINISHED[unfinished], output, isStillDue: true, neverRan: unfinished === 'never reached' };
-  if (hasRunner && unreachable && failure?.task) return { problem: CUT_OFF, output, isStillDue: true };
   const isStillDue = Boolean(unreachable) || ok + failed === 0 || unfinished === 'cut short';
   return { problem: failure?.task ? `failed at "${failure.task}"` : 'failed', output, isStillDue };
 }

@@ -2,6 +2,7 @@ import type { Deployment } from '../../deployments/deployment.ts';
 import type { Machine } from '../../deployments/machines/machines.ts';
 import type { Job } from '../../jobs/job.ts';
 import { machinesOf, onceKey, type PinnedStep, type StepList } from '../../stacks/steps/step-list.ts';
+import { cutOffAfter } from '../cut-off.ts';
 import type { StepFault } from './attempts.ts';
 
 type Change = (deployment: Deployment) => Deployment;
@@ -40,6 +41,16 @@ export class StepRecorder {
     if (when !== 'create') return;
     this.#mark(machine, NOT_DONE);
     this.#change(isSame(machine), () => ({ tainted: { id, step: title, ...fault } }));
+  }
+
+  /** Records whether an attempt was cut off. A result of a `once` step counts for every machine in the cluster. */
+  cutOff(machine: Machine | undefined, isCutOff: boolean): void {
+    const { id, once, when } = this.step;
+    if (when === 'health') return;
+    if (isCutOff && when === 'create') this.#mark(machine, NOT_DONE);
+    const applies = (each: Machine) =>
+      once && !isCutOff ? machinesOf(this.stepList, [each]).length > 0 : isSame(machine)(each);
+    this.#change(applies, (each) => ({ cutOff: cutOffAfter(each, id, isCutOff) }));
   }
 
   flush(): Promise<void> {

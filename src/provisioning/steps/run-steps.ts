@@ -1,11 +1,13 @@
 import type { Machine } from '../../deployments/machines/machines.ts';
+import { CUT_OFF } from '../../engines/shell/run.ts';
 import { requireProposed, startEffect } from '../../jobs/effects.ts';
 import type { BegunJob } from '../../jobs/job.ts';
 import { addNotes } from '../../jobs/notes.ts';
 import { naturally, someOf } from '../../lib/words.ts';
 import { type MachineWork, THE_WORKER } from '../../runs/machine-work.ts';
 import type { Revision } from '../../stacks/revision.ts';
-import { onceKey, type PinnedStep, type StepList } from '../../stacks/steps/step-list.ts';
+import { machinesOf, onceKey, type PinnedStep, type StepList } from '../../stacks/steps/step-list.ts';
+import { awaitingPerson } from '../cut-off.ts';
 import { vendoredTree } from '../playbooks/node.ts';
 import type { StepFault } from './attempts.ts';
 import { executeStep } from './perform.ts';
@@ -31,6 +33,12 @@ export interface StepBatch {
 }
 
 const PHASES = { create: 'configuring', destroy: 'retiring', health: 'checking' } as const;
+
+const AWAITS_PERSON = {
+  problem: 'runs again only when a person asks, since it was cut off',
+  output: '',
+  isStillDue: true,
+};
 
 const targetName = (machine?: { name: string }) => machine?.name ?? THE_WORKER;
 
@@ -63,7 +71,7 @@ export function describeFailures(failures: StepFailure[]): string {
  * step fails skips the later steps. If a `once` step fails, all machines skip the later steps. Returns those failures.
  */
 export async function runStepBatch(job: BegunJob, batch: StepBatch): Promise<StepFailure[]> {
-  const { stepsDone = {} } = await job.deployment();
+  const { stepsDone = {}, machines } = await job.deployment();
   const failures: StepFailure[] = [];
 
   for (const step of batch.steps) {
@@ -78,7 +86,13 @@ export async function runStepBatch(job: BegunJob, batch: StepBatch): Promise<Ste
     if (step.once && stepsDone[onceKey(batch.stepList, step)] === stamp) continue;
     if (due.length === 0 && !(forWorker && failures.length === 0)) continue;
 
-    const failed = await runStep(job, batch, step, forWorker ? [] : due);
+    const held = awaitingPerson(job, step.once ? machinesOf(batch.stepList, machines) : due, step.id);
+    const unrepeated = held.map((machine) => ({ ...AWAITS_PERSON, step, machine }));
+    if (step.goesOn) await goOn(job, step, unrepeated);
+    const failed: StepFailure[] = step.goesOn ? [] : unrepeated;
+    const others = due.filter((machine) => !held.includes(machine));
+    if (held.length === 0 || (!step.once && others.length > 0))
+      failed.push(...(await runStep(job, batch, step, forWorker ? [] : others)));
     failures.push(...failed);
     if (step.once && failed.length > 0) break;
   }
@@ -115,6 +129,8 @@ async function runStep(job: BegunJob, batch: StepBatch, step: PinnedStep, machin
     else if (!fault || !job.interrupt.signal.aborted) end(targetName(machine), fault ? 'failed' : 'done');
     const blocks = fault && !step.goesOn && !unavailable.some(({ name }) => name === machine?.name);
     if (fault) (blocks ? failures : ignored).push({ ...fault, step, machine });
+    if (fault?.problem === CUT_OFF) recorder.cutOff(machine, true);
+    else if (!fault?.isStillDue) recorder.cutOff(machine, false);
     if (blocks) recorder.failed(machine, fault);
     else if (!fault?.isStillDue) recorder.done(machine);
   };
@@ -126,8 +142,13 @@ async function runStep(job: BegunJob, batch: StepBatch, step: PinnedStep, machin
     await recorder.flush();
   }
 
+  await goOn(job, step, ignored);
+  return failures;
+}
+
+/** Notes the failures that do not stop the run. */
+async function goOn(job: BegunJob, step: PinnedStep, ignored: StepFailure[]): Promise<void> {
   job.leftStepsDue ||= step.when === 'create' && ignored.some(({ isStillDue }) => isStillDue);
   if (ignored.length > 0)
     await addNotes(job, [`The step "${step.title}" ${describeFailures(ignored)}, and the run went on.`]);
-  return failures;
 }

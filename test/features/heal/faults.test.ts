@@ -23,3 +23,13 @@ test.each([
   ];
   expect(planRepairs(all, { name: 'web', isProtected: false })).toMatchObject([{ machine: 'web-1', repair }]);
 });
+
+test.each([
+  ['a tainted machine', { login: true, machine: { tainted } }, undefined, 'steps'],
+  ['a machine that lacks a playbook', { login: true, lacks: 'site' }, undefined, 'steps'],
+  ['a machine that is gone', { power: 'gone' }, 'create', 'create'],
+])('after a cut, the repairs for %s without and with a person', (_, signs, automatic, asked) => {
+  const all = [{ ...signs, machine: { name: 'web-1', joined: true, cutOff: ['install'], ...signs.machine } }];
+  const repairs = [true, false].map((isAutomatic) => planRepairs(all, { name: 'web', isAutomatic })[0].repair);
+  expect(repairs).toEqual([automatic, asked]);
+});

@@ -8,6 +8,7 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { parse, stringify } from 'yaml';
+import { Heartbeats } from '../../../src/deployments/machines/heartbeats.ts';
 import { generateKeyPair } from '../../../src/engines/ssh/key-pair.ts';
 import { localMachines } from '../../../src/sandbox/local-cloud.ts';
 import { fileOn } from '../../features/play/disks.ts';
@@ -44,12 +45,14 @@ beforeAll(async () => {
   balancer.ports = [muster.services.config().join.port, await freePort()];
   muster.edit((settings) => {
     const { brokers, profiles } = settings;
-    settings.join = { ...settings.join, url: balancer.url, ca: balancer.ca, heartbeat: '1s' };
+    // A machine counts as silent after 17 seconds, which outlasts a stall of a busy host.
+    settings.join = { ...settings.join, url: balancer.url, ca: balancer.ca, heartbeat: '4s' };
     settings.defaultBroker = 'local-runner';
     settings.tasks.waits = { command: WAITS };
     brokers.moving = structuredClone(brokers.local);
     profiles.stepped = { steps: [{ remote: { inline: ['echo ran >/srv/step'] } }] };
     profiles.command = { steps: [{ retries: 2, remote: { inline: [WAITS] } }] };
+    profiles.optional = { steps: [{ on_failure: 'continue', remote: { inline: [WAITS] } }] };
     profiles.playbook = { steps: [{ retries: 2, playbook: { path: 'playbooks/motd/waits.yml' } }] };
   });
   writeFileSync(join(muster.dir, 'playbooks/motd/waits.yml'), play({ raw: WAITS }));
@@ -102,17 +105,29 @@ test.concurrent('a large copy arrives whole in both directions', async () => {
   expect([exitCode, input.equals(stdout)]).toEqual([7, true]);
 });
 
-test.concurrent.each(['command', 'playbook'])(
-  'a %s step that is cut off has an unknown result, and is not run again',
-  async (name) => {
-    const machine = `${name}-1`;
-    const { run } = await muster.say(`create ${name} profile=${name}`, { wait: false });
-    await eventually(async () => expect(await fileOn(muster, machine, '/srv/tries')).toContain('ran'));
-    balancer.open.get(machine).cut();
-    expect(await muster.outcome(run)).toMatchObject({ status: 'failed', text: expect.stringContaining('unknown') });
-    expect(await ssh(machine, 'cat /srv/tries')).toMatchObject({ stdout: 'ran' });
-  },
-);
+test.concurrent.each([
+  ['command', 'failed'],
+  ['playbook', 'failed'],
+  ['optional', 'succeeded'],
+])('the %s step, once cut off, has an unknown result, and only a person runs it again', async (name, status) => {
+  const machine = `${name}-1`;
+  const { run } = await muster.say(`create ${name} profile=${name}`, { wait: false });
+  await eventually(async () => expect(await fileOn(muster, machine, '/srv/tries')).toContain('ran'));
+  balancer.open.get(machine).cut();
+  expect(await muster.outcome(run)).toMatchObject({ status, text: expect.stringContaining('unknown') });
+  expect(await ssh(machine, 'touch /srv/never; cat /srv/tries')).toMatchObject({ stdout: 'ran' });
+
+  const { store, runs, deployments } = muster.services;
+  const scheduled = await store.transact(async (tx) =>
+    runs.openAutomatic(tx, await deployments.get(name, tx), { action: 'join' }, `join ${name}`),
+  );
+  expect(await muster.outcome(scheduled.id)).toMatchObject({ status, text: expect.stringContaining('a person asks') });
+  expect(await fileOn(muster, machine, '/srv/tries')).toBe('ran\n');
+
+  await muster.expectSaid(`heal ${name}`, 'succeeded');
+  expect(await fileOn(muster, machine, '/srv/tries')).toBe('ran\nran\n');
+  expect((await deployments.get(name)).machines[0].cutOff).toBeUndefined();
+});
 
 test.concurrent('a machine comes back when it is started, and heal restores a runner that was removed', async () => {
   await muster.expectSaid('create db count=2', 'succeeded');
@@ -145,6 +160,19 @@ test('a join-up through the runner keeps its own connection, and the host key st
   expect((await muster.services.runs.get(run)).effects).toMatchObject([{ kind: 'join' }]);
   expect(balancer.open.get('web-1')).toBe(connection);
 
+  // The machines keep a join.url that works, and take a new one that works too.
+  const useUrl = (url) => muster.edit((settings) => Object.assign(settings.join, { url }));
+  useUrl(`https://127.0.0.1:${await freePort()}`);
+  await change({ joinedWith: 'other keys' });
+  expect((await muster.expectSaid('join web', 'failed')).text).toContain('keeps the old ones');
+  const installed = 'sudo cat /etc/muster/runner /etc/muster/heartbeat';
+  expect((await ssh('web-1', installed)).stdout.split(`${balancer.url}/join/`)).toHaveLength(3);
+  useUrl(`${balancer.url}/moved`);
+  await muster.expectSaid('join web', 'succeeded');
+  useUrl(balancer.url);
+  await eventually(() => expect(balancer.open.get('web-1') ?? connection).not.toBe(connection));
+  await eventually(async () => expect((await ssh('web-1', installed)).stdout.split('/moved/join/')).toHaveLength(3));
+
   const [{ hostKey }] = (await deployments.get('web')).machines;
   await change({ hostKey: generateKeyPair('other').publicKey });
   expect((await ssh('web-1', 'true')).stderr).toContain('Host key verification failed');
@@ -156,15 +184,18 @@ test('a deployment moves to runners and back, and says so when a proxy or a sile
   await muster.expectSaid('create old broker=moving', 'succeeded');
   useBroker('local-runner');
 
-  await ssh('old-1', 'mv /etc/muster/heartbeat /srv/heartbeat && : >/etc/muster/heartbeat');
-  await eventually(async () => expect((await muster.say('machines old')).text).toContain('silent'));
+  // With another hash on record, the machine's heartbeats are refused.
+  const { store, now } = muster.services;
+  const heartbeats = new Heartbeats(store);
+  const beat = await heartbeats.get('old-1');
+  await store.transact(async (tx) => heartbeats.put(tx, 'old-1', { ...beat, hash: 'another', seenAt: 1 }));
   expect((await muster.say('update old')).text).toContain('Muster would be locked out of old-1');
-  await ssh('old-1', 'mv /srv/heartbeat /etc/muster/heartbeat && sh /etc/muster/heartbeat');
+  await store.transact(async (tx) => heartbeats.put(tx, 'old-1', { ...beat, seenAt: now() }));
 
   balancer.passesWebSockets = false;
   const { run } = await muster.say('update old', { wait: false });
   expect((await muster.cli(['doctor', '--role', 'bot'])).stdout).toContain('so no runner can connect');
-  await sees('The runner cannot connect: HTTP 426');
+  await sees('The runner cannot connect: its WebSocket request got HTTP 426');
   balancer.passesWebSockets = true;
   expect((await muster.outcome(run)).status).toBe('succeeded');
   await expectReachable('old-1');

@@ -120,6 +120,26 @@ test('the heartbeat goes to systemd, else to cron, else to a loop, and only its 
   expect(cron.read(starters[1])).toMatch(/^\*\/2 \* \* \* \* root /);
 });
 
+test('a copy of a disk leaves the credentials on it unused, until it is given its own', async () => {
+  const web = await lab.start('copy-1');
+  const joinWith = (secret) => join(lab, [{ ...web.target, extras: joinExtras(config, joinerOf(web), secret) }]);
+  mkdirSync(web.path('/var/lib/cloud/data'), { recursive: true });
+  web.write('/var/lib/cloud/data/instance-id', 'i-original');
+  expect(await joinWith('original')).toMatchObject([{ joined: true }]);
+
+  web.write('/var/lib/cloud/data/instance-id', 'i-copy');
+  web.write(LOGIN_SCRIPT, 'sh /etc/muster/heartbeat >/srv/beat 2>&1');
+  expect(await joinWith('original')).toMatchObject([{ reason: expect.stringContaining('disk image of i-original') }]);
+  expect(web.read('/srv/beat')).toContain("another machine's");
+  expect(await joinWith('its-own')).toMatchObject([{ joined: true }]);
+  expect(web.read('/etc/muster/heartbeat.instance')).toBe('i-copy\n');
+
+  const moved = { ...config, join: { ...settings, url: 'http://127.0.0.1:1/moved' } };
+  const [result] = await join(lab, [{ ...web.target, extras: joinExtras(moved, joinerOf(web), 'its-own') }]);
+  expect(result.reason).toContain('keeps the old ones');
+  expect(web.read('/etc/muster/heartbeat')).not.toContain('moved');
+});
+
 test("the sandbox's metadata service wants a token, as IMDSv2 does", async () => {
   const address = '127.78.0.1';
   onTestFinished(await serveMetadata({ id: 'i-1', address }, lab.access.port));
