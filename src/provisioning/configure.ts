@@ -78,6 +78,8 @@ async function forgetRemoved(job: BegunJob, revision: Revision): Promise<void> {
   const keys = new Set(routines.flatMap((stepList) => stepList.steps.map((step) => onceKey(stepList, step))));
   const ids = new Set(routines.flatMap(({ steps }) => steps.map(({ id }) => id)));
   const nodes = new Set(isStack(revision) ? revision.plays.map(({ node }) => node) : []);
+  // No heal repeats a destroy step, so any run that a person asks for forgets that one was cut off.
+  const repeatable = job.run.requester ? new Set(routines.flatMap(createStepsOf).map(({ id }) => id)) : ids;
   const only = <T>(kept: Set<string>, marks?: Record<string, T>) =>
     marks && Object.fromEntries(Object.entries(marks).filter(([key]) => kept.has(key)));
 
@@ -93,7 +95,7 @@ async function forgetRemoved(job: BegunJob, revision: Revision): Promise<void> {
           ? {
               ...each,
               steps: only(ids, each.steps),
-              cutOff: each.cutOff?.filter((id) => ids.has(id) || nodes.has(id)),
+              cutOff: each.cutOff?.filter((id) => repeatable.has(id) || nodes.has(id)),
               tainted: ids.has(each.tainted?.id ?? '') ? each.tainted : undefined,
             }
           : each,
