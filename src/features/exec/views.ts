@@ -97,12 +97,14 @@ export function execBlocks(run: Run, outputs?: MachineOutput[]): Block[] {
   const groups = groupResults(resultsIn(run, outputs)).filter(
     ({ status }) => !(run.roll && (status === 'untouched' || status === 'running')),
   );
+  const isMissing = groups.some(({ exitCode, output }) => exitCode !== undefined && output === undefined);
   const others = groups.slice(SHOWN.groups).flatMap(({ machines }) => machines);
   return [
     ...groups
       .slice(0, SHOWN.groups)
       .flatMap((group) => [...textBlocks(headingOf(group)), ...codeBlocks(excerptOf(group, groups.length))]),
     ...textBlocks(others.length > 0 && `… and ${count(others.length, 'more machine')}`),
+    ...textBlocks(isMissing && (outputs ? 'Its output is no longer kept.' : 'Its output is for those who may run it.')),
   ];
 }
 
@@ -115,11 +117,12 @@ export function execAttachment(run: Run, outputs?: MachineOutput[]): Attachment 
   return { name: `output-${run.id}.txt`, content: parts.join('\n') };
 }
 
+/** `output` is null where it is withheld, or no longer kept. */
 export const execData = (run: Run, outputs?: MachineOutput[]) =>
   resultsIn(run, outputs).map(({ machine, status, exitCode = null, output, problem = null }) => ({
     machine,
     exitCode,
-    output: output ?? (outputs?.length ? '' : null),
+    output: output ?? (outputs && exitCode === null ? '' : null),
     status,
     problem,
   }));

@@ -29,10 +29,7 @@ export async function proposeExec(job: Job, request: ExecRequest, approved?: Pro
   const task = resolveTask(services.config(), request, deployment);
   // The requester's role was checked, and the run's queue was chosen, by what the task said then.
   if (task.role !== request.role || task.readOnly !== request.readOnly)
-    return superseded(
-      `The task ${request.task} has changed since this was asked for.`,
-      `Send it again: ${run.command}`,
-    );
+    return superseded(`The task ${request.task} has changed since this was asked for.`);
 
   const machines =
     approved && run.exec
