@@ -56,12 +56,22 @@ export async function recordApplyStart(
     generation: before.generation + 1,
     unsettledBy: job.run.id,
     unapplied: { ...unapplied, stateVersion },
-    rolling: traitsOf(job.run).changesRevision ? partOf?.rolling : before.rolling,
+    rolling: partOf?.rolling ?? keptRoll(job.run, before),
     movingNode: undefined,
     unconfigured: before.unconfigured || proposal.onMachines?.some(({ kind }) => kind !== 'join'),
     lifetime,
     invitations: { ...before.invitations, ...pendingTokensFor(hashes, before.machines) },
   });
+}
+
+/**
+ * An unfinished roll is kept until an apply succeeds, since no plan would show its triggered replacements again. A run
+ * that does the rest at once becomes the one to finish.
+ */
+function keptRoll(run: Run, { name, rolling }: Deployment): Deployment['rolling'] {
+  if (!rolling || !traitsOf(run).changesRevision) return rolling;
+  const command = run.request.action === 'rollback' ? `rollback ${name} to=${run.id}` : run.command;
+  return { ...rolling, run: run.id, command };
 }
 
 /**

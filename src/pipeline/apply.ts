@@ -10,6 +10,7 @@ import { repeat } from '../lib/repeat.ts';
 import { UserError } from '../lib/user-error.ts';
 import { runDestroySteps } from '../provisioning/destroy-steps.ts';
 import { effect } from '../runs/effects.ts';
+import { traitsOf } from '../runs/kinds.ts';
 import { addressesWith, allItemsOf, type Proposal } from '../runs/proposal.ts';
 import { stateIsElsewhere } from '../stacks/parts.ts';
 import type { Revision } from '../stacks/revision.ts';
@@ -111,6 +112,8 @@ async function applyPlan(job: BegunJob, plan: ReadyPlan, after: AfterApply): Pro
           ? unapplied && afterSteps(unapplied, job.masker.maskAll(steps))
           : undefined,
     });
+    if (!failure && !abrupt && !plan.partOf && traitsOf(job.run).changesRevision)
+      await job.updateDeployment(tx, { rolling: undefined });
     const settled = failure || abrupt ? undefined : await after.settle?.(job, tx, revision);
     return recordState(job, tx, settled ?? revision, state);
   });

@@ -1,5 +1,6 @@
 import type { BegunJob } from '../jobs/job.ts';
-import { UserError } from '../lib/user-error.ts';
+import { Refusal, UserError } from '../lib/user-error.ts';
+import { count } from '../lib/words.ts';
 import { type Roll, withBatchEnded, withBatchStarted } from '../runs/roll.ts';
 import type { Transaction } from '../store/transaction.ts';
 import { throwIfStopping } from './begin.ts';
@@ -16,12 +17,17 @@ export class BatchFailure extends UserError {
   }
 }
 
-/** Throws if the roll may not go on: it was cancelled, or the policy now refuses it. A freeze holds each batch anew. */
+/** Throws if the roll may not go on: it was cancelled, there is a freeze, or it would not be allowed to begin now. */
 export const requireNotStopped = (job: BegunJob): Promise<void> =>
   job.commit(async (tx, run) => {
     throwIfStopping(job, run);
     const decision = await decideNow(job.services, { ...run, applyBegun: false }, job.proposal, tx);
     if (decision.verdict === 'refuse') throw decision.refusal;
+    if (decision.verdict === 'wait')
+      throw new Refusal(
+        `The roll stopped because it does not have the ${count(decision.needed, 'approval')} that it needs now.`,
+        '',
+      );
   });
 
 /** Does one batch of the run's roll, and records its start and its end. `alongside` adds to both of those writes. */

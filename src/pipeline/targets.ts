@@ -10,6 +10,9 @@ const INSTANCE_KEY = /\[("[^"]*"|\d+)\]$/;
 
 export const resourceOf = (address: string): string => address.replace(INSTANCE_KEY, '');
 
+/** A target that matches no machine. It keeps a dependency on the resource from bringing in all of its instances. */
+export const noInstanceOf = (address: string): string => `${resourceOf(address)}["-"]`;
+
 /** Returns the machine that a resource belongs to. That is the one whose name is the resource's `for_each` key. */
 export function ownerOf(address: string, machines: Set<string>): string | undefined {
   const key = INSTANCE_KEY.exec(address)?.[1]?.slice(1, -1);
@@ -49,8 +52,7 @@ export function targetsBesideRoll(job: Job, changes: Change[], replace: string[]
   };
   const left = changes.filter((change) => isLeft(change) && ownerOf(change.address, held));
   if (left.length === 0) return undefined;
-  // No machine has this key. It keeps a dependency on one of these resources from bringing in all of its instances.
-  const none = left.map(({ address }) => `${resourceOf(address)}["-"]`);
+  const none = left.map(({ address }) => noInstanceOf(address));
   return [...new Set([...none, ...changes.filter((change) => !isLeft(change)).map(({ address }) => address)])];
 }
 

@@ -103,6 +103,12 @@ const runs = {
     roll: { ...roll, done: ['web-1', 'web-2', 'web-3'], failed: ['web-4'] },
     outcome: { problem: 'The health check failed: web-4 is unhealthy. It refuses the connection.' },
   }),
+  'a roll whose destroy step failed': ofRun('failed', {
+    ...halfRolled,
+    phase: 'retiring',
+    roll: { ...roll, done: ['web-1', 'web-2'], failed: ['web-4'], started: ['web-3'] },
+    outcome: { problem: 'The destroy step "drain" could not log in on web-4, so nothing was deleted.' },
+  }),
   queued: ofRun('queued', { waitsFor: 'r-000001' }),
   'planning, with the changes listed': ofRun('running', {
     phase: 'planning',

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { passingTargets } from '../../src/features/roll/batches.ts';
 import {
   batchSize,
   newRoll,
@@ -29,4 +30,10 @@ test('a roll tells done, failed and untouched machines apart', () => {
   const second = withBatchEnded(withBatchStarted(first, ['c', 'd']), ['d']);
   expect(second).toMatchObject({ done: ['a', 'b', 'c'], failed: ['d'], started: [] });
   expect(untouchedIn(second)).toEqual(['e']);
+});
+
+test('a batch keeps each shared target that passes, and names those that a dependency blocks', async () => {
+  const refusals = { b: 'b', c: 'network', e: 'api-1' };
+  const refusedWith = async (targets) => targets.flatMap((each) => (refusals[each] ? { address: refusals[each] } : []));
+  expect(await passingTargets([], [...'abcdef'], refusedWith)).toEqual({ kept: [...'adf'], blocked: [...'ce'] });
 });

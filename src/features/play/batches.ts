@@ -2,13 +2,13 @@ import type { Machine } from '../../deployments/machines/machines.ts';
 import { hasFailed } from '../../engines/ansible/task-counts.ts';
 import type { BegunJob, Job } from '../../jobs/job.ts';
 import { UserError } from '../../lib/user-error.ts';
-import { BatchFailure, requireNotStopped, runBatch } from '../../pipeline/batch.ts';
+import { BatchFailure, runBatch } from '../../pipeline/batch.ts';
 import { canBePlayed, type PlaybookOptions, runWholePlaybook } from '../../provisioning/playbooks/playbook.ts';
 import type { Proposal } from '../../runs/proposal.ts';
 import { newRoll } from '../../runs/roll.ts';
 import type { Revision } from '../../stacks/revision.ts';
 import { batchesByCluster, suspectBatches } from '../roll/batches.ts';
-import { checkBatch, healthWork, requireOthersHealthy, unhealthyAmong } from '../roll/health.ts';
+import { checkBatch, healthWork, requireReady, unhealthyAmong } from '../roll/health.ts';
 import { leftByRoll, type PlayContext } from './resolve.ts';
 
 /** Returns the parts of the proposal for a play with `batch=`. */
@@ -32,8 +32,7 @@ export async function proposeBatches(job: Job, asked: PlayContext, machines: Mac
 
 export async function playInBatches(job: BegunJob, revision: Revision, options: PlaybookOptions): Promise<void> {
   for (const { machines: names } of job.proposal.batches ?? []) {
-    await requireNotStopped(job);
-    await requireOthersHealthy(job, revision, names);
+    await requireReady(job, revision, names);
     await runBatch(job, names, async () => {
       const machines = (await job.deployment()).machines.filter(({ name }) => names.includes(name));
       await runWholePlaybook(job, revision, { ...options, machines }).catch(async (error: unknown) => {

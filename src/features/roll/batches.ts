@@ -17,6 +17,30 @@ export function batchesByCluster(names: string[], size: string, all: string[]): 
 export const suspectBatches = (names: string[], size: string, all: string[]): Batch[] =>
   batchesByCluster(names, size, all).map((batch) => ({ ...batch, isSuspect: true }));
 
+/** Returns the machines of the suspect batches that the roll has not finished. */
+export const suspectsLeft = (batches: Batch[] = [], done: string[] = []): string[] =>
+  batches.flatMap(({ machines, isSuspect }) => (isSuspect ? machines : [])).filter((name) => !done.includes(name));
+
+/**
+ * Adds to `kept` each of the `wanted` targets whose plan has no refused change. A target is `blocked` if its own change
+ * is allowed and that of a dependency is not. A plan does not say which target needs what, so the list is halved.
+ */
+export async function passingTargets(
+  kept: string[],
+  wanted: string[],
+  refusedWith: (targets: string[]) => Promise<Pick<Change, 'address'>[]>,
+): Promise<{ kept: string[]; blocked: string[] }> {
+  const refused = wanted.length > 0 ? await refusedWith([...kept, ...wanted]) : [];
+  if (refused.length === 0) return { kept: [...kept, ...wanted], blocked: [] };
+  const fewer = wanted.filter((target) => !refused.some(({ address }) => address === target));
+  if (fewer.length < wanted.length) return passingTargets(kept, fewer, refusedWith);
+  if (wanted.length === 1) return { kept, blocked: wanted };
+  const half = Math.ceil(wanted.length / 2);
+  const first = await passingTargets(kept, wanted.slice(0, half), refusedWith);
+  const second = await passingTargets(first.kept, wanted.slice(half), refusedWith);
+  return { kept: second.kept, blocked: [...first.blocked, ...second.blocked] };
+}
+
 /**
  * Whether a change that belongs to no machine may be made with a batch. `trial` is that batch's plan, and `whole` is
  * the untargeted one.

@@ -2,7 +2,7 @@ import type { Machine } from '../../deployments/machines/machines.ts';
 import type { BegunJob, Job } from '../../jobs/job.ts';
 import { Refusal, UserError } from '../../lib/user-error.ts';
 import { someOf } from '../../lib/words.ts';
-import { BatchFailure } from '../../pipeline/batch.ts';
+import { BatchFailure, requireNotStopped } from '../../pipeline/batch.ts';
 import { describeFailures, runStepBatch, stepWork } from '../../provisioning/steps/run-steps.ts';
 import { StepValues } from '../../provisioning/steps/values.ts';
 import type { MachineWork } from '../../runs/machine-work.ts';
@@ -12,6 +12,7 @@ import type { Revision } from '../../stacks/revision.ts';
 import { machinesOf, type StepList } from '../../stacks/steps/step-list.ts';
 import { needsLogin, observeMachines, tryLogins } from '../heal/check-health.ts';
 import { machineFaultOf } from '../heal/faults.ts';
+import { suspectsLeft } from './batches.ts';
 
 /** The reason for each unhealthy machine, by name. */
 type Faults = Map<string, string>;
@@ -19,7 +20,7 @@ type Faults = Map<string, string>;
 const describe = (faults: Faults): string =>
   `${someOf([...faults.keys()])} ${faults.size > 1 ? 'are' : 'is'} unhealthy. ${[...faults.values()][0]}`;
 
-/** Checks as `heal` does. A step that a machine has not had is no fault here, since the roll may be about to run it. */
+/** Checks as `heal` does. A machine that lacks a step or a change of personal keys still serves, so it passes. */
 async function faultsOf(job: Job, revision: Revision, isChecked: (name: string) => boolean): Promise<Faults> {
   const deployment = await job.deployment();
   const machines = deployment.machines.filter(({ name }) => isChecked(name));
@@ -27,7 +28,8 @@ async function faultsOf(job: Job, revision: Revision, isChecked: (name: string) 
   return new Map(
     health.flatMap((each) => {
       const isChanging = each.power === 'changing' && !each.machine.stopped;
-      const reason = isChanging ? 'It is starting or stopping.' : machineFaultOf({ ...each, lacks: undefined })?.[1];
+      const serving = { ...each, lacks: undefined, machine: { ...each.machine, keysOutdated: undefined } };
+      const reason = isChanging ? 'It is starting or stopping.' : machineFaultOf(serving)?.[1];
       return reason ? [[each.machine.name, reason]] : [];
     }),
   );
@@ -46,11 +48,11 @@ export async function unhealthyAmong(job: Job, revision: Revision, names: string
   throw new Refusal(describe(outside), `A roll would take down more machines. First send: heal ${job.run.deployment}`);
 }
 
-/** Throws unless the machines that are to serve during this batch are healthy. */
-export async function requireOthersHealthy(job: BegunJob, revision: Revision, batch: string[]): Promise<void> {
+/** Throws unless the roll may go on, and the machines that are to serve during this batch are healthy. */
+export async function requireReady(job: BegunJob, revision: Revision, batch: string[]): Promise<void> {
+  await requireNotStopped(job);
   const { batches = [] } = job.proposal;
-  const known = batches.flatMap(({ machines, isSuspect }) => (isSuspect ? machines : []));
-  const exempt = new Set([...batch, ...known.filter((name) => !job.pending.roll?.done.includes(name))]);
+  const exempt = new Set([...batch, ...suspectsLeft(batches, job.pending.roll?.done)]);
   const isPeer = inClustersOf(batches.flatMap(({ machines }) => machines));
   job.show({ phase: 'checking', progress: undefined });
   const faults = await faultsOf(job, revision, (name) => isPeer(name) && !exempt.has(name));

@@ -4,11 +4,12 @@ import type { Deployment } from '../../deployments/deployment.ts';
 import { type Change, type Plan, shortAddress } from '../../engines/terraform/plan.ts';
 import { PLAN_FILE, SHARED_OUTPUT } from '../../engines/terraform/state-file.ts';
 import type { Job } from '../../jobs/job.ts';
+import { addNotes } from '../../jobs/notes.ts';
 import { currentRevision, sharedValues } from '../../jobs/tools.ts';
 import { Refusal } from '../../lib/user-error.ts';
 import { naturally, someOf } from '../../lib/words.ts';
 import { planWithRetries, type ReadyPlan } from '../../pipeline/retries.ts';
-import { ownerOf, targetsFor } from '../../pipeline/targets.ts';
+import { noInstanceOf, ownerOf, targetsFor } from '../../pipeline/targets.ts';
 import { covers } from '../../policy/covers.ts';
 import { THE_WORKER } from '../../runs/machine-work.ts';
 import { addressesWith, type Proposal, plannedChangesOf } from '../../runs/proposal.ts';
@@ -16,7 +17,7 @@ import type { Batch } from '../../runs/roll.ts';
 import { machineNames } from '../../stacks/cluster/overrides.ts';
 import { clustersOf, clusterWith, isMachineAt, isStack, isUnder, prefixOf } from '../../stacks/parts.ts';
 import type { Revision } from '../../stacks/revision.ts';
-import { batchesByCluster, mayGoWithBatch, suspectBatches } from './batches.ts';
+import { batchesByCluster, mayGoWithBatch, passingTargets, suspectBatches } from './batches.ts';
 import { healthWork, unhealthyAmong } from './health.ts';
 import { unknownNewInput } from './shared-values.ts';
 
@@ -102,19 +103,22 @@ interface Targeting {
 }
 
 /**
- * Gives each batch its targets. A dependency is on a whole resource and not on one instance, so one trial plan stands
- * for all of a cluster's batches. Each trial also targets the batches before it, which will be done by then.
+ * Gives each batch its targets. A dependency is on a whole resource and not on one instance, so the trial plans of a
+ * cluster's first batch hold for its others. Each also targets the batches before it, which will be done by then.
  */
 async function withTargets(job: Job, ready: ReadyPlan, batches: Batch[], targeting: Targeting): Promise<Batch[]> {
   const planFile = join(job.folder.module, PLAN_FILE);
   const wholePlan = await readFile(planFile);
   const sharedTargets = new Map<string, string[]>();
+  const inBatches = new Set(batches.flatMap(({ machines }) => machines));
+  const existing = (await job.deployment()).machines.flatMap(({ name }) => (inBatches.has(name) ? name : []));
   const reached: string[] = [];
   const targeted: Batch[] = [];
   for (const batch of batches) {
     reached.push(...batch.machines);
     const cluster = prefixOf(batch.machines[0] ?? '');
-    const shared = sharedTargets.get(cluster) ?? (await trySharedTargets(job, ready, batch, reached, targeting));
+    const later = existing.filter((name) => prefixOf(name) !== cluster && !reached.includes(name));
+    const shared = sharedTargets.get(cluster) ?? (await trySharedTargets(job, ready, batch, reached, later, targeting));
     sharedTargets.set(cluster, shared);
     targeted.push({ ...batch, targets: [...targeting.targetsOf(batch.machines), ...shared] });
   }
@@ -124,9 +128,17 @@ async function withTargets(job: Job, ready: ReadyPlan, batches: Batch[], targeti
 
 /**
  * Returns the resources of no one machine that a batch takes along: what its steps may need, and what must follow its
- * machines, such as a firewall that lists them. The others are left to the last plan.
+ * machines, such as a firewall that lists them. The others are left for later. `later` has the machines of other
+ * clusters whose turn is still to come.
  */
-async function trySharedTargets(job: Job, ready: ReadyPlan, batch: Batch, reached: string[], targeting: Targeting) {
+async function trySharedTargets(
+  job: Job,
+  ready: ReadyPlan,
+  batch: Batch,
+  reached: string[],
+  later: string[],
+  targeting: Targeting,
+) {
   const { proposal, revision, terraform } = ready;
   const { own, targetsOf } = targeting;
   const isAllowed = (change: Change, trial: Change[]) => {
@@ -136,20 +148,29 @@ async function trySharedTargets(job: Job, ready: ReadyPlan, batch: Batch, reache
     return Boolean(owner) || mayGoWithBatch(change, trial, proposal.changes) || isTrigger(change, trial, revision);
   };
 
-  let shared = addressesWith(proposal.changes, 'create', 'update', 'replace').filter((each) => !ownerOf(each, own));
-  for (;;) {
+  const refusedWith = async (shared: string[]) => {
     const targets = [...targetsOf(reached), ...shared];
     const { changes, secrets } = await planWithRetries(job, terraform, revision.errors, { targets });
     job.masker.add(secrets);
-    const refused = changes.filter((change) => !isAllowed(change, changes));
-    if (refused.length === 0) return shared;
-    if (shared.length === 0) throw cannotRoll(whyRefused(batch, refused, own));
-    const fewer = shared.filter((target) => !refused.some(({ address }) => address === target));
-    shared = fewer.length < shared.length ? fewer : [];
-  }
+    return changes.filter((change) => !isAllowed(change, changes));
+  };
+  const refused = await refusedWith([]);
+  if (refused.length > 0) throw cannotRoll(whyRefused(batch, refused, own));
+  const wanted = addressesWith(proposal.changes, 'create', 'update', 'replace').filter((each) => !ownerOf(each, own));
+  if (wanted.length === 0) return [];
+
+  // With these, a load balancer that lists another cluster's machines does not bring them into the plan.
+  const limits = [...new Set(targetsOf(later).flatMap((each) => (ownerOf(each, own) ? noInstanceOf(each) : [])))];
+  const canLimit = limits.length > 0 && (await refusedWith(limits)).length === 0;
+  const { kept, blocked } = await passingTargets(canLimit ? limits : [], wanted, refusedWith);
+  if (blocked.length > 0)
+    await addNotes(job, [
+      `The batches of ${prefixOf(batch.machines[0] ?? '')} leave out ${someOf(blocked.map(shortAddress))}, because of a dependency that changes later. What lists those machines there keeps their old addresses until then.`,
+    ]);
+  return kept;
 }
 
-/** A cloud's template may have a `terraform_data` that stands for nothing, and only triggers replacements. */
+/** A cloud's template may have a `terraform_data` whose only purpose is to trigger replacements. */
 export const isTriggered = ({ forcedBy }: Pick<Change, 'forcedBy'>): boolean =>
   forcedBy.includes('replace_triggered_by');
 

@@ -26,7 +26,8 @@ import { storeShared } from '../../state/state-keeper.ts';
 import type { Transaction } from '../../store/transaction.ts';
 import { relist, resolveDriftAfterApply } from '../drift/check.ts';
 import { restorePower } from '../machines/power.ts';
-import { checkBatch, requireOthersHealthy } from './health.ts';
+import { suspectsLeft } from './batches.ts';
+import { checkBatch, requireReady } from './health.ts';
 import { cannotRoll, clusterMachines, isTriggered, withBatches } from './propose.ts';
 import { sharedSoFar } from './shared-values.ts';
 
@@ -97,7 +98,7 @@ class Rollout {
     const { job, whole } = this;
     const targeted = batches.filter(({ targets }) => targets);
     for (const batch of targeted) {
-      await this.#requireReady(batch.machines);
+      await requireReady(job, await currentRevision(job), batch.machines);
       const plan = await this.#plan(batch);
       await this.#runBatch(batch.machines, async () => {
         await this.#apply(plan, {}, () => relist(job));
@@ -106,7 +107,9 @@ class Rollout {
     }
 
     await requireNotStopped(job);
-    await this.#apply(targeted.length > 0 ? await this.#plan() : whole, this.after, () => resolveDriftAfterApply(job));
+    const last = targeted.length > 0 ? await this.#plan() : whole;
+    await requireNotStopped(job);
+    await this.#apply(last, this.after, () => resolveDriftAfterApply(job));
 
     for (const { machines } of batches.filter(({ targets }) => !targets)) await this.#configure(machines);
     // A later batch changes the cluster's members and the stack's values, which can make an earlier one due again.
@@ -127,14 +130,9 @@ class Rollout {
     };
   }
 
-  async #requireReady(machines: string[]): Promise<void> {
-    await requireNotStopped(this.job);
-    await requireOthersHealthy(this.job, await currentRevision(this.job), machines);
-  }
-
   async #configure(machines: string[]): Promise<void> {
     if (machines.length === 0) return;
-    await this.#requireReady(machines);
+    await requireReady(this.job, await currentRevision(this.job), machines);
     await this.#runBatch(machines);
   }
 
@@ -172,11 +170,8 @@ class Rollout {
 
   #record(roll: Roll): UnfinishedRoll {
     const { job, whole, start } = this;
-    const { changes, items, batches = [] } = whole.proposal;
-    const suspects = batches.flatMap(({ machines, isSuspect }) => (isSuspect ? machines : []));
-    const unverified = [...new Set([...roll.failed, ...roll.started, ...suspects])].filter(
-      (name) => !roll.done.includes(name),
-    );
+    const { changes, items, batches } = whole.proposal;
+    const unverified = [...new Set([...roll.failed, ...roll.started, ...suspectsLeft(batches, roll.done)])];
     const untouched = untouchedIn(roll).filter((name) => !unverified.includes(name));
     const byTrigger = items.flatMap(({ resource, attributes }) =>
       isTriggered({ forcedBy: attributes }) ? resource : [],
@@ -186,11 +181,14 @@ class Rollout {
         triggeredIn(start.deployment).includes(address) ||
         byTrigger.some((name) => isMachineAt(whole.revision, { name }, address)),
     );
+    const { machines, revisions, rolling } = start.deployment;
+    const behind = machines.filter(({ name }) => roll.batches.flat().includes(name) && !roll.done.includes(name));
     return {
       run: job.run.id,
       command: job.run.command,
-      untouched: start.deployment.machines.flatMap(({ name, instanceId }) =>
-        untouched.includes(name) ? instanceId : [],
+      untouched: machines.flatMap(({ name, instanceId }) => (untouched.includes(name) ? instanceId : [])),
+      revisions: Object.fromEntries(
+        behind.map(({ instanceId }) => [instanceId, rolling?.revisions?.[instanceId] ?? revisions?.[0]?.id ?? 0]),
       ),
       unverified,
       triggered: triggered.map((address) => ({ address, id: changes[address]?.id })),
@@ -224,7 +222,7 @@ class Rollout {
       return isOutside ? name : [];
     });
     if (outside.length > 0)
-      throw new UserError(`It stopped, as its next plan would change ${someOf(outside)} outside their batch.`, '');
+      throw new UserError(`The roll stopped because its next plan would change ${someOf(outside)} out of turn.`, '');
     this.#unreplaced = this.#unreplaced.filter((address) => !addresses.includes(address));
     this.#operations = this.#operations.filter(
       ({ address }) => !proposal.operations.some((each) => each.address === address),

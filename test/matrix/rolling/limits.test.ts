@@ -1,18 +1,17 @@
-import { readFileSync, writeFileSync } from 'node:fs';
+import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { approved, writeInto } from '../../features/lifecycle/stacks/support.ts';
-import { until } from '../../provisioning/steps/support.ts';
 import { addCloud, expectRefused } from '../../safety/support.ts';
-import { eventually, install } from '../../support/installation.ts';
-import { carryOnOf, imagesIn, linesOf } from './support.ts';
+import { install } from '../../support/installation.ts';
+import { addToMachines, beforeDelete, carryOnOf, imagesIn, linesOf } from './support.ts';
 
 let muster: Awaited<ReturnType<typeof install>>;
 beforeAll(async () => {
   muster = await install({
     roles: ['bot', 'worker'],
     configure(settings) {
-      settings.worker = { concurrency: 8, lease: '15s' };
+      settings.worker = { concurrency: 8 };
       settings.defaultBroker = 'local-cloud-init';
     },
   });
@@ -57,10 +56,10 @@ describe.concurrent('batch=', () => {
     addCloud(muster, 'marked', 'resource "terraform_data" "image" { triggers_replace = var.settings.image }', {
       broker: { join: 'cloud-init' },
     });
-    const main = join(muster.dir, 'clouds/marked/main.tf.hbs');
+    const stuck = join(muster.dir, 'stuck');
     const lifecycle =
       'lifecycle {\nignore_changes = [triggers_replace]\nreplace_triggered_by = [terraform_data.image]\n}';
-    writeFileSync(main, readFileSync(main, 'utf8').replace('for_each = var.machines', `$&\n${lifecycle}`));
+    addToMachines(muster, 'marked', `${lifecycle}\n${beforeDelete(`test ! -e ${stuck}`)}`);
     muster.edit(({ profiles }) => {
       profiles.checked = { steps: [{ when: 'health', local: { command: `test -e ${sick}` } }] };
     });
@@ -71,16 +70,30 @@ describe.concurrent('batch=', () => {
     const stopped = await muster.expectSaid(`approve ${run}`, 'failed', { as: 'lead' });
     const [first, second] = await idsOf('old');
     expect([first === before[0], second === before[1]]).toEqual([false, true]);
+
+    writeFileSync(stuck, '');
+    const atOnce = await muster.expectSaid('update old', 'awaiting-approval');
+    await muster.expectSaid(`approve ${atOnce.run}`, 'failed', { as: 'lead' });
+    rmSync(stuck);
     writeFileSync(sick, '');
     await approved(muster, carryOnOf(stopped));
     expect((await idsOf('old')).map((id) => [first, second].includes(id))).toEqual([true, false]);
   });
 
   test('leaves the untouched machines alone while the failed one is replaced or removed', async () => {
-    muster.edit(({ profiles }) => {
-      profiles.picky = { steps: [{ when: 'health', local: { command: 'test $MUSTER_MACHINE != app-1' } }] };
-    });
+    const drained = join(muster.dir, 'drained');
+    const drainWith = (word) =>
+      muster.edit(({ profiles }) => {
+        profiles.picky = {
+          steps: [
+            { when: 'health', local: { command: 'test $MUSTER_MACHINE != app-1' } },
+            { when: 'destroy', local: { command: `echo ${word} $MUSTER_MACHINE >> ${drained}` } },
+          ],
+        };
+      });
+    drainWith('old');
     await muster.expectSaid('create app count=3 profile=picky', 'succeeded');
+    drainWith('new');
     const { run } = await muster.expectSaid('update app image=next batch=1', 'awaiting-approval');
     const stopped = await muster.expectSaid(`approve ${run}`, 'failed', { as: 'lead' });
 
@@ -90,6 +103,40 @@ describe.concurrent('batch=', () => {
     expect(imagesIn(muster, 'app')).toEqual(['base', 'base']);
     expect((await approved(muster, carryOnOf(stopped))).text).toContain('app is ready');
     expect(imagesIn(muster, 'app')).toEqual(['next', 'next']);
+    expect(linesOf(drained)).toEqual(['old app-1', 'new app-1', 'new app-1', 'old app-2', 'old app-3']);
+  });
+
+  test('updates with every batch the load balancers of two clusters, and one that lists both', async () => {
+    const listed = join(muster.dir, 'listed');
+    const ids = (node) => `\${{ nodes.${node}.instance_ids }}`;
+    const balancer = (inputs) => ({ terraform: './balancer', inputs });
+    const nodes = {
+      web: { cluster: { count: 2, image: IMAGE } },
+      api: { cluster: { count: 1, image: IMAGE } },
+      front: balancer({ ids: ids('web') }),
+      back: balancer({ ids: ids('api') }),
+      both: balancer({ ids: ids('web'), more: ids('api') }),
+      check: { hosts: 'web', steps: [{ when: 'health', local: { command: `test ! -e ${listed}.$MUSTER_MACHINE` } }] },
+      probe: { hosts: 'api', steps: [{ when: 'health', local: { command: `test ! -e ${listed}.$MUSTER_MACHINE` } }] },
+    };
+    stack('pair', nodes, {
+      'stacks/pair/balancer/main.tf': `variable "ids" {}
+        variable "more" { default = [] }
+        resource "terraform_data" "list" { input = concat(var.ids, var.more) }`,
+    });
+    await muster.expectSaid('deploy pair stack=pair', 'succeeded');
+    const asked = await muster.expectSaid('deploy pair image=next batch=1', 'awaiting-approval');
+    expect(asked.text).not.toContain('leave out');
+    // The roll stops after the second of its three machines, so the last plan cannot hide a stale list.
+    writeFileSync(`${listed}.${asked.data.roll.batches[1][0]}`, '');
+    const stopped = await muster.expectSaid(`approve ${asked.run}`, 'failed', { as: 'lead' });
+    expect(stopped.text).toContain('The health check failed');
+
+    const { resources } = JSON.parse((await muster.cli(['state', 'pull', 'pair'])).stdout);
+    const lists = resources
+      .filter(({ name }) => name === 'list')
+      .flatMap(({ instances }) => instances[0].attributes.input.value);
+    expect(lists.sort()).toEqual((await idsOf('pair')).flatMap((id) => [id, id]).sort());
   });
 
   test("is refused for a change to a machine that a team's own module makes", async () => {
@@ -112,27 +159,4 @@ describe.concurrent('batch=', () => {
     expect(text).toContain('It replaces or stops all machines of own-app at once.');
     expect(text).not.toContain('batch=');
   });
-});
-
-test('a killed worker leaves a card that says where the roll stood, and a command that finishes it', async () => {
-  const [notes, gate] = [join(muster.dir, 'notes'), join(muster.dir, 'gate')];
-  const command = `echo $MUSTER_MACHINE >> ${notes}; [ $MUSTER_MACHINE != web-2 ] || ${until(gate)}`;
-  muster.edit(({ profiles }) => {
-    profiles.slow = { steps: [{ when: 'health', local: { command } }] };
-  });
-  await muster.expectSaid('create web count=3 profile=slow', 'succeeded');
-  const { run } = await muster.expectSaid('update web image=next batch=1', 'awaiting-approval');
-  await muster.say(`approve ${run}`, { as: 'lead', wait: false });
-  await eventually(() => expect(linesOf(notes)).toEqual(['web-1', 'web-2']));
-  muster.processes.find(({ role }) => role === 'worker').signal('SIGKILL');
-  writeFileSync(gate, '');
-
-  const [cutOff] = await Promise.all([muster.outcome(run), muster.serve('worker')]);
-  expect(cutOff.status).toBe('interrupted');
-  expect(cutOff.text).toMatch(/Cut off: web-2\nDone: web-1\nUntouched: web-3/);
-  const ids = await idsOf('web');
-  await approved(muster, carryOnOf(cutOff));
-  expect(imagesIn(muster, 'web')).toEqual(['next', 'next', 'next']);
-  expect((await idsOf('web')).map((id) => ids.includes(id))).toEqual([true, true, false]);
-  expect(linesOf(notes)).toEqual(['web-1', 'web-2', 'web-2', 'web-3']);
 });

@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { layoutOf } from '../../../src/sandbox/layout.ts';
@@ -15,21 +15,37 @@ export const imagesIn = ({ dir }, deployment) =>
 
 export const linesOf = (file) => readFileSync(file, 'utf8').trim().split('\n');
 
-/** Asks each address for a page until stopped. Stopping returns the numbers of addresses that answered together. */
+/** Adds blocks to the machine resource of a cloud that `addCloud` made. */
+export function addToMachines({ dir }, cloud, blocks) {
+  const main = join(dir, 'clouds', cloud, 'main.tf.hbs');
+  writeFileSync(
+    main,
+    readFileSync(main, 'utf8').replace('for_each = var.machines', (line) => `${line}\n${blocks}`),
+  );
+}
+
+/** A block that runs a command in the apply, before the machine `$NAME` is deleted. */
+export const beforeDelete = (command) =>
+  `provisioner "local-exec" {\nwhen = destroy\ncommand = "${command}"\nenvironment = { NAME = each.key }\n}`;
+
+/**
+ * Asks each address for a page until stopped. Stopping returns the numbers of addresses that answered together. No round
+ * waits for the one before it, so the time limit can be long without a hung request hiding an outage.
+ */
 export function watchServing(urls) {
-  const counts = new Set();
+  const rounds = [];
   let isStopped = false;
   const answers = (url) =>
-    fetch(url, { method: 'HEAD', headers: { connection: 'close' } }).then(
+    fetch(url, { method: 'HEAD', headers: { connection: 'close' }, signal: AbortSignal.timeout(30_000) }).then(
       ({ ok }) => ok,
       () => false,
     );
   const watching = (async () => {
-    for (; !isStopped; await sleep(100)) counts.add((await Promise.all(urls.map(answers))).filter(Boolean).length);
+    for (; !isStopped; await sleep(200)) rounds.push(Promise.all(urls.map(answers)));
   })();
   return async () => {
     isStopped = true;
     await watching;
-    return [...counts].sort();
+    return [...new Set((await Promise.all(rounds)).map((round) => round.filter(Boolean).length))].sort();
   };
 }

@@ -28,6 +28,16 @@ function nextStepFor(run: Run): NextStep {
     return { text: 'Nothing was changed.', button: { label: 'Preview again', command: `${run.command} preview=true` } };
   const own = view.nextStep?.(run);
   if (own) return own;
+  const [undeleted] = run.phase === 'retiring' && status === 'failed' ? (run.roll?.failed ?? []) : [];
+  if (undeleted) {
+    const text = [
+      `If ${undeleted} is dead, its destroy steps will fail again, so first send: `,
+      { code: `machine replace ${undeleted} skip_steps=true` },
+      '. Carry on with the machines that are not done: ',
+      { code: carryOn },
+    ];
+    return { text };
+  }
   if (run.roll && hasBegun)
     return {
       text: ['Carry on with the machines that are not done: ', { code: carryOn }],
@@ -44,10 +54,10 @@ function nextStepFor(run: Run): NextStep {
     return { text, button: { label: 'Try again', command: `join ${name}` } };
   }
   if (run.phase === 'retiring' && status === 'failed') {
-    const canSkip = traitsOf(run).canSkipSteps;
-    return {
-      text: `Put that right and ask again${canSkip ? `, or go without those steps: ${run.command} skip_steps=true` : '.'}`,
-    };
+    const skip = traitsOf(run).canSkipSteps
+      ? `, or go without those steps: ${run.command} skip_steps=true`
+      : '. For a dead machine, first send: machine replace NAME skip_steps=true';
+    return { text: `Put that right and ask again${skip}` };
   }
   if (run.phase === 'retiring' && hasBegun) {
     const text = [
