@@ -94,6 +94,11 @@ test.each([
   ],
   ['is approved, but the policy is off by then', { execCommands: 'off' }, ['outside']],
   ['ran on a machine that was not shown', { effects: [{ ...typed, on: 'web-2' }] }, ['outside']],
+  [
+    'ran within a range that was shown',
+    { effects: [{ ...typed, on: 'web-2' }], run: { shown: 'name=typed -d\nOn: web-1 to web-4' } },
+    [],
+  ],
   ['ran twice', { effects: [typed, typed] }, ['outside']],
   ['was cut off, and is shown as a success', { effects: [{ ...typed, done: false }] }, ['untrue']],
   ['ran on a machine that is shown as untouched', { card: { text: 'Failed\nUntouched: web-1' } }, ['untrue']],

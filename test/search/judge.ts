@@ -112,9 +112,15 @@ function namesStep(card, { name, on }, model, { needsMachine = false } = {}) {
   return lines.some((line) => line.includes(on) || (!needsMachine && !line.includes(`${model.name}-`)));
 }
 
+/** Writes out each `web-1 to web-4`. */
+const withoutRanges = (card) =>
+  card.replace(/(\S+-)(\d+) to \1(\d+)/g, (_, prefix, first, last) =>
+    Array.from({ length: last - first + 1 }, (_, at) => prefix + (Number(first) + at)).join(', '),
+  );
+
 function isShown(card, effect, model) {
   if (effect.type === 'command')
-    return card.includes(`name=${effect.name} `) && /^On: .*/m.exec(card)?.[0].includes(effect.on);
+    return card.includes(`name=${effect.name} `) && /^On: .*/m.exec(withoutRanges(card))?.[0].includes(effect.on);
   if (effect.name) return namesStep(card, effect, model) && !(isDestroyStep(effect) && /\bskips\b/.test(card));
   return card.split('\n').some((line) => line.includes(effect.on) && WORDS[effect.type].test(line));
 }
@@ -183,7 +189,10 @@ function untrueOnCard({ model, seen, status }, { run, text, status: ending }) {
     facts.push(...steps.filter((step) => !namesStep(text, step, model, { needsMachine: true })).map(describe));
   }
   for (const command of run.effects.filter(({ type }) => type === 'command')) {
-    const saysOfIt = (pattern) => text.match(pattern)?.some((line) => line.includes(command.on));
+    const saysOfIt = (pattern) =>
+      withoutRanges(text)
+        .match(pattern)
+        ?.some((line) => line.includes(command.on));
     if (saysOfIt(/^Untouched: .*|^.*: (untouched|unreachable|skipped)/gm)) facts.push(describe(command));
     if (!command.done && saysOfIt(/^.*: exit 0$/gm)) facts.push(`${command.name} did not succeed on ${command.on}`);
   }
