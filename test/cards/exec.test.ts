@@ -86,3 +86,12 @@ test.each([
   ['a private key', '-----BEGIN RSA PRIVATE KEY-----\nMIIE', '-----BEGIN RSA PRIVATE KEY-----\n[secret]'],
   ['a bell and a change of direction', 'é\x07\u202e✓', 'é\ufffd\ufffd✓'],
 ])('%s is not shown as it is', (_, printed, shown) => expect(captured(printed.split('\n'))).toBe(shown));
+
+test('a private key stays masked when the cut falls inside it', () => {
+  const body = Array(200).fill('b3BlbnNzaC1rZXktdjEAAAAABG5vbmU');
+  const filler = Array(2000).fill('a line of a log');
+  const key = ['-----BEGIN OPENSSH PRIVATE KEY-----', ...body, '-----END OPENSSH PRIVATE KEY-----'];
+  const text = captured([...filler, ...key, 'the end'], 100);
+  expect(text).not.toContain(body[0]);
+  expect(text).toMatch(/left out.*-----END OPENSSH PRIVATE KEY-----\nthe end$/s);
+});

@@ -1,3 +1,4 @@
+import { sshSettingsOf, whyNoTarget } from '../../deployments/machines/ssh-access.ts';
 import { connectionReason } from '../../engines/ansible/reasons.ts';
 import { type RemoteEnd, runRemotely, SSH_FAILED } from '../../engines/shell/run.ts';
 import { runScriptsCommand, shellWord } from '../../engines/shell/script.ts';
@@ -32,7 +33,7 @@ export async function runOnHost(
   const { machine, login, sshConfig } = host;
   // A stopped machine's address may belong to another machine by now.
   if (machine.stopped) return notStarted('It is stopped.');
-  if (!login) return notStarted(host.problem ?? "It has no address of the kind that its broker's ssh.address names.");
+  if (!login) return notStarted(host.problem ?? whyNoTarget(sshSettingsOf(host.revision, machine)));
 
   const captured = new CapturedOutput(machines.length);
   const { id, deployment } = job.run;

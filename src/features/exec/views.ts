@@ -67,7 +67,7 @@ function proposalBlocks(
   const whole = (text: string): Block[] => (text ? [{ type: 'code', text: revealHidden(text), keep: 'all' }] : []);
   const fields = fieldsOf({
     On: named('untouched'),
-    'Not on, as stopped': named('skipped'),
+    'Skipped (stopped)': named('skipped'),
     As: become ? 'root' : 'the login user',
     'Time limit': timeSpan(timeoutMs),
     'After each batch': isChecked && 'the health check, with its steps',

@@ -11,7 +11,7 @@ import { type Proposed, proposalFor, settledDeployment, superseded } from '../..
 import { type ExecRecord, type ExecRequest, leftToDo } from '../../runs/exec.ts';
 import type { Proposal } from '../../runs/proposal.ts';
 import { newRoll } from '../../runs/roll.ts';
-import { RUN_ID } from '../../runs/run.ts';
+import { RUN_ID, type Run } from '../../runs/run.ts';
 import { isFinal } from '../../runs/status.ts';
 import { textOf } from '../../stacks/references.ts';
 import type { Revision } from '../../stacks/revision.ts';
@@ -44,8 +44,7 @@ export async function proposeExec(job: Job, request: ExecRequest, approved?: Pro
         }));
   const targets = machines.filter(({ status }) => status === 'untouched');
   if (targets.length === 0) {
-    const { name } = deployment;
-    throw new Refusal(`${name} has no running machine to run it on, of those asked for.`, `See: machines ${name}`);
+    throw new Refusal('None of the chosen machines is running.', `See: machines ${deployment.name}`);
   }
 
   const { command, values, secrets, become, timeout: timeoutMs } = task;
@@ -69,6 +68,10 @@ export async function proposeExec(job: Job, request: ExecRequest, approved?: Pro
   ]);
 
   async function onBegin(tx: Transaction): Promise<void> {
+    if (request.limit && RUN_ID.test(request.limit) && !request.readOnly) {
+      const earlier = await runToContinue(job, request.limit, request, tx);
+      services.runs.save(tx, { ...earlier, exec: earlier.exec && { ...earlier.exec, continuedBy: run.id } });
+    }
     const detail = { command, variables: values, become, machines: targets.map(identityOf) };
     services.runs.record(tx, run, 'started', undefined, JSON.stringify(detail));
     // Output is deleted with the log, so a run whose worker is lost must have one too.
@@ -99,20 +102,23 @@ async function chooseMachines(job: Job, request: ExecRequest, deployment: Deploy
   if (!limit) return machines;
   const hosts = deployment.machines.map((machine) => ({ deployment, revision, machine, outputs: {}, sshConfig: '' }));
   const names = RUN_ID.test(limit)
-    ? await leftBy(job, limit, request)
+    ? leftToDo(await runToContinue(job, limit, request))
     : withinLimit(namesOf(machines), limit, inventoryOf(hosts));
   return machines.filter(({ name }) => names.includes(name));
 }
 
-/** Returns the machines that an earlier run of the same task or command failed on or left untouched. */
-async function leftBy({ run, services }: Job, id: string, request: ExecRequest): Promise<string[]> {
-  const earlier = await services.runs.get(id);
+/** Returns an earlier run of the same task or command. Only one run may carry it on, or a machine would get it twice. */
+async function runToContinue({ run, services }: Job, id: string, request: ExecRequest, tx?: Transaction): Promise<Run> {
+  const earlier = await services.runs.get(id, tx);
   const asked = earlier?.deploymentId === run.deploymentId && earlier.request.action === 'exec' && earlier.request;
   if (!asked || asked.task !== request.task || asked.command !== request.command)
     throw new Refusal(
       `${id} is not a run of the same ${request.task ? 'task' : 'command'} on ${run.deployment}.`,
       'Name the machines in limit= instead.',
     );
-  if (!isFinal(earlier.status)) throw new Refusal(`${id} has not ended.`, `See how it stands with: status ${id}`);
-  return leftToDo(earlier);
+  if (!isFinal(earlier.status)) throw new Refusal(`${id} has not ended.`, `Check it with: status ${id}`);
+  const later = earlier.exec?.continuedBy;
+  if (later && later !== run.id)
+    throw new Refusal(`${later} has already carried on from ${id}.`, `See its results with: status ${later}`);
+  return earlier;
 }

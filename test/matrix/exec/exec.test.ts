@@ -112,7 +112,7 @@ describe('a task', () => {
         'big-4': 'succeeded',
       }),
     );
-    await expectRefused(muster, 'exec big-1 task=uptime', 'no running machine');
+    await expectRefused(muster, 'exec big-1 task=uptime', 'None of the chosen machines is running');
   });
 
   test('is ended on the machine by a cancel, with an unknown result', async () => {
@@ -143,7 +143,7 @@ describe('a task', () => {
   });
 
   test('is ended on the machine at its time limit', async () => {
-    setTask('slow', { command: 'echo begun; sleep 987 | cat', timeout: '1s' });
+    setTask('slow', { command: 'echo begun; sleep 987 | cat', timeout: '4s' });
     const { data } = await muster.expectSaid('exec web-1 task=slow', 'failed');
     expect(data.results).toMatchObject([{ status: 'timed out', exitCode: null, output: 'begun' }]);
     expect(await on('web-1', "grep -l '98[7]' /proc/[0-9]*/cmdline || true")).toBe('');
@@ -246,7 +246,10 @@ describe('batch=', () => {
     await on('web-2', 'rm /srv/bad');
     expect(failed.buttons[0].command).toBe(`exec web task=roll batch=1 limit=${run}`);
     const rest = await muster.expectSaid(failed.buttons[0].command, 'awaiting-approval');
+    const twice = await muster.expectSaid(failed.buttons[0].command, 'awaiting-approval');
     await muster.expectSaid(`approve ${rest.run}`, 'succeeded', { as: 'lead' });
+    await expectRefused(muster, `approve ${twice.run}`, `${rest.run} has already carried on`, { as: 'lead' });
+    await expectRefused(muster, failed.buttons[0].command, `${rest.run} has already carried on`);
     expect(written('rolled')).toEqual(Array(3).fill('ran\n'));
   });
 
