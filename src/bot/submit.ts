@@ -1,7 +1,7 @@
 import type { Deployment } from '../deployments/deployment.ts';
 import type { ListedDeployment } from '../deployments/deployments.ts';
 import { Refusal } from '../lib/user-error.ts';
-import { freezeRefusal, isFreezable } from '../policy/freeze.ts';
+import { freezeRefusal, isFreezable, mayBeSafeCheck } from '../policy/freeze.ts';
 import { checkMachineCount } from '../policy/limits.ts';
 import { needsRecovery, policyOf } from '../policy/policy.ts';
 import { admitRun } from '../policy/run-limits.ts';
@@ -32,8 +32,7 @@ export async function openRun(
   skipsSteps?: boolean,
 ): Promise<Run> {
   if (context.incoming.closedToCards) throw cannotPostError();
-  // Only its proposal shows whether a playbook's check mode is safe, so the gate decides on that.
-  const isHeld = isFreezable({ request, preview }) && !(request.action === 'play' && request.check);
+  const isHeld = isFreezable({ request, preview }) && !mayBeSafeCheck({ request });
   const frozen = isHeld && (await freezeRefusal(context.services, deployment, tx));
   if (frozen) throw frozen;
   await admitRun(context.services, tx, context.account);

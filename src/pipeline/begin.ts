@@ -2,7 +2,7 @@ import { afterImport } from '../deployments/lifetime.ts';
 import type { BegunJob, Job } from '../jobs/job.ts';
 import { Refusal } from '../lib/user-error.ts';
 import type { Wait } from '../policy/decide.ts';
-import { Frozen, outlastsFreeze } from '../policy/freeze.ts';
+import { Frozen, isSafeCheck, outlastsFreeze } from '../policy/freeze.ts';
 import type { Proposal } from '../runs/proposal.ts';
 import type { Run } from '../runs/run.ts';
 import type { GatedRun } from '../runs/waiting-proposal.ts';
@@ -25,7 +25,7 @@ export async function begin(job: Job, { proposal, phase, progress, onBegin }: Pr
       if (decision.refusal instanceof Frozen && outlastsFreeze(run)) return waitAgain(job, tx, run, decision.refusal);
       throw decision.refusal;
     }
-    if (run.heldBy && !outlastsFreeze(run))
+    if (run.heldBy && !outlastsFreeze(run) && !isSafeCheck(proposal))
       throw new Refusal(
         `A freeze held this run. ${run.heldBy}`,
         `That freeze has ended. Send it again: ${run.command}`,

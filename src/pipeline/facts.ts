@@ -1,5 +1,5 @@
 import { type Decision, decide } from '../policy/decide.ts';
-import { freezeRefusal, isFreezable } from '../policy/freeze.ts';
+import { freezeRefusal, isFreezable, isSafeCheck } from '../policy/freeze.ts';
 import { standingVotes } from '../policy/votes.ts';
 import type { Proposal } from '../runs/proposal.ts';
 import { expiryOf, type Run } from '../runs/run.ts';
@@ -14,8 +14,7 @@ export async function decideNow(services: Services, run: Run, proposal: Proposal
   for (const { broker } of proposal.machineCounts.filter(({ now, wanted }) => wanted > now))
     machinesElsewhere[broker] ??= await deployments.machinesBesides({ name, broker }, tx);
 
-  const { check } = proposal.play ?? {};
-  const isHeld = isFreezable(run) && !run.applyBegun && !(check && !check.doubt);
+  const isHeld = isFreezable(run) && !run.applyBegun && !isSafeCheck(proposal);
   const target = { name, broker: run.broker, brokers: proposal.brokers };
 
   return decide(proposal, config(), {

@@ -2,6 +2,7 @@ import type { Freezable, Freeze, FreezeScope } from '../deployments/freezes.ts';
 import { Refusal } from '../lib/user-error.ts';
 import { timeSpan } from '../lib/words.ts';
 import { isReadOnly, traitsOf } from '../runs/kinds.ts';
+import type { Proposal } from '../runs/proposal.ts';
 import type { Run } from '../runs/run.ts';
 import type { Services } from '../runs/services.ts';
 import type { GatedRun } from '../runs/waiting-proposal.ts';
@@ -16,6 +17,12 @@ export function isFreezable(run: Pick<Run, 'request' | 'preview'>): boolean {
   const { isCheck, recovers } = traitsOf(run);
   return !(run.preview || isCheck || recovers || ['scan', 'revoke'].includes(run.request.action) || isReadOnly(run));
 }
+
+/** Only its proposal shows whether a playbook's check mode is safe. So until then a freeze does not refuse a check. */
+export const mayBeSafeCheck = ({ request }: Pick<Run, 'request'>): boolean =>
+  request.action === 'play' && Boolean(request.check);
+
+export const isSafeCheck = ({ play }: Proposal): boolean => Boolean(play?.check && !play.check.doubt);
 
 /** A person's plan waits through a freeze, and then for new approvals. Muster works out its own plans afresh. */
 export const outlastsFreeze = (run: Run): run is GatedRun => Boolean(run.requester && run.gate);

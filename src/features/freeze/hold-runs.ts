@@ -1,6 +1,6 @@
 import { type Freeze, isFrozenBy } from '../../deployments/freezes.ts';
 import { withoutVotes } from '../../pipeline/votes.ts';
-import { Frozen, freezeSentence, isFreezable, outlastsFreeze } from '../../policy/freeze.ts';
+import { Frozen, freezeSentence, isFreezable, mayBeSafeCheck, outlastsFreeze } from '../../policy/freeze.ts';
 import { expiryOf, type Run } from '../../runs/run.ts';
 import type { Services } from '../../runs/services.ts';
 import { isFinal } from '../../runs/status.ts';
@@ -32,14 +32,16 @@ async function holdRun({ runs, freezes, now }: Services, tx: Transaction, run: R
   if (!(await freezes.all(tx)).some(({ id }) => id === freeze.id)) return;
   const { id, command, status, requester } = run;
   const keepsPlan = outlastsFreeze(run);
+  const isUndecided = !keepsPlan && mayBeSafeCheck(run);
   // The end of the freeze reports a lifetime together with its new warning.
-  if (!expiryOf(run)) await freezes.hold(tx, targetOf(run), { kind: keepsPlan ? 'plan' : 'run', run: id, command });
+  if (!expiryOf(run) && !isUndecided)
+    await freezes.hold(tx, targetOf(run), { kind: keepsPlan ? 'plan' : 'run', run: id, command });
 
   if (keepsPlan) {
     const held = withoutVotes(runs, tx, run, freeze);
     if (status === 'queued') await runs.move(tx, held, 'awaiting-approval');
     else if (held !== run) runs.save(tx, held);
-  } else if (status === 'running') {
+  } else if (status === 'running' || isUndecided) {
     if (!run.heldBy) runs.save(tx, { ...run, heldBy: freezeSentence(freeze) });
   } else {
     const { problem, nextStep } = new Frozen(run.deployment, [freeze], now());

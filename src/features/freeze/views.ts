@@ -34,7 +34,11 @@ export const freezeData = (freezes: Freeze[]) =>
   }));
 
 export function frozenCard(freeze: Freeze, found: { begun: Run[]; held: Held[]; others: Freeze[] }): Card {
-  const begun = found.begun.map(({ id, command }) => [`${command}. To stop it: `, { code: `cancel ${id}` }]);
+  const begun = found.begun.map(({ id, command, roll }) =>
+    roll
+      ? [`${command}. It stops before its next batch, and the other machines stay as they are.`]
+      : [`${command}. To stop it: `, { code: `cancel ${id}` }],
+  );
   const held = found.held.map(({ kind, run = '', command }) => [
     { code: run },
     ` ${kind === 'plan' ? 'needs a new approval after the freeze' : 'will not start'}: ${command}`,

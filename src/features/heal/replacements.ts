@@ -3,6 +3,8 @@ import { machinesDue } from '../../deployments/remedies.ts';
 import type { Job, JobResult } from '../../jobs/job.ts';
 import { listClusterClouds, missingMachineNames, withoutMachines } from '../../jobs/live-cloud.ts';
 import { currentRevision } from '../../jobs/tools.ts';
+import { Refusal } from '../../lib/user-error.ts';
+import { someOf } from '../../lib/words.ts';
 import type { Goal } from '../../pipeline/change.ts';
 import { superseded } from '../../pipeline/run-kind.ts';
 import { remediesOf } from '../../provisioning/remedies.ts';
@@ -42,6 +44,12 @@ function doubtsAbout(job: Job, { machines }: Deployment, items: PlanItem[]): str
     .filter(({ action, attributes }) => action !== 'update' || attributes.length > 0)
     .map(({ resource }) => resource)
     .filter((resource) => !targets.includes(resource) && known.has(resource));
+  const only = healTargetOf(job.run);
+  if (only && otherMachines.length > 0)
+    throw new Refusal(
+      `The plan that repairs ${only} would also change ${someOf(otherMachines)}, where the state differs from the settings.`,
+      `To repair them together, send: heal ${job.run.deployment}`,
+    );
   const gone = machinesDue(remedies, 'create');
   const allGone = !job.run.requester && machines.length > 1 && machines.every(({ name }) => gone.includes(name));
   return [

@@ -14,8 +14,5 @@ export async function findInstance(job: Job, name: string) {
   const cloud = await requireCloud(job, requireClusterWith(revision, name));
   const instance = cloud.byId.get(machine.instanceId);
   if (instance) return { deployment, machine, revision, cloud, instance };
-  throw new UserError(
-    `${name} (${machine.instanceId}) no longer exists.`,
-    `Make it anew with: machine replace ${name}`,
-  );
+  throw new UserError(`${name} (${machine.instanceId}) no longer exists.`, `Replace it with: machine replace ${name}`);
 }

@@ -97,6 +97,7 @@ test('a freeze refuses changes with its reason, lets looking go on, and shows in
   const preview = await expectSaid('scale web count=3 preview=true', 'succeeded');
   await expectRefused(muster, `apply ${preview.run}`, 'INC-7');
   await expectSaid('drift check web', 'succeeded');
+  await expectSaid('play web playbook=motd check=true', 'succeeded');
   await expectSaid('recover web', 'succeeded');
   await expectSaid('deploy note text=b', 'succeeded');
 
@@ -142,6 +143,7 @@ test('runs and a scheduled stop that no worker saw during the freeze do not star
   await stopAll(worker);
   await muster.say(`approve ${approved.run}`, { as: 'lead', wait: false });
   const queued = await muster.say('deploy note text=c', { wait: false });
+  const check = await muster.say('play web playbook=motd check=true', { wait: false });
   await lead('freeze reason=incident');
   await expectRefused(muster, `approve ${approved.run}`, 'incident', { as: 'lead' });
   await services.store.transact(async (tx) => {
@@ -156,6 +158,7 @@ test('runs and a scheduled stop that no worker saw during the freeze do not star
 
   worker = await muster.serve('worker');
   await expectSaid('drift check web', 'succeeded');
+  expect((await muster.outcome(check.run)).status).toBe('succeeded');
   expect([await statusOf(approved.run), await statusOf(queued.run)]).toEqual(['awaiting-approval', 'refused']);
   expect(muster.inCloud('web')).toEqual(['web-1', 'web-2']);
   await lead(`approve ${approved.run}`);

@@ -10,6 +10,7 @@ import { install } from '../../support/installation.ts';
 const muster = await install({
   configure(settings) {
     settings.brokers.local.ssh.wait = '15s';
+    settings.profiles.scarce = { settings: { failOn: 'half-2' } };
     settings.brokers.local.policy = { ...settings.brokers.local.policy, maxMachinesPerBroker: 6 };
   },
 });
@@ -51,6 +52,14 @@ test('heal repairs only the machine that it names', async () => {
   expect(['web-1', 'web-2'].map((name) => ward.inCloud(name).running)).toEqual([false, true]);
   await expectSaid('machine restart web-1', 'succeeded');
   expect(ward.inCloud('web-1').running).toBe(true);
+});
+
+test('heal of one machine is refused if its plan would make another too', async () => {
+  await expectSaid('create half count=2 profile=scarce', 'failed');
+  ward.terminate('half-1');
+  await expectRefused(muster, 'heal half-1', 'would also change half-2');
+  expect(muster.inCloud('half')).toEqual([]);
+  await approved('destroy half');
 });
 
 test("a removed machine stays out through update, heal, rollback and scale, and frees the broker's quota", async () => {
