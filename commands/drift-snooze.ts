@@ -3,9 +3,8 @@ import { defineCommand } from '../src/bot/command.ts';
 import { snoozedCard } from '../src/bot/views/answers.ts';
 import { NO_DRIFT } from '../src/deployments/drift/drift.ts';
 import { keyOf } from '../src/deployments/drift/findings.ts';
+import { DAY_MS } from '../src/deployments/lifetime.ts';
 import { UserError } from '../src/lib/user-error.ts';
-
-const DAY_MS = 86_400_000;
 
 export const command = defineCommand({
   name: 'drift snooze',

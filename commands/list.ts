@@ -7,6 +7,7 @@ import { billedMachines, estimateOf, totalOf } from '../src/deployments/cost.ts'
 import type { Deployment } from '../src/deployments/deployment.ts';
 import { currentPrices } from '../src/deployments/fetched-prices.ts';
 import { freezeData, withFreezes } from '../src/features/freeze/views.ts';
+import { machinesOnSchedule } from '../src/policy/schedules.ts';
 
 export const command = defineCommand({
   name: 'list',
@@ -18,7 +19,8 @@ export const command = defineCommand({
     const { config, services } = context;
     const shown = await pageOfDeployments(context, page, filter);
     const prices = await currentPrices(services.store, config);
-    const costOf = (deployment: Deployment) => estimateOf(billedMachines(deployment, prices), prices);
+    const costOf = (deployment: Deployment) =>
+      estimateOf(billedMachines(deployment, prices, machinesOnSchedule(config, deployment)), prices);
 
     const freezes = visibleFreezes(context, await services.freezes.all());
 

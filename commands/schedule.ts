@@ -79,7 +79,7 @@ async function remove(context: Context, name: string): Promise<Answer> {
     const machines = deployment.machines.map((each) => ({ ...each, stoppedBySchedule: undefined }));
     deployments.put(tx, { ...deployment, machines, schedule: undefined });
     audit.record(tx, { event: 'removed the schedule', by: context.account, command: context.text, ...context.subject });
-    return deployment.machines.flatMap((each) => (each.stoppedBySchedule ? each.name : []));
+    return deployment.machines.flatMap((each) => (each.stopped && each.stoppedBySchedule ? each.name : []));
   });
   return { card: scheduleRemovedCard(name, off) };
 }

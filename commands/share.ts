@@ -4,7 +4,14 @@ import type { Context } from '../src/bot/context.ts';
 import { asWord } from '../src/bot/parsing/tokenize.ts';
 import { accountsMeant, revokeKeys } from '../src/bot/personal-keys.ts';
 import { receipt, submit } from '../src/bot/submit.ts';
-import { type AccountId, accountText, type PersonalKey, PersonalKeys } from '../src/deployments/personal-keys.ts';
+import {
+  type AccountId,
+  accountText,
+  keysOnMachines,
+  type PersonalKey,
+  PersonalKeys,
+} from '../src/deployments/personal-keys.ts';
+import { shareCancelledCard } from '../src/features/keys/views.ts';
 import { UserError } from '../src/lib/user-error.ts';
 
 export const command = defineCommand({
@@ -49,10 +56,10 @@ async function unshare(context: Context, name: string, person: string, accounts:
       else await runs.move(tx, each, 'cancelled', { outcome: { endedBy: context.actor } });
     }
 
-    const keys = deployment.personalKeys?.filter(isTheirs) ?? [];
-    const isUnfinished = deployment.machines.some(({ keysOutdated }) => keysOutdated);
-    if (keys.length > 0 || shares.length > 0 || isUnfinished) return revokeKeys(context, tx, deployment, keys);
+    const keys = keysOnMachines(deployment).filter(isTheirs);
+    if (keys.length > 0) return revokeKeys(context, tx, deployment, keys);
+    if (shares.length > 0) return undefined;
     throw new UserError(`${name} has no key of ${person}.`, `See whose keys it has with: status ${name}`);
   });
-  return receipt(run);
+  return run ? receipt(run) : { card: shareCancelledCard(name, person) };
 }

@@ -5,7 +5,7 @@ import { Refusal, UserError } from '../lib/user-error.ts';
 import { randomId } from '../lib/words.ts';
 import { OverLimit } from '../policy/run-limits.ts';
 import type { Services } from '../runs/services.ts';
-import { exposesPrivateKey } from '../secrets/private-key.ts';
+import { refusePrivateKey } from '../secrets/private-key.ts';
 import { auditRefusal } from './audit-refusal.ts';
 import { type Answer, type Command, outlineOf } from './command.ts';
 import { Context } from './context.ts';
@@ -30,7 +30,7 @@ export function createListener(services: Services, commands: Command[], log: Log
     let context: Context | undefined;
     let given: Record<string, unknown> = {};
     try {
-      refusePrivateKey(input);
+      refusePrivateKey(...(typeof input === 'string' ? [input] : [input.command, ...Object.values(input.args)]));
       const { command, args, text, reason } = checkArguments(await readWithPairs(input, commands, root, services));
       given = args;
       context = new Context(services, commands, incoming, command, text);
@@ -89,16 +89,6 @@ export function createListener(services: Services, commands: Command[], log: Log
       return cards().catch((err) => [errorAnswer(err).card]);
     },
   };
-}
-
-/** This comes before parsing, whose errors quote what was typed. */
-function refusePrivateKey(input: TypedCommand): void {
-  const text = typeof input === 'string' ? input : [input.command, ...Object.values(input.args)].join(' ');
-  if (!exposesPrivateKey(text)) return;
-  throw new Refusal(
-    'That is a private key. Muster has not stored it, but it has left your computer, so treat it as exposed.',
-    'Remove it wherever it is trusted, and make a new key with ssh-keygen. Then send only the .pub file with: key add',
-  );
 }
 
 async function refuseReplay({ store }: Services, { sender, id }: Incoming): Promise<void> {

@@ -1,6 +1,7 @@
 import { platformName } from '../config/sections/account.ts';
 import type { Deployment } from '../deployments/deployment.ts';
 import { withKeysOf } from '../deployments/indexes.ts';
+import { Heartbeats } from '../deployments/machines/heartbeats.ts';
 import {
   type AccountId,
   accountText,
@@ -52,14 +53,21 @@ export const keysOn = ({ personalKeys = [] }: Deployment, keys: PersonalKey[]): 
  * Takes keys off a deployment's record, and opens the run that takes them off its machines. Neither the limits on runs
  * nor an apply that was cut off may keep access open, so this does not go through `submit`.
  */
-export function revokeKeys(context: Context, tx: Transaction, from: Deployment, keys: PersonalKey[]): Promise<Run> {
-  const { deployments, runs } = context.services;
+export async function revokeKeys(
+  context: Context,
+  tx: Transaction,
+  from: Deployment,
+  keys: PersonalKey[],
+): Promise<Run> {
+  const { deployments, runs, store } = context.services;
   const { name, id, broker, brokers, home, personalKeys = [] } = from;
   const kept = personalKeys.filter((each) => !keys.includes(each));
   for (const { owner } of keys)
     deployments.indexes.set(tx, withKeysOf(owner), { id: name, deployment: name, broker }, undefined);
   // This lists the deployment again for an owner who keeps another key on it.
-  if (keys.length > 0) deployments.put(tx, withPersonalKeys(from, kept));
+  deployments.put(tx, withPersonalKeys(from, kept));
+  // The machines then drop the keys at their next heartbeat, even if the run never begins.
+  await new Heartbeats(store).markOutdated(tx, from.machines);
 
   const isSeenHere = !context.incoming.closedToCards && context.may(subjectOfDeployment(from), 'viewer');
   return runs.open(tx, {

@@ -79,16 +79,16 @@ export function typedMachines(of: Deployment): (MachineType & { machine: Machine
 }
 
 /** The share of a month for which a machine is on, if nobody changes anything. */
-function shareOn({ schedule }: Deployment, { stopped, stoppedBySchedule, foreign }: Machine): number {
+function shareOn({ schedule }: Deployment, { stopped, stoppedBySchedule }: Machine, isOnSchedule: boolean): number {
   // A schedule starts only the machines that it has stopped.
   if (stopped && !(schedule && stoppedBySchedule)) return 0;
-  return foreign ? 1 : runningShare(schedule);
+  return isOnSchedule ? runningShare(schedule) : 1;
 }
 
 /** The machines on record, with stops and the schedule counted where the cloud does not bill a stopped machine. */
-export const billedMachines = (of: Deployment, prices: Prices) =>
+export const billedMachines = (of: Deployment, prices: Prices, onSchedule: Set<Machine>) =>
   typedMachines(of).map((each) => {
-    const on = shareOn(of, each.machine);
+    const on = shareOn(of, each.machine, onSchedule.has(each.machine));
     return { ...each, on, share: prices.isFreeWhenStopped(each) ? on : 1 };
   });
 

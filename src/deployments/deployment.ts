@@ -102,6 +102,8 @@ export const deployment = z.object({
   unconfigured: z.boolean().optional(),
   /** The keys of its creator and of those it is shared with. They are in no revision, so no rollback restores one. */
   personalKeys: z.array(personalKey).optional(),
+  /** Removed keys, which a machine that is `keysOutdated` may still have. */
+  removedKeys: z.array(personalKey).optional(),
   protectedBy: account.optional(),
   lifetime: lifetime.optional(),
   schedule: schedule.optional(),

@@ -43,13 +43,19 @@ export class PersonalKeys {
 
 interface Holder {
   personalKeys?: PersonalKey[];
+  removedKeys?: PersonalKey[];
   machines: Machine[];
 }
+
+/** Returns the keys that may be on the machines: the deployment's own, and those whose removal is unfinished. */
+export const keysOnMachines = ({ personalKeys = [], removedKeys = [], machines }: Holder): PersonalKey[] =>
+  machines.some(({ keysOutdated }) => keysOutdated) ? [...personalKeys, ...removedKeys] : personalKeys;
 
 /** Returns the deployment with other keys. Each of its machines is out of date until it next joins up. */
 export const withPersonalKeys = <T extends Holder>(deployment: T, personalKeys: PersonalKey[]): T => ({
   ...deployment,
   personalKeys,
+  removedKeys: keysOnMachines(deployment).filter((key) => !personalKeys.some((each) => isSameKey(each, key))),
   machines: deployment.machines.map((each) => (each.foreign ? each : { ...each, keysOutdated: true })),
 });
 

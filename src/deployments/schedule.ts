@@ -15,6 +15,8 @@ export const schedule = scheduleTimes.extend({
   dueAt: z.number(),
   /** Set if people approved it. `erases` has the instances whose local disks they agreed to lose at each stop. */
   approval: z.object({ erases: z.array(z.string()), whileProtected: z.boolean() }).optional(),
+  /** The instances that the last stop left on, since nobody has approved the loss of their local disks. */
+  leftOn: z.array(z.string()).optional(),
 });
 export type Schedule = z.infer<typeof schedule>;
 
@@ -60,6 +62,10 @@ export function switchesAround(times: ScheduleTimes, now: number): { last: Switc
 /** Whether a switch is for this machine. What a person did to it, a stop or a start since the stop fell due, stands. */
 export function isSwitchedBy(machine: Machine, { to, at }: Switch): boolean {
   const { foreign, stopped, stoppedBySchedule, startedAt = 0 } = machine;
-  if (stopped) return Boolean(stoppedBySchedule);
-  return to === 'stop' && !foreign && startedAt < at;
+  if (stopped || to === 'start') return Boolean(stoppedBySchedule);
+  return !foreign && startedAt < at;
 }
+
+/** From a failed start on, the schedule's machines should be running, so one that is off is drift and is healed. */
+export const afterFailedStart = (machines: Machine[]): Machine[] =>
+  machines.map((each) => (each.stoppedBySchedule ? { ...each, stopped: false } : each));

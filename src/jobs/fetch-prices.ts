@@ -2,6 +2,7 @@ import type { CloudAccount } from '../clouds/api/api.ts';
 import type { Product, Rate } from '../clouds/api/pricing/pricing.ts';
 import { type MachineType, Prices, productKey } from '../clouds/prices.ts';
 import { type FetchedPrice, fetchedPrices } from '../deployments/fetched-prices.ts';
+import { DAY_MS } from '../deployments/lifetime.ts';
 import { hasStatus } from '../http/client.ts';
 import { mapValues, pickBy } from '../lib/objects.ts';
 import { messageOf, UserError } from '../lib/user-error.ts';
@@ -11,7 +12,6 @@ import { RedisUnavailable } from '../store/connection.ts';
 import { brokerApiOf } from './cloud-account.ts';
 import type { WorkerContext } from './job.ts';
 
-const DAY_MS = 24 * 3_600_000;
 /** How long a product is left alone after a request for it has begun or failed. */
 export const PRICE_RETRY_MS = 15 * 60_000;
 /** A product that has been due for this long is no longer in use. */

@@ -53,7 +53,7 @@ const TRAITS: Record<Action, Traits> = {
   remove: { configures: true, changesCloud: true, canSkipSteps: true, skipsRefresh: true },
   replace: { configures: true, changesCloud: true, canSkipSteps: true },
   share: { repeatable: true },
-  revoke: { repeatable: true },
+  revoke: { repeatable: true, onlySsh: true },
   schedule: { repeatable: true },
   switch: { configures: true, changesCloud: true, startsMachines: true, repeatable: true },
   recover: { repeatable: true, recovers: true },
@@ -78,6 +78,12 @@ export const isChange = (of: Pick<Run, 'request' | 'preview'>): boolean =>
 
 /** Whether the run is a task that muster.yaml marks `readOnly`. */
 export const isReadOnly = ({ request }: Pick<Run, 'request'>): boolean => request.action === 'exec' && request.readOnly;
+
+/** Whether the run is a scheduled start that went wrong. A freeze or a person who cancels it keeps the machines off. */
+export function isFailedStart({ request, status, heldBy }: Run): boolean {
+  if (request.action !== 'switch' || request.to !== 'start' || !request.due) return false;
+  return status === 'failed' || status === 'interrupted' || (status === 'refused' && !heldBy);
+}
 
 /** Whether the run is a scheduled check, which has no requester. */
 export const isBackground = (of: Pick<Run, 'request' | 'requester'>): boolean =>

@@ -3,6 +3,7 @@ import type { Actor } from '../config/sections/account.ts';
 import type { Audit } from '../deployments/audit.ts';
 import type { Deployment } from '../deployments/deployment.ts';
 import type { Deployments } from '../deployments/deployments.ts';
+import { afterFailedStart } from '../deployments/schedule.ts';
 import { randomId } from '../lib/words.ts';
 import { type Events, samePlace } from '../notifications/events.ts';
 import type { Notices } from '../notifications/notices.ts';
@@ -15,7 +16,7 @@ import { DeploymentQueue } from './deployment-queue.ts';
 import { resultsForAudit, resultsOf } from './exec.ts';
 import { countIfQueued, indexRun } from './indexes/by-status.ts';
 import { HistoryIndex } from './indexes/history.ts';
-import { isBackground, isChange, isReadOnly, traitsOf } from './kinds.ts';
+import { isBackground, isChange, isFailedStart, isReadOnly, traitsOf } from './kinds.ts';
 import type { Observer } from './observer.ts';
 import { isFirst, type NewRun, type Request, type Run, run as runSchema } from './run.ts';
 import { canMove, isActive, isFinal, type RunStatus } from './status.ts';
@@ -210,6 +211,11 @@ export class Runs {
       this.record(tx, run, 'results', undefined, resultsForAudit(results));
     }
     if (run.announced) this.record(tx, run, run.status, run.outcome.endedBy, run.outcome.problem);
+
+    if (isFailedStart(run)) {
+      const left = await deployments.get(run.deployment, tx);
+      if (left?.id === run.deploymentId) deployments.put(tx, { ...left, machines: afterFailedStart(left.machines) });
+    }
 
     // A create that never reached its apply frees the deployment's name.
     const deployment = isFirst(run.request) ? await deployments.get(run.deployment, tx) : undefined;

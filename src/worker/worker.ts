@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { Engines } from '../engines/terraform/engine.ts';
-import { PRICE_CHECK_PAUSE_MS, refreshPricesInUse } from '../features/cost/worker.ts';
+import { refreshPricesInUse } from '../features/cost/worker.ts';
 import { quickChecks } from '../features/drift/quick-checks.ts';
 import { openDueChecks, spreadChecks } from '../features/drift/scheduled-checks.ts';
 import { openDueHealthChecks } from '../features/heal/automatic.ts';
@@ -9,6 +9,7 @@ import { maintainLifetimes } from '../features/lifetime/worker.ts';
 import { salvageWorkFolders } from '../features/recovery/salvage.ts';
 import { openDueSwitches } from '../features/schedule/due.ts';
 import { trackedRepositories } from '../features/track/worker.ts';
+import { PRICE_RETRY_MS } from '../jobs/fetch-prices.ts';
 import { pruneWorkerFolders } from '../jobs/retention.ts';
 import { workerFolder } from '../jobs/work-folder.ts';
 import { repeat } from '../lib/repeat.ts';
@@ -97,7 +98,7 @@ export async function startWorker(parts: {
     fallback.stop,
     repeat(leaseMs / 10, register, logFailure),
     repeat(PRUNE_PAUSE_MS, () => pruneWorkerFolders(services.config(), services.now()), logFailure),
-    repeat(PRICE_CHECK_PAUSE_MS, () => refreshPricesInUse(worker, stopping.signal), logFailure),
+    repeat(PRICE_RETRY_MS, () => refreshPricesInUse(worker, stopping.signal), logFailure),
     repeat(CHUNK_SWEEP_PAUSE_MS, () => pruneSavedPreviews(services), logFailure),
     repeat(CHUNK_SWEEP_PAUSE_MS, () => chunks.removeUnused(isRunning), logFailure),
     ...periodicTasks.map((task) => repeat(SWEEP_PAUSE_MS, task, logFailure, 5 * SWEEP_PAUSE_MS)),

@@ -87,9 +87,9 @@ test("the command's plain form, which refusals put in the audit log, leaves out 
   });
 });
 
-test('only the commands that take inputs or variables may hold a private key', () => {
+test('only the commands whose values are masked may hold a private key', () => {
   const allowed = commands.filter(({ name }) => !exposesPrivateKey(`${name} web key="-----BEGIN PRIVATE KEY-----"`));
-  expect(allowed).toEqual(commands.filter(({ args }) => Object.values(args).some(({ gathers }) => gathers)));
+  expect(allowed.map(({ name }) => name).sort()).toEqual(['deploy', 'play']);
 });
 
 test.each([

@@ -73,6 +73,26 @@ test('a schedule counts the same by night and by day, for the machines that it s
   });
 });
 
+const protectedBy = { name: 'admin' };
+const approval = (erases, whileProtected = false) => ({
+  schedule: { ...schedule, approval: { erases, whileProtected } },
+});
+
+test.each([
+  ['protected later', { protectedBy }, {}, 200],
+  ['approved while protected', { protectedBy, ...approval([], true) }, {}, 50],
+  ['protected, with a local disk', { protectedBy, ...approval(['i-1'], true) }, {}, 200],
+  ['under approveEveryChange since', {}, { approveEveryChange: true }, 200],
+  ['approved under approveEveryChange', approval([]), { approveEveryChange: true }, 50],
+  ['with a machine that its last stop left on', { schedule: { ...schedule, leftOn: ['i-2'] } }, {}, 125],
+  ['with a new machine of a size that has a local disk', approval(['i-1']), {}, 125],
+])('a schedule saves only where its stops will be made: %s', (_, rest, policy, dollars) => {
+  const machines = [{ instanceId: 'i-1', stopped: true, stoppedBySchedule: true }, { instanceId: 'i-2' }];
+  const tally = new CostTally('deployment', prices, { ...config, policy });
+  tally.add(deployment('web', machines, { schedule, ...rest }));
+  expect(tally.report([]).total.monthly.USD).toBe(dollars);
+});
+
 test("one person's accounts are one owner, and two people of one name are not", () => {
   const by = (platform, id, name) => deployment(`of-${id}`, [{}], { createdBy: { platform, id, name } });
   const all = [

@@ -19,7 +19,7 @@ import { Prices } from '../../src/clouds/prices.ts';
 import { CostTally } from '../../src/features/cost/report.ts';
 import { costCard } from '../../src/features/cost/views.ts';
 import { freezesCards, frozenCard, unfrozenCard } from '../../src/features/freeze/views.ts';
-import { keyAddedCard, keyListCard, keysRemovedCard } from '../../src/features/keys/views.ts';
+import { keyAddedCard, keyListCard, keysRemovedCard, shareCancelledCard } from '../../src/features/keys/views.ts';
 import { extendedCard } from '../../src/features/lifetime/views.ts';
 import { machineCard } from '../../src/features/machines/views/machine.ts';
 import { scheduleRemovedCard } from '../../src/features/schedule/views.ts';
@@ -352,6 +352,7 @@ const answers = {
   'key added': keyAddedCard(keys[0], true),
   keys: keyListCard('lead', [{ ...keys[0], deployments: ['web', 'shop'] }]),
   'key removed': keysRemovedCard(keys, [run('queued', unshare)]),
+  'share cancelled': shareCancelledCard('web', 'lead'),
   'schedule removed': scheduleRemovedCard('web', ['web-1', 'web-2']),
   'status, with a schedule and personal keys': deploymentCard(
     {

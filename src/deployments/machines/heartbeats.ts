@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { Records } from '../../store/records.ts';
 import type { Store } from '../../store/store.ts';
+import type { Transaction } from '../../store/transaction.ts';
 import type { Machine } from './machines.ts';
 
 const heartbeat = z.object({
@@ -24,6 +25,18 @@ export const isSilent = (quietMs: number, heartbeatMs: number): boolean =>
 export class Heartbeats extends Records<Heartbeat> {
   constructor(store: Store) {
     super(store, 'heartbeat', heartbeat);
+  }
+
+  /**
+   * Has the machines run their join script again. `tx` must have read their deployment, which a new secret also
+   * rewrites. The heartbeats are read outside `tx`, or each call from a machine would make it start again.
+   */
+  async markOutdated(tx: Transaction, machines: Machine[]): Promise<void> {
+    const mark = async ({ name, instanceId }: Machine) => {
+      const beat = await this.get(name);
+      if (beat?.instanceId === instanceId) this.put(tx, name, { ...beat, outdated: true });
+    };
+    await Promise.all(machines.map(mark));
   }
 
   /** When each machine last joined or called, by name. */

@@ -32,7 +32,7 @@ const machineFields = z.object({
   securityGroups: z.array(z.string()).optional(),
   /** The machine was stopped on purpose, so being off is not drift. */
   stopped: z.boolean().optional(),
-  /** The deployment's schedule stopped it, and so will start it. */
+  /** The deployment's schedule stopped it, and so will start it. Without `stopped`, that start has not succeeded. */
   stoppedBySchedule: z.boolean().optional(),
   /** When a person last started it. A scheduled stop that fell due earlier leaves it on. */
   startedAt: z.number().optional(),

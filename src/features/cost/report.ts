@@ -4,6 +4,7 @@ import { amountsOf, billedMachines, estimateOf, toCents } from '../../deployment
 import type { Deployment } from '../../deployments/deployment.ts';
 import { naturally } from '../../lib/words.ts';
 import { personOf } from '../../policy/rights.ts';
+import { machinesOnSchedule } from '../../policy/schedules.ts';
 import { isUnder } from '../../stacks/parts.ts';
 
 /** `deployment`, `owner`, `broker` or `tag:KEY`. */
@@ -25,7 +26,7 @@ export interface CostTotal {
 export interface CostReport {
   by: Grouping;
   total: CostTotal;
-  /** The dearest first. `name` is null for what has no such tag. */
+  /** The most expensive first. `name` is null for what has no such tag. */
   groups: (CostTotal & { name: string | null })[];
   prices: (MachineType & Price & { machines: number })[];
   unpriced: {
@@ -89,7 +90,7 @@ export class CostTally {
   add(of: Deployment): void {
     const lineFor = (billed?: Billed) => ({ ...this.#groupOf(of, billed), deployment: of.name, billed });
     const lines = [
-      ...billedMachines(of, this.prices).map(lineFor),
+      ...billedMachines(of, this.prices, machinesOnSchedule(this.config, of)).map(lineFor),
       ...otherResourceTypes(of).map((resource) => ({ ...lineFor(), resource })),
     ];
     for (const line of lines.length > 0 ? lines : [lineFor()]) this.#lines.push(line);

@@ -1,9 +1,7 @@
 import { typedMachines } from '../../deployments/cost.ts';
-import { fetchPrices, PRICE_RETRY_MS } from '../../jobs/fetch-prices.ts';
+import { fetchPrices } from '../../jobs/fetch-prices.ts';
 import type { WorkerContext } from '../../jobs/job.ts';
 import { serves } from '../../runs/worker-registry.ts';
-
-export const PRICE_CHECK_PAUSE_MS = PRICE_RETRY_MS;
 
 /** Keeps the prices of the machines on this worker's brokers up to date. A slow cloud does not delay the others. */
 export async function refreshPricesInUse(worker: WorkerContext, signal: AbortSignal): Promise<void> {

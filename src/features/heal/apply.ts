@@ -78,7 +78,13 @@ async function start(job: BegunJob, revision: Revision, machines: Machine[]): Pr
   await Promise.all(machines.map(startOne));
   job.interrupt.signal.throwIfAborted();
   // Advance the generation, so that a listing that began while the machines were starting is not reported as drift.
-  await job.commit((tx) => job.advanceGeneration(tx));
+  const started = machines.flatMap(({ name }) => (startErrors.has(name) ? [] : name));
+  await job.commit(async (tx) => {
+    await job.updateMachines(tx, (each) =>
+      started.includes(each.name) ? { ...each, stoppedBySchedule: undefined } : each,
+    );
+    await job.advanceGeneration(tx);
+  });
   return startErrors;
 }
 

@@ -34,10 +34,11 @@ export function machineFaultOf({
   heartbeat,
   lacks,
 }: MachineHealth): [MachineFault, reason: string] | undefined {
-  const { instanceId, stopped, tainted, joinError } = machine;
+  const { instanceId, stopped, stoppedBySchedule, tainted, joinError } = machine;
   if (power === 'gone') return ['gone', `The cloud no longer has ${instanceId}.`];
   if (stopped || power === 'changing') return undefined;
-  if (power === 'stopped') return ['stopped', 'It was switched off outside Muster.'];
+  if (power === 'stopped')
+    return ['stopped', stoppedBySchedule ? 'Its scheduled start failed.' : 'It was switched off outside Muster.'];
   if (typeof login === 'string') return ['unreachable', login];
   if (isUnjoined(machine)) return ['unjoined', joinError ?? 'Its join-up never ended.'];
   if (tainted) return ['tainted', `The step "${tainted.step}" ${tainted.problem}.`];

@@ -25,7 +25,7 @@ export async function updateKeys(job: BegunJob, revision: Revision): Promise<{ m
     clustersOf(revision).map((cluster) => {
       const its = due.filter(({ name }) => clusterWith(revision, name) === cluster);
       const ssh = { ...cluster.ssh, wait: Math.min(cluster.ssh.wait, LOGIN_WAIT_MS) };
-      return joinByAnsible(job, { ...cluster, ssh }, its, watcher);
+      return joinByAnsible(job, { ...cluster, ssh }, its, watcher, { onlyKeys: true });
     }),
   );
   const reasons = new Map(overSsh.flatMap((each) => [...each]));

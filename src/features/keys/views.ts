@@ -10,16 +10,14 @@ import { hasEverBegun, type Outcome, type RequestOf, type Run } from '../../runs
 export const loginBlocks = ({ sshLine, sshMachine, machines }: Outcome): Block[] =>
   textBlocks(sshLine && [`Log in to ${sshMachine ?? machines?.[0]?.name}: `, { code: sshLine }]);
 
-const LATER = 'when it is next started, joined or healed';
+const LATER = 'it is next started, joined or healed';
 
 export function keysView({ action, keys }: RequestOf<'share' | 'revoke'>): RunView {
   const isShare = action === 'share';
   const owner = keys[0]?.owner.name;
   const unreachedBlocks = ({ outcome: { unreached = [] } }: Run) =>
     withHeading(
-      isShare
-        ? `Not reached. Each gets the keys ${LATER}`
-        : `Not reached. Each keeps the keys until it is next started, joined or healed`,
+      isShare ? `Not reached. Each gets the keys when ${LATER}` : `Not reached. Each keeps the keys until ${LATER}`,
       listBlocks(unreached.map(({ machine, reason }) => [{ code: machine }, `: ${reason}`])),
     );
   return {
@@ -57,12 +55,18 @@ export function accessBlocks({ name, personalKeys, machines }: Deployment): Bloc
     ...keyBlocks(personalKeys),
     ...textBlocks(
       outdated.length > 0 && [
-        `Out of date on ${someOf(outdated)}, where a removed key may still log in. A machine is updated ${LATER}: `,
+        `Out of date on ${someOf(outdated)}, where a removed key may still log in. A machine is updated when ${LATER}: `,
         { code: `join ${name}` },
       ],
     ),
   ]);
 }
+
+export const shareCancelledCard = (name: string, person: string): Card => ({
+  tone: 'success',
+  title: `The share of ${name} with ${person} is cancelled`,
+  blocks: textBlocks(`${name} has no key of ${person}, so none was removed.`),
+});
 
 export const keyAddedCard = ({ fingerprint, comment }: PublicKey, isNew: boolean): Card => ({
   tone: 'success',

@@ -26,7 +26,7 @@ export async function openDueSwitches(services: Services): Promise<void> {
 }
 
 export const needsSwitch = ({ machines }: Deployment, due: Switch): boolean =>
-  machines.some((each) => isSwitchedBy(each, due) && Boolean(each.stopped) === (due.to === 'start'));
+  machines.some((each) => isSwitchedBy(each, due) && (due.to === 'start' || !each.stopped));
 
 /** Returns when to look again. */
 async function openSwitch(services: Services, tx: Transaction, deployment: Deployment, schedule: Schedule) {

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Machine } from '../../deployments/machines/machines.ts';
 import { isSwitchedBy, scheduleTimes, switchesAround } from '../../deployments/schedule.ts';
 import { setPower } from '../../jobs/cloud-writes.ts';
@@ -14,7 +15,8 @@ import { type Propose, proposalFor, settledDeployment, superseded } from '../../
 import { policyOf } from '../../policy/policy.ts';
 import { erasesUnapproved, renewCommand } from '../../policy/schedules.ts';
 import { joinAndConfigure, joinMachines } from '../../provisioning/join/join.ts';
-import type { RequestOf } from '../../runs/run.ts';
+import { isReadOnly } from '../../runs/kinds.ts';
+import { expiryOf, type RequestOf } from '../../runs/run.ts';
 import { clustersOf } from '../../stacks/parts.ts';
 import type { Revision } from '../../stacks/revision.ts';
 import type { Transaction } from '../../store/transaction.ts';
@@ -80,7 +82,8 @@ export const switchMachines =
     const wanted = deployment.machines.filter((each) => isSwitchedBy(each, { to, at: due?.at ?? Infinity }));
     // A machine that was switched off outside Muster is drift, and is not the schedule's to start in the morning.
     const listed = (await listMachines(job, revision, wanted)).filter(
-      ({ instance }) => to === 'start' || instance.power === 'running',
+      ({ machine, instance }) =>
+        to === 'start' || instance.power === 'running' || (machine.stoppedBySchedule && !machine.stopped),
     );
     const all = await Promise.all(
       listed.map(async (each) => ({
@@ -91,6 +94,11 @@ export const switchMachines =
     const leftOn = all.filter(({ change }) => due && erasesUnapproved(deployment, change));
     const targets = all.filter((each) => !leftOn.includes(each));
     const names = targets.map(({ machine }) => machine.name);
+    if (due && to === 'stop')
+      await recordLeftOn(
+        job,
+        leftOn.map(({ machine }) => machine.instanceId),
+      );
     if (leftOn.length > 0)
       await addNotes(job, [
         `Left on, since a stop would erase a local disk that nobody has approved: ${someOf(leftOn.map(({ machine }) => machine.name))}. Have that approved with: ${renewCommand(deployment)}`,
@@ -116,10 +124,14 @@ export const switchMachines =
       await Promise.all(targets.filter(({ instance }) => instance.power !== power).map(switchOne));
       // The cloud carries on with a stop that was cut off.
       const { signal } = job.interrupt;
-      const running = names.filter((each) =>
-        to === 'start' ? !failures.has(each) : failures.has(each) && !signal.aborted,
+      const switched = names.filter((each) => !failures.has(each));
+      const failed = signal.aborted ? [] : [...failures.keys()];
+      // A machine stays the schedule's until its start is complete, so that a failed or cut-off start can be repeated.
+      await job.commit((tx) =>
+        to === 'start'
+          ? mark(job, tx, [...switched, ...failed], { stopped: false, stoppedBySchedule: true })
+          : mark(job, tx, failed, RUNNING),
       );
-      await job.commit((tx) => mark(job, tx, running, false));
       signal.throwIfAborted();
       await recordAddresses(job, revision, names);
       await relist(job);
@@ -129,6 +141,7 @@ export const switchMachines =
       await addNotes(job, [...reasons, ...addressNotes(deployment.machines, machines)]);
       job.outcome = { ...job.outcome, machines };
       const result = to === 'start' ? await afterStart(job, revision, Boolean(leavesSteps)) : undefined;
+      if (to === 'start' && !signal.aborted) await job.commit((tx) => mark(job, tx, switched, RUNNING));
       if (failures.size === 0) return result ?? { status: 'succeeded' };
       return { status: 'failed', outcome: { problem: `${count(failures.size, 'machine')} did not ${to}.` } };
     }
@@ -139,26 +152,40 @@ export const switchMachines =
       async onBegin(tx) {
         await supersedeWaiting(job, tx, to);
         // They count as the schedule's until they are seen to run, so a switch that is cut off can be made again.
-        await mark(job, tx, names, true);
+        await mark(job, tx, names, { stopped: true, stoppedBySchedule: true });
       },
       act,
     };
   };
 
+const RUNNING = { stopped: false, stoppedBySchedule: undefined };
+
+/** Tells `cost` which machines the schedule does not stop. */
+const recordLeftOn = (job: Job, leftOn: string[]) =>
+  job.commit(async (tx) => {
+    const { schedule } = await job.deployment(tx);
+    if (schedule && !isDeepStrictEqual(schedule.leftOn ?? [], leftOn))
+      await job.updateDeployment(tx, { schedule: { ...schedule, leftOn } });
+  });
+
 /** Records whether the schedule has these machines off. A listing from before is then stale, and shows no drift. */
-async function mark(job: Job, tx: Transaction, names: string[], stopped: boolean): Promise<void> {
-  const startedAt = !stopped && job.run.requester ? job.services.now() : undefined;
-  await job.updateMachines(tx, (each) =>
-    names.includes(each.name) ? { ...each, stopped, stoppedBySchedule: stopped || undefined, startedAt } : each,
-  );
+async function mark(job: Job, tx: Transaction, names: string[], state: Pick<Machine, 'stopped' | 'stoppedBySchedule'>) {
+  const startedAt = !state.stopped && job.run.requester ? job.services.now() : undefined;
+  await job.updateMachines(tx, (each) => (names.includes(each.name) ? { ...each, ...state, startedAt } : each));
   await job.advanceGeneration(tx);
 }
 
 /** The switch makes each waiting plan stale. Its card says so now, and not when someone approves it. */
-async function supersedeWaiting({ run, services: { runs } }: Job, tx: Transaction, to: string): Promise<void> {
+async function supersedeWaiting(job: Job, tx: Transaction, to: string): Promise<void> {
+  const { run, services } = job;
+  const { runs, now } = services;
   for (const { id } of await runs.unfinished(run.deployment, tx)) {
     const other = id === run.id ? undefined : await runs.get(id, tx);
-    if (other?.status !== 'awaiting-approval') continue;
+    if (!other?.gate || isReadOnly(other)) continue;
+    // A lifetime's destroy is asked for again as soon as this run has ended, and not a day later.
+    const { lifetime } = await job.deployment(tx);
+    if (lifetime && expiryOf(other)) await job.updateDeployment(tx, { lifetime: { ...lifetime, dueAt: now() } });
+    if (other.status !== 'awaiting-approval') continue;
     const problem = `The scheduled ${to} of ${run.deployment} (${run.id}) has made this plan out of date.`;
     await runs.move(tx, other, 'superseded', { outcome: { problem } });
   }

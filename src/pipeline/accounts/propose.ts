@@ -15,7 +15,7 @@ import { type Identified, requireProposedAccounts, requireSameAccounts, storedFo
 import { type Lookup, lookupsInListings, lookupsInPlan, lookupsInRefresh } from './evidence.ts';
 
 /** These only log in to machines, and conclude nothing from what a cloud lacks. */
-const LOGS_IN_ONLY = ['join', 'share', 'revoke', 'play'];
+const LOGS_IN_ONLY = ['join', 'share', 'play'];
 
 /**
  * Proposes a run, provided that its brokers are in the deployment's cloud accounts, and adds those accounts to the

@@ -18,7 +18,7 @@ export interface JoinWatcher {
 }
 
 /** By machine name. */
-type Secrets = Map<string, { heartbeat: string; runner: string }>;
+type Secrets = Map<string, { heartbeat?: string; runner: string }>;
 
 /** Joins the machines up over SSH and records the successes. Returns the reason for each failure, by machine name. */
 export async function joinByAnsible(
@@ -26,9 +26,10 @@ export async function joinByAnsible(
   cluster: ClusterPart,
   machines: Machine[],
   watcher: JoinWatcher,
+  { onlyKeys = false } = {},
 ): Promise<Map<string, string>> {
   const reasons = new Map<string, string>();
-  const secrets = await issueSecrets(job, machines);
+  const secrets = await issueSecrets(job, machines, onlyKeys);
   const deployment = await job.deployment();
   const targets = machines.flatMap((machine): JoinTarget[] => {
     const target = sshTargetOf(machine, cluster.ssh);
@@ -57,15 +58,18 @@ export async function joinByAnsible(
   return reasons;
 }
 
-async function issueSecrets(job: BegunJob, machines: Machine[]): Promise<Secrets> {
+async function issueSecrets(job: BegunJob, machines: Machine[], onlyKeys: boolean): Promise<Secrets> {
   const secrets: Secrets = new Map();
   if (!job.services.config().join) return secrets;
   const tokens = new MachineTokens(job.services);
+  const heartbeats = new Heartbeats(job.services.store);
   for (const machine of machines) {
-    const heartbeat = await job.retryWhileDown(() => tokens.issue('heartbeat', machine.name));
+    // A machine that is fetching its script would write its present secret over a new one, and then be refused.
+    const isFetching = onlyKeys && (await job.retryWhileDown(() => heartbeats.get(machine.name)))?.outdated;
+    const heartbeat = isFetching ? undefined : await job.retryWhileDown(() => tokens.issue('heartbeat', machine.name));
     secrets.set(machine.name, { heartbeat, runner: await job.retryWhileDown(() => tokens.forRunner(machine)) });
   }
-  job.masker.add([...secrets.values()].flatMap(Object.values).map(secretOf));
+  job.masker.add([...secrets.values()].flatMap(Object.values).filter(Boolean).map(secretOf));
   return secrets;
 }
 
@@ -111,14 +115,13 @@ function record(
       const machine = deployment.machines.find(({ name }) => name === result.name);
       if (!machine || !result.joined) continue;
       const joining = { deployment, cluster, machine };
-      deployment = withMachine(
-        deployment,
-        joinedMachine(joining, { ...result, by: 'ansible', digest: joinDigest(joining), keys }),
-      );
+      const joined = joinedMachine(joining, { ...result, by: 'ansible', digest: joinDigest(joining), keys });
+      deployment = withMachine(deployment, joined);
 
-      const { name, instanceId } = machine;
+      const { name, instanceId, keysOutdated: outdated = false } = joined;
       const secret = secrets.get(name)?.heartbeat;
-      if (secret) heartbeats.put(tx, name, { instanceId, hash: hashOf(secret), seenAt: now(), outdated: false });
+      const hash = secret ? hashOf(secret) : (await heartbeats.get(name))?.hash;
+      if (hash) heartbeats.put(tx, name, { instanceId, hash, seenAt: now(), outdated });
     }
     deployments.put(tx, deployment);
   });

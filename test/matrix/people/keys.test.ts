@@ -3,11 +3,12 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { z } from 'zod';
+import { Lease } from '../../../src/store/lease.ts';
 import { machineFaultsOf } from '../../features/heal/machine-faults.ts';
 import { cardSaying, connect, start } from '../../flows/chat/team.ts';
 import { auditOf, expectRefused, rawValues } from '../../safety/support.ts';
 import { startDiscord } from '../../support/discord/index.ts';
-import { install } from '../../support/installation.ts';
+import { eventually, install } from '../../support/installation.ts';
 import { startSlack } from '../../support/slack/index.ts';
 
 let muster: Awaited<ReturnType<typeof install>>;
@@ -90,7 +91,7 @@ test("the creator logs in with the ready card's line, and a key that is added la
 test('a share waits for approval, and adds only the keys that its card showed', async () => {
   await expectRefused(muster, 'share web with=guest', 'no key for guest');
   const withdrawn = await muster.expectSaid('share web with=sre', 'awaiting-approval');
-  await muster.expectSaid('share web with=sre off=true', 'succeeded');
+  expect((await muster.expectSaid('share web with=sre off=true', 'succeeded')).text).toContain('none was removed');
   await expectRefused(muster, `approve ${withdrawn.run}`, 'cancelled', { as: 'lead' });
 
   const { run, text } = await muster.expectSaid('share web with=@sre', 'awaiting-approval');
@@ -116,6 +117,8 @@ test('a removal waits for no approval or freeze, and names the machines that it 
   expect(await logIn(sshLine, 'sre')).toBe('');
   expect(keysOn('web-2')).toContain('sre');
   expect((await muster.say('status web')).text).toContain('Out of date on web-2, web-3');
+  for (const person of ['ser', 'lead'])
+    await expectRefused(muster, `share web with=${person} off=true`, `web has no key of ${person}`);
 
   await muster.expectSaid('machine start web-2', 'succeeded');
   expect(keysOn('web-2')).toEqual(['dev']);
@@ -132,6 +135,26 @@ test('a rollback does not bring a removed key back', async () => {
   expect(muster.inCloud('web')).toEqual(['web-1']);
   await muster.expectSaid('rollback web', 'succeeded');
   for (const machine of ['web-1', 'web-3']) expect(keysOn(machine)).toEqual(['dev']);
+});
+
+test('a machine that heal makes again gets the keys', async () => {
+  machines.terminate('web-3');
+  await muster.expectSaid('heal web', 'succeeded');
+  expect(keysOn('web-3')).toEqual(['dev']);
+});
+
+test('a removal whose run is cancelled reaches the machines by their heartbeats, and can be sent again', async () => {
+  await approved('share web with=sre');
+  await muster.expectSaid('machine stop web-2', 'succeeded');
+  const lease = await eventually(async () => (await Lease.take(muster.services.store, 'web', 30_000)) ?? expect.fail());
+  const { run } = await muster.say('share web with=sre off=true', { wait: false });
+  await muster.say(`cancel ${run}`);
+  await lease.release();
+  expect((await muster.outcome(run)).status).toBe('cancelled');
+  await eventually(() => expect(['web-1', 'web-3'].map((each) => keysOn(each))).toEqual([['dev'], ['dev']]));
+  const again = await muster.expectSaid('share web with=sre off=true', 'succeeded');
+  expect(again.text).toContain(keys.sre.fingerprint);
+  expect(again.data.unreached).toMatchObject([{ machine: 'web-2' }]);
 });
 
 test('machines that join by cloud-init get the keys, and an admin removes a key from every deployment', async () => {
@@ -192,6 +215,7 @@ test('a private key is refused, and no part of it is echoed, stored or logged', 
       [`key add ${secret}`],
       [`key add "${secret}`, 'stranger'],
       [`key ad ${secret}`],
+      [`exec web task=uptime key="${secret}"`],
       [`join web reason="${secret}"`],
     ])
       shown.push(await expectRefused(muster, text, 'treat it as exposed', { as }));
@@ -199,6 +223,11 @@ test('a private key is refused, and no part of it is echoed, stored or logged', 
   for (const chat of Object.values(chats)) {
     shown.push(await chat.send(chat.users.dev, `key add "${openssh.replaceAll('\n', ' ')}"`), await chat.messages());
     expect(shown.at(-2).text).toContain('treat it as exposed');
+    const { form } = await chat.send(chat.users.dev, 'create');
+    const answer = await chat.submit(form, { Name: openssh.replaceAll('\n', ' ') });
+    // Slack keeps the form open, and shows the refusal in it.
+    shown.push(answer.text ?? answer.form.fields[0].error);
+    expect(shown.at(-1)).toContain('treat it as exposed');
   }
   const said = await muster.cli(['say', 'key', 'add', openssh]);
   const chatted = await muster.cli(['chat'], { input: `key add ${openssh}${putty}key list\n` });

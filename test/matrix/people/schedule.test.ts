@@ -1,8 +1,10 @@
+import { mkdirSync, rmdirSync } from 'node:fs';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { openDueSwitches } from '../../../src/features/schedule/due.ts';
+import { layoutOf } from '../../../src/sandbox/layout.ts';
 import { machineFaultsOf } from '../../features/heal/machine-faults.ts';
 import { cardSaying, expectRefused } from '../../safety/support.ts';
-import { install } from '../../support/installation.ts';
+import { eventually, install } from '../../support/installation.ts';
 
 let muster: Awaited<ReturnType<typeof install>>;
 beforeAll(async () => {
@@ -108,7 +110,7 @@ test("a start tells a person's waiting plan that it is stale, and a stop waits f
   expect(running('web')).toEqual([]);
 });
 
-test('a freeze holds a switch, which is not made up for', async () => {
+test('a freeze holds a switch, which does not run later', async () => {
   await muster.expectSaid('freeze web reason=incident', 'succeeded', { as: 'lead' });
   expect(await at('08T05:00')).toEqual([]);
   expect((await muster.expectSaid('unfreeze web', 'succeeded', { as: 'lead' })).text).toContain(
@@ -149,6 +151,7 @@ test('the approval covers the local disks that its card named, at the scheduled 
   const [stop] = await at('11T17:00');
   expect(stop.text).toContain('nobody has approved: db-2');
   expect(running('db')).toEqual(['db-2']);
+  expect((await muster.services.deployments.get('db')).schedule.leftOn).toEqual([machineFaultsOf(muster).idOf('db-2')]);
 
   await at('12T05:00');
   await muster.expectSaid('protect db', 'succeeded', { as: 'admin' });
@@ -175,4 +178,45 @@ test('under approveEveryChange, the start leaves a step that fell due at night f
   expect([running('app'), mark()]).toEqual([['app-1'], undefined]);
   await approved('join app');
   expect(mark()).toBe('done\n');
+});
+
+test('a machine whose scheduled start fails is drift, and is healed', async () => {
+  policy({});
+  await at('14T17:00');
+  // The local cloud cannot rewrite the machine's file while this is in the way.
+  const obstacle = `${layoutOf(muster.dir).localCloud}/${machineFaultsOf(muster).idOf('app-1')}.json.new`;
+  mkdirSync(obstacle);
+  const starts = await at('15T05:00');
+  rmdirSync(obstacle);
+  expect(starts).toMatchObject([{ status: 'failed' }]);
+
+  const { data } = await muster.expectSaid('drift check app', 'succeeded');
+  expect(data.findings).toMatchObject([{ kind: 'stopped', resource: 'app-1' }]);
+  expect((await muster.expectSaid('heal app', 'succeeded')).data.remedies).toMatchObject([
+    { reason: 'Its scheduled start failed.', healed: true },
+  ]);
+  expect(running('app')).toEqual(['app-1']);
+});
+
+test("a lifetime's destroy that a switch supersedes is asked for again", async () => {
+  const { runs } = muster.services;
+  const waitingDestroy = () =>
+    eventually(async () => {
+      const open = await runs.unfinished('app');
+      expect(open).toMatchObject([{ command: 'destroy app', status: 'awaiting-approval' }]);
+      return open[0].id;
+    });
+  await muster.expectSaid('extend app ttl=1m', 'succeeded', { as: 'admin' });
+  const { store, deployments } = muster.services;
+  const change = (fields) =>
+    store.transact(async (tx) => {
+      const deployment = await deployments.get('app', tx);
+      deployments.put(tx, { ...deployment, lifetime: { ...deployment.lifetime, ...fields } });
+    });
+  await change({ endsAt: Date.now(), dueAt: Date.now() });
+  const first = await waitingDestroy();
+  expect(await at('15T17:00')).toMatchObject([{ status: 'succeeded' }]);
+  expect((await runs.get(first)).status).toBe('superseded');
+  // A worker that looked during the switch looks again a minute later.
+  expect((await deployments.get('app')).lifetime.dueAt).toBeLessThanOrEqual(Date.now() + 60_000);
 });
