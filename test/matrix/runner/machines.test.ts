@@ -12,6 +12,7 @@ import { Heartbeats } from '../../../src/deployments/machines/heartbeats.ts';
 import { generateKeyPair } from '../../../src/engines/ssh/key-pair.ts';
 import { localMachines } from '../../../src/sandbox/local-cloud.ts';
 import { fileOn } from '../../features/play/disks.ts';
+import { lay } from '../../features/play/support.ts';
 import { PASSWORD, tlsServers } from '../../operate/servers.ts';
 import { play, until } from '../../provisioning/steps/support.ts';
 import { eventually, install } from '../../support/installation.ts';
@@ -56,6 +57,8 @@ beforeAll(async () => {
     profiles.playbook = { steps: [{ retries: 2, playbook: { path: 'playbooks/motd/waits.yml' } }] };
   });
   writeFileSync(join(muster.dir, 'playbooks/motd/waits.yml'), play({ raw: WAITS }));
+  const nodes = { app: { cluster: { count: 1 } }, site: { ansible: './site.yml', hosts: 'app' } };
+  lay(muster.dir, { 'stacks/waits/stack.yaml': { nodes }, 'stacks/waits/site.yml': play({ raw: WAITS }) });
   const second = parse(readFileSync(muster.info.config, 'utf8'));
   second.join.port = balancer.ports[1];
   writeFileSync(join(muster.dir, 'second.yaml'), stringify(second));
@@ -109,12 +112,19 @@ test.concurrent.each([
   ['command', 'failed'],
   ['playbook', 'failed'],
   ['optional', 'succeeded'],
-])('the %s step, once cut off, has an unknown result, and only a person runs it again', async (name, status) => {
-  const machine = `${name}-1`;
-  const { run } = await muster.say(`create ${name} profile=${name}`, { wait: false });
+  ['node', 'failed'],
+])('a step or playbook that is cut off is run again only by a person: %s', async (name, status) => {
+  const isStack = name === 'node';
+  const machine = isStack ? 'node-app-1' : `${name}-1`;
+  const { run } = await muster.say(isStack ? 'deploy node stack=waits' : `create ${name} profile=${name}`, {
+    wait: false,
+  });
   await eventually(async () => expect(await fileOn(muster, machine, '/srv/tries')).toContain('ran'));
   balancer.open.get(machine).cut();
-  expect(await muster.outcome(run)).toMatchObject({ status, text: expect.stringContaining('unknown') });
+  expect(await muster.outcome(run)).toMatchObject({
+    status,
+    text: expect.stringMatching(isStack ? /unreachable/i : /unknown/),
+  });
   expect(await ssh(machine, 'touch /srv/never; cat /srv/tries')).toMatchObject({ stdout: 'ran' });
 
   const { store, runs, deployments } = muster.services;
