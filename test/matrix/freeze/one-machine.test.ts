@@ -55,7 +55,7 @@ test('heal repairs only the machine that it names', async () => {
 });
 
 test('heal of one machine is refused if its plan would make another too', async () => {
-  await expectSaid('create half count=2 profile=scarce', 'failed');
+  await expectSaid('create half count=2 broker=local-cloud-init profile=scarce', 'failed');
   ward.terminate('half-1');
   await expectRefused(muster, 'heal half-1', 'would also change half-2');
   expect(muster.inCloud('half')).toEqual([]);
