@@ -46,7 +46,11 @@ test('the card names the digest and what forces each replacement, and attaches t
   const { run, data } = await waiting('update web image=next');
   const card = await cardSaying(muster, run, `Plan ${data.plan.digest}`);
   expect(card.text).toContain('replace web-1 (forced by triggers_replace');
-  expect(card.buttons.map(({ command }) => command)).toEqual([`approve ${run}`, `reject ${run}`]);
+  expect(card.buttons.map(({ command }) => command)).toEqual([
+    `approve ${run}`,
+    `reject ${run}`,
+    'update web image=next batch=25%',
+  ]);
   expect((await muster.say(`status ${run}`)).attachment.content).toContain('image: "base" -> "next"');
 
   await muster.expectSaid(`reject ${run}`, 'succeeded', LEAD);
