@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { parse } from 'yaml';
 import { packagePath } from '../../src/lib/package-root.ts';
 import { writeInto } from '../features/lifecycle/stacks/support.ts';
 import { blocks } from '../support/docs/pages.ts';
@@ -9,6 +10,7 @@ import { eventually } from '../support/installation.ts';
 
 const PLAY = /^- .*\n(?: .*\n)*? +hosts:|^- hosts:/m;
 const stepExamples = blocks.filter(({ language, body }) => language === 'yaml' && /^ *steps:/m.test(body));
+const yamlIn = (page) => blocks.find(({ language, where }) => language === 'yaml' && where.startsWith(page)).body;
 
 // Its installation holds dpkg's lock until the test lets it end.
 const lab = useGuests({ packages: { tool: '', slow: 'touch /run/begun; until [ -e /run/go ]; do sleep 0.2; done' } });
@@ -35,7 +37,7 @@ test('the tests below cover every playbook and step that is shipped', () => {
     'stacks/shop/common/site/site.yml',
   ]);
   expect(blocks.filter(({ body }) => PLAY.test(body))).toEqual([]);
-  expect(stepExamples.map(({ where }) => where.replace(/:\d+/, ''))).toEqual(['docs/steps.md']);
+  expect(stepExamples.map(({ where }) => where.replace(/:\d+/, ''))).toEqual(['docs/rolling.md', 'docs/steps.md']);
 });
 
 test('the example playbooks run for a login user who is not root', async () => {
@@ -62,7 +64,7 @@ test("the manual's steps run for a login user who is not root", async () => {
   const { muster } = lab;
   const notes = join(muster.dir, 'notes');
   writeInto(muster.dir, {
-    'stacks/manual/stack.yaml': stepExamples[0].body,
+    'stacks/manual/stack.yaml': yamlIn('docs/steps.md'),
     'stacks/manual/peers.hbs': '{{#each peers}}{{name}}{{/each}}',
     'stacks/manual/announce.sh': `#!/bin/sh\necho up >>'${notes}'\n`,
     'stacks/manual/deregister.sh': `#!/bin/sh\necho "left $MUSTER_MACHINE" >>'${notes}'\n`,
@@ -77,6 +79,29 @@ test("the manual's steps run for a login user who is not root", async () => {
   const destroy = await muster.expectSaid('destroy app', 'awaiting-approval');
   await muster.expectSaid(`approve ${destroy.run}`, 'succeeded', { as: 'lead' });
   expect(readFileSync(notes, 'utf8').trim().split('\n').sort()).toEqual(['left app-web-1', 'left app-web-2', 'up']);
+});
+
+test("the manual's tasks and health step work with systemd and sudo, and a time limit ends a root process", async () => {
+  const { muster } = lab;
+  const { tasks } = parse(yamlIn('docs/on-call.md'));
+  const { profiles } = parse(yamlIn('docs/rolling.md'));
+  const hang = { command: 'sleep 987 | cat', become: true, timeout: '3s' };
+  muster.edit((settings) => {
+    Object.assign(settings.profiles, profiles);
+    settings.tasks = { ...tasks, hang };
+  });
+  await muster.expectSaid('create svc profile=web', 'succeeded');
+  const guest = await lab.guest('svc-1');
+  await guest.run('touch /srv/healthz && systemd-run --unit app python3 -m http.server --bind 127.0.0.1 -d /srv 80');
+  await muster.expectSaid('exec svc task=disk', 'succeeded');
+  const { data } = await muster.expectSaid('exec svc task=restart-app batch=1', 'succeeded');
+  expect(data.results).toMatchObject([{ exitCode: 0, output: 'active' }]);
+  expect(await guest.run('journalctl -u app')).toContain('GET /healthz');
+
+  expect((await muster.expectSaid('exec svc task=hang', 'failed')).data.results).toMatchObject([
+    { status: 'timed out' },
+  ]);
+  expect(await guest.run("grep -l '98[7]' /proc/[0-9]*/cmdline || true")).toBe('');
 });
 
 test("steps wait for cloud-init and for apt's lock, and give files to another user", async () => {

@@ -93,9 +93,12 @@ test('a guest joins by Ansible through sudo, and its heartbeat survives a reboot
   expect(made.data.machines).toMatchObject([{ joined: true, facts: { hostname: 'db-1' } }]);
   const guest = await lab.guest('db-1');
   expect(await guest.run(KEYS)).toContain(`${dev} managed-by-muster`);
-  expect(await guest.run("stat -c '%U %a' ~debian/.ssh/authorized_keys /etc/muster/*")).toBe(
-    'debian 600\nroot 600\nroot 644',
-  );
+  expect(await guest.run("stat -c '%U %a' ~debian/.ssh/authorized_keys")).toBe('debian 600');
+  expect((await guest.run("cd /etc/muster && stat -c '%n %U %a' *")).split('\n')).toEqual([
+    'heartbeat root 600',
+    'heartbeat.instance root 644',
+    'identity.json root 644',
+  ]);
   await expectHeartbeatAfterReboot('db-1');
 });
 
