@@ -2,6 +2,8 @@ import type { MachineType, Price, Prices } from '../../clouds/prices.ts';
 import { type Config, entryOf } from '../../config/config.ts';
 import { amountsOf, billedMachines, estimateOf, toCents } from '../../deployments/cost.ts';
 import type { Deployment } from '../../deployments/deployment.ts';
+import { accountText } from '../../deployments/personal-keys.ts';
+import { withoutKeys } from '../../engines/terraform/configuration.ts';
 import { naturally } from '../../lib/words.ts';
 import { personOf } from '../../policy/rights.ts';
 import { machinesOnSchedule } from '../../policy/schedules.ts';
@@ -47,11 +49,7 @@ type Line = { key: string; name: string | null; deployment: string; billed?: Bil
 
 /** These providers make nothing in any cloud. */
 const FREE_TYPES = /^(terraform|null|random|tls|time|local|archive|cloudinit)_/;
-const typeAt = (address: string) =>
-  address
-    .replace(/\["(\\.|[^"\\])*"\]/g, '')
-    .split('.')
-    .at(-2) ?? address;
+const typeAt = (address: string) => withoutKeys(address).split('.').at(-2) ?? address;
 
 function otherResourceTypes({ stack, resources, clusters = [], machines }: Deployment): string[] {
   if (!stack) return [];
@@ -136,9 +134,8 @@ export class CostTally {
     if (this.by === 'deployment') return named(of.name);
     if (this.by === 'broker') return named(billed?.broker ?? of.broker);
     if (this.by !== 'owner') return named(tagOf(billed?.machine.tags, this.by.slice('tag:'.length)));
-    const { platform, id, name } = of.createdBy;
     const person = personOf(this.config, of.createdBy);
-    return person ? named(person) : { key: `${platform}:${id}`, name };
+    return person ? named(person) : { key: accountText(of.createdBy), name: of.createdBy.name };
   }
 
   #totalOf(lines: Line[], unreadable = 0): CostTotal {
