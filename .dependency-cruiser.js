@@ -2,6 +2,7 @@
 const LAYERS = [
   'cli',
   'sandbox',
+  'web',
   'bot|worker',
   'chat|git-host|health',
   'features',

@@ -5,7 +5,7 @@ import { isolatedPool } from './test/support/isolated-pool.ts';
 /** These need no outside program, and take seconds. */
 const QUICK = [
   'test/{cards,clouds,config,deployments,golden,http,lib,pipeline,policy,runs,secrets,worker}/**/*.test.ts',
-  'test/{bot,engines,engines/terraform,stacks}/*.test.ts',
+  'test/{bot,engines,engines/terraform,stacks,web/ui}/*.test.ts',
   'test/chat/*/{groups,manifest,markup,render}.test.ts',
   'test/search/{judge,moves}.test.ts',
   'test/*.test.ts',
@@ -24,6 +24,8 @@ const MATRIX = [
 const ONE_CREATE = ['test/contract/google-create.test.ts'];
 const CONTRACT = ['test/contract/**/*.test.ts'];
 const GUEST = ['test/guest/**/*.test.ts'];
+/** The pages, in Chromium. */
+const BROWSER = ['test/browser/**/*.test.ts'];
 const CHAOS = ['test/chaos/*.test.ts'];
 const SEARCH = ['test/search/search.test.ts'];
 
@@ -53,7 +55,7 @@ export default defineConfig({
         test: {
           name: 'real',
           include: ['test/**/*.test.ts'],
-          exclude: [...QUICK, ...MATRIX, ...CONTRACT, ...GUEST, ...CHAOS, ...SEARCH],
+          exclude: [...QUICK, ...MATRIX, ...CONTRACT, ...GUEST, ...BROWSER, ...CHAOS, ...SEARCH],
           ...real,
         },
       },
@@ -61,6 +63,7 @@ export default defineConfig({
       { test: { name: 'one-create', include: ONE_CREATE, ...withProviders } },
       { test: { name: 'contract', include: CONTRACT, exclude: ONE_CREATE, ...withProviders } },
       { test: { name: 'guest', include: GUEST, ...isolated, globalSetup: 'test/support/guest/build-root.ts' } },
+      { test: { name: 'browser', include: BROWSER, ...real } },
       { test: { name: 'chaos', include: CHAOS, ...real } },
       { test: { name: 'search', include: SEARCH, disableConsoleIntercept: true, ...real } },
     ],

@@ -226,6 +226,15 @@ awx.NAME.password: That user's password
 awx.NAME.ca: A PEM file of authorities to trust, besides the usual ones
 awx.NAME.api: Where its API is. Without it, each is tried
 
+web: The [HTTP API](api.md) and the [pages](web.md), which are off without it
+web.url: Where people and pipelines reach it, which may be a proxy. By default, `host` and `port`
+web.host: Where it listens
+web.port: Its port
+web.tls: Serve https
+web.tls.cert: The certificate, in PEM
+web.tls.key: Its private key
+web.allowHttp: Allow a plain HTTP `url` outside loopback
+web.channel: The channel of a deployment that a token creates. By default, its broker's `channel`, or else `alerts.channel`
 gitHost: Playbook repositories that [the bot serves](git-hosting.md)
 gitHost.host: Where it listens
 gitHost.port: Its port

@@ -45,4 +45,5 @@ for (const file of existsSync('dist/commands') ? readdirSync('dist/commands') : 
   if (!existsSync(join('commands', file.replace(/\.js$/, '.ts')))) rmSync(join('dist/commands', file));
 }
 run(TSC);
+run(process.execPath, 'scripts/build-pages.js');
 chmodSync(MAIN, 0o755);

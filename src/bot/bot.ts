@@ -1,17 +1,15 @@
 import type { Logger } from 'pino';
-import type { ChatPlatform } from '../chat/platform.ts';
+import type { ChatPlatform, Listener } from '../chat/platform.ts';
 import type { Services } from '../runs/services.ts';
-import { loadCommands } from './command.ts';
-import { createListener } from './dispatch.ts';
 import { startOutbox } from './outbox/outbox.ts';
 
 /** Starts answering commands and sending cards on every platform. Returns a function that stops the bot. */
 export async function startBot(
   services: Services,
+  listener: Listener,
   platforms: ChatPlatform[],
   log: Logger,
 ): Promise<() => Promise<void>> {
-  const listener = createListener(services, await loadCommands(), log);
   const stopPlatforms = () => Promise.allSettled(platforms.map((platform) => platform.stop()));
 
   const starts = await Promise.allSettled(platforms.map((platform) => platform.start(listener)));

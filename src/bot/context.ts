@@ -6,7 +6,7 @@ import { type Account, type Actor, account } from '../config/sections/account.ts
 import type { Deployment, Place } from '../deployments/deployment.ts';
 import type { ListedDeployment } from '../deployments/deployments.ts';
 import { nearest } from '../lib/nearest.ts';
-import { Refusal, UserError } from '../lib/user-error.ts';
+import { NotFound, Refusal } from '../lib/user-error.ts';
 import { grantsOf, includesRole, roleIn, type Scope } from '../policy/rights.ts';
 import type { Run } from '../runs/run.ts';
 import type { Services } from '../runs/services.ts';
@@ -107,7 +107,7 @@ export class Context {
     this.require({ deployment: name });
     const names = (await takeFirst(this.deployments(), MOST_COMPARED)).map((listed) => listed.name);
     const match = nearest(name, names);
-    throw new UserError(
+    throw new NotFound(
       `There is no deployment named "${name}".`,
       match ? `Did you mean "${match}"?` : 'See those there are with: list',
     );
@@ -125,7 +125,7 @@ export class Context {
       const close = await openRunsOf(this, (each) => nearest(id, [each]) !== undefined);
       const ids = close.map((each) => each.id);
       const match = nearest(id, ids);
-      throw new UserError(
+      throw new NotFound(
         `There is no run ${id}.`,
         match
           ? `Did you mean ${match}?`

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import type { Logger } from 'pino';
 import type { Incoming, Listener, Reply, TypedCommand } from '../chat/platform.ts';
-import { Refusal, UserError } from '../lib/user-error.ts';
+import { NotFound, Refusal, UserError } from '../lib/user-error.ts';
 import { randomId } from '../lib/words.ts';
 import { OverLimit } from '../policy/run-limits.ts';
 import type { Services } from '../runs/services.ts';
@@ -46,7 +46,8 @@ export function createListener(services: Services, commands: Command[], log: Log
       const isAudited = error instanceof Refusal && !(error instanceof OverLimit);
       if (isAudited && context) await auditRefusal(context, given, error).catch(logUnaudited);
       const misused = error instanceof UsageError ? error.command : undefined;
-      const example = (misused ?? (error.constructor === UserError ? context?.command : undefined))?.example;
+      const isMistake = error.constructor === UserError || error instanceof NotFound;
+      const example = (misused ?? (isMistake ? context?.command : undefined))?.example;
       return { card: refusalCard(error, example && `/${root} ${example}`), private: true, status: 'refused', error };
     }
   }

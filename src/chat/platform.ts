@@ -29,6 +29,8 @@ export interface Incoming {
   sender: Sender;
   channel: string;
   input: TypedCommand | Submission;
+  /** Set if it came from a token or from the pages. A run's card then goes to its deployment's channel. */
+  via?: 'api' | 'web';
   /** Account ids by mention, such as `@ann`, where `input` has only the name. */
   mentions?: Map<string, string>;
   /** How many fields the platform's forms hold. One that has no forms leaves this out. */

@@ -83,9 +83,20 @@ export async function startService(
         const { startGitHost } = await import('../git-host/host.ts');
         onStop(await startGitHost(await connect(LONG_REDIS_TIMEOUT_MS), env, log));
       }
-      const [{ startBot }, { platformsOf }] = await Promise.all([import('../bot/bot.ts'), import('./platforms.ts')]);
+      const [{ startBot }, { loadCommands }, { createListener }, { platformsOf }] = await Promise.all([
+        import('../bot/bot.ts'),
+        import('../bot/command.ts'),
+        import('../bot/dispatch.ts'),
+        import('./platforms.ts'),
+      ]);
+      const commands = await loadCommands();
+      const listener = createListener(services, commands, log);
       platforms = await platformsOf(services, log);
-      onStop(await startBot(services, platforms, log));
+      if (config().web) {
+        const { startWeb } = await import('../web/server.ts');
+        onStop(await startWeb({ services, commands, listener, platforms, log }));
+      }
+      onStop(await startBot(services, listener, platforms, log));
     }
     if (role !== 'bot') {
       const { startWorker } = await import('../worker/worker.ts');

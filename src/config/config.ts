@@ -140,6 +140,7 @@ function* outsideLoopback(config: Config): Generator<Problem> {
   if (join?.host && !isLoopback(join.host)) yield { path: ['join', 'host'], message };
   if (redis.sentinel?.addresses.some(({ host }) => !isLoopback(host)))
     yield { path: ['redis', 'sentinel', 'addresses'], message };
+  if (config.web && !isLoopback(config.web.host)) yield { path: ['web', 'host'], message };
   if (config.gitHost && !isLoopback(config.gitHost.host)) yield { path: ['gitHost', 'host'], message };
   for (const [setting, url] of Object.entries(urls)) {
     if (url && !staysLocal(url)) yield { path: setting.split('.'), message };

@@ -15,6 +15,7 @@ import { listedPlaybook } from './sections/playbooks/listed.ts';
 import { redisSettings } from './sections/redis.ts';
 import { retention } from './sections/retention.ts';
 import { task } from './sections/tasks.ts';
+import { webSettings } from './sections/web.ts';
 import { duration, flag, httpUrl, integer, label, listOf, text } from './values.ts';
 
 function isSchedule(pattern: string, tz = 'UTC'): boolean {
@@ -90,6 +91,8 @@ const settings = z.strictObject({
   join: joinSettings.optional(),
   /** Playbook repositories that the bot serves itself. */
   gitHost: gitHostSettings.optional(),
+  /** The HTTP API and the pages. */
+  web: webSettings.optional(),
   /** US dollars a month, by cloud and then by size. */
   prices: z.record(label, z.record(text, dollars)).default({}),
   drift: drift.prefault({}),

@@ -13,6 +13,9 @@ export class UserError extends Error {
 /** A rule forbids the request. Nothing is broken, so the run ends as refused and not as failed. */
 export class Refusal extends UserError {}
 
+/** What was asked for by name or id does not exist. */
+export class NotFound extends UserError {}
+
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 
 /** A system error's code, such as ENOENT. */

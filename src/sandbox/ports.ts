@@ -7,7 +7,14 @@ import { poll } from '../lib/poll.ts';
 import { type Release, tryReserveAddress } from '../lib/sockets.ts';
 import { UserError } from '../lib/user-error.ts';
 
-const portsSchema = z.object({ redis: z.int(), aws: z.int(), ssh: z.int(), join: z.int(), metadata: z.int() });
+const portsSchema = z.object({
+  redis: z.int(),
+  aws: z.int(),
+  ssh: z.int(),
+  join: z.int(),
+  metadata: z.int(),
+  web: z.int(),
+});
 export type Ports = z.infer<typeof portsSchema>;
 
 /** Below the range that Linux gives to outgoing connections, so that none takes a port between two starts. */
@@ -21,7 +28,7 @@ const tryPort = (port: number) => tryReserveAddress({ host: '127.0.0.1', port })
 export async function loadOrChoosePorts(file: string): Promise<Ports> {
   const text = await readIfThere(file);
   if (!text) return choosePorts(file, {});
-  const kept = portsSchema.partial({ join: true, metadata: true }).safeParse(parseJson(text)).data;
+  const kept = portsSchema.partial({ join: true, metadata: true, web: true }).safeParse(parseJson(text)).data;
   if (kept) return portsSchema.safeParse(kept).data ?? choosePorts(file, kept);
   throw new UserError(
     `${file} is damaged.`,

@@ -20,6 +20,7 @@ export interface SandboxInfo {
   redisUrl: string;
   awsEndpoint: string;
   awsRegion: string;
+  webUrl: string;
   env: Record<string, string>;
 }
 
@@ -91,6 +92,7 @@ async function describe(layout: Layout, ports: Ports, path: string): Promise<San
     redisUrl: `redis://127.0.0.1:${ports.redis}`,
     awsEndpoint,
     awsRegion: AWS_ACCOUNT.region,
+    webUrl: `http://127.0.0.1:${ports.web}`,
     env: {
       PATH: path,
       MUSTER_CONFIG: layout.config,

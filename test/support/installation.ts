@@ -36,6 +36,7 @@ export async function eventually(check, timeout = 90_000) {
  * A sandbox with real `muster serve` processes in it. Its default broker is `local`.
  * `configure` edits muster.yaml as data before anything starts, and `roles` are the processes to start with.
  * It has the example stacks only if `examples` asks for them, and lets one person start runs at any rate.
+ * It serves the API and the pages, at `info.webUrl`, only if `web` asks for them.
  * Its providers are behind `launchersFor`, unless `launchers` is false.
  */
 export async function install({
@@ -44,6 +45,7 @@ export async function install({
   roles = ['all'],
   examples = false,
   launchers = true,
+  web = false,
 } = {}) {
   const dir = mkdtempSync(join(tmpdir(), 'muster-test-'));
   const { info, stop } = await startSandbox({ dir, report: () => {}, log: pino({ level: 'silent' }) });
@@ -67,6 +69,7 @@ export async function install({
     settings.defaultBroker = 'local';
     settings.drift.quick = 'off';
     settings.limits = { runsPerMinute: 1_000_000 };
+    if (!web) delete settings.web;
     configure(settings);
     // Left out, it would depend on the host.
     settings.worker = { concurrency: 4, ...settings.worker };

@@ -1,0 +1,26 @@
+// Bundles src/web/ui into dist/pages. Each asset's name holds a hash of its content, so browsers may keep it.
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { basename } from 'node:path';
+import { build } from 'esbuild';
+
+rmSync('dist/pages', { recursive: true, force: true });
+const { metafile } = await build({
+  entryPoints: ['src/web/ui/main.tsx', 'src/web/ui/icon.svg'],
+  loader: { '.svg': 'copy' },
+  outdir: 'dist/pages/assets',
+  entryNames: '[name]-[hash]',
+  bundle: true,
+  splitting: true,
+  format: 'esm',
+  minify: true,
+  legalComments: 'eof',
+  metafile: true,
+});
+
+const assets = Object.keys(metafile.outputs).map((path) => basename(path));
+const page = readFileSync('src/web/ui/index.html', 'utf8').replace(/\/assets\/(\w+)(\.\w+)/g, (_, name, extension) => {
+  const built = assets.find((asset) => asset.startsWith(`${name}-`) && asset.endsWith(extension));
+  if (!built) throw new Error(`index.html names ${name}${extension}, which was not built`);
+  return `/assets/${built}`;
+});
+writeFileSync('dist/pages/index.html', page);
