@@ -38,5 +38,7 @@ export default {
     // TypeScript 7 has no JavaScript API to parse with.
     parser: 'swc',
     includeOnly: '^(src|commands)/',
+    // Its swc parser cannot read JSX.
+    exclude: '\\.(tsx|css)$',
   },
 };

@@ -7,6 +7,7 @@ rmSync('dist/pages', { recursive: true, force: true });
 const { metafile } = await build({
   entryPoints: ['src/web/ui/main.tsx', 'src/web/ui/icon.svg'],
   loader: { '.svg': 'copy' },
+  assetNames: '[name]-[hash]',
   outdir: 'dist/pages/assets',
   entryNames: '[name]-[hash]',
   bundle: true,

@@ -1,0 +1,3 @@
+import { PageHeader } from '../../components/layout.tsx';
+
+export const OverviewPage = () => <PageHeader title="Overview" />;

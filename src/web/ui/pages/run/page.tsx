@@ -1,0 +1,3 @@
+import { PageHeader } from '../../components/layout.tsx';
+
+export const RunPage = ({ id }: { id: string }) => <PageHeader title={id} />;
