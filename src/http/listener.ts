@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { createServer, type IncomingMessage, type RequestListener, type Server } from 'node:http';
+import { createServer, type IncomingMessage, type RequestListener, type Server, type ServerResponse } from 'node:http';
 import { createServer as createTlsServer } from 'node:https';
 import type { Socket } from 'node:net';
 
@@ -22,6 +22,22 @@ const REQUEST_MS = 10_000;
 const MOST_CONNECTIONS = 4096;
 /** A proxy is one address, and holds a connection for each call that is under way. */
 const MOST_CONNECTIONS_PER_ADDRESS = 512;
+
+/** How many of an address's connections to a port carry a stream of events, by port and address. */
+const exempt = new Map<string, number>();
+const endsOf = ({ localPort, remoteAddress }: Socket) => `${localPort} ${remoteAddress}`;
+
+/** For a long response to a known caller, so that the pages behind one proxy cannot use up its connections. */
+export function exemptFromAddressLimit({ socket }: IncomingMessage, response: ServerResponse): void {
+  if (socket.destroyed) return;
+  const ends = endsOf(socket);
+  exempt.set(ends, (exempt.get(ends) ?? 0) + 1);
+  response.once('close', () => {
+    const left = (exempt.get(ends) ?? 1) - 1;
+    if (left > 0) exempt.set(ends, left);
+    else exempt.delete(ends);
+  });
+}
 
 /** An HTTP server on which no caller can stay for long, or take up every connection. */
 export async function listen(
@@ -47,7 +63,7 @@ export async function listen(
   server.on('connection', (socket: Socket) => {
     const from = socket.remoteAddress;
     const sockets = open.get(from) ?? new Set();
-    if (sockets.size >= MOST_CONNECTIONS_PER_ADDRESS) return void socket.destroy();
+    if (sockets.size - (exempt.get(endsOf(socket)) ?? 0) >= MOST_CONNECTIONS_PER_ADDRESS) return void socket.destroy();
     open.set(from, sockets.add(socket));
     socket.once('close', () => forget(socket, from));
   });
