@@ -5,6 +5,7 @@ import { prefixOf } from '../stacks/parts.ts';
 import { type StoredPlaybook, storedPlaybook } from '../stacks/playbooks/play.ts';
 import { contentOf, type Revision, revision } from '../stacks/revision.ts';
 import { type SharedValues, sharedValues } from '../stacks/shared-values.ts';
+import { noteChange } from '../store/changes.ts';
 import { ContentRecords } from '../store/content/content.ts';
 import { Records } from '../store/records.ts';
 import type { Store } from '../store/store.ts';
@@ -33,6 +34,19 @@ export interface DeploymentBatch {
 
 /** Decrypting this many records takes some tens of milliseconds. Other work runs between batches. */
 const READ_AT_ONCE = 250;
+
+/** Whether two records differ in more than the times of background checks. */
+function differs(before: Deployment, after: Deployment): boolean {
+  const [a, b] = [before, after].map(
+    ({ drift, healing, ...rest }): Record<string, unknown> => ({
+      ...rest,
+      drift: drift && { ...drift, checkedAt: Boolean(drift.checkedAt) },
+      healing: healing && { ...healing, dueAt: 0 },
+    }),
+  );
+  const keys = Object.keys({ ...a, ...b });
+  return keys.some((key) => a?.[key] !== b?.[key] && JSON.stringify(a?.[key]) !== JSON.stringify(b?.[key]));
+}
 
 /** The deployments, each with its revision, its SSH key and the cloud's descriptions of its machines. */
 export class Deployments {
@@ -129,10 +143,17 @@ export class Deployments {
   }
 
   put(tx: Transaction, value: Deployment): void {
+    const before = this.#deployments.seenIn(tx, value.name);
+    // If its brokers change, those who could see it before are told too.
+    if (!before || differs(before, value)) for (const each of [before ?? value, value]) this.#noteChange(tx, each);
     this.updateIndexes(tx, value);
     this.#deployments.put(tx, value.name, value);
     if (value.lifetime) tx.write('ZADD', this.store.key('lifetimes-due'), value.lifetime.dueAt, value.name);
     if (value.healing) tx.write('ZADD', this.store.key('examinations-due'), value.healing.dueAt, value.name);
+  }
+
+  #noteChange(tx: Transaction, { name, broker, brokers }: Deployment): void {
+    noteChange(this.store, tx, { kind: 'deployment', deployment: name, broker, brokers });
   }
 
   /** Brings the indexes up to date with a record. */
@@ -167,6 +188,7 @@ export class Deployments {
     const { name, id } = value;
     this.nameIndex.remove(tx, value, this.#deployments.seenIn(tx, name));
     this.#deployments.delete(tx, name);
+    this.#noteChange(tx, value);
     this.indexes.setDeployment(tx, value, { exists: false });
     this.revisions.delete(tx, id);
     this.history.remove(tx, value);

@@ -8,6 +8,7 @@ import { randomId } from '../lib/words.ts';
 import { type Events, samePlace } from '../notifications/events.ts';
 import type { Notices } from '../notifications/notices.ts';
 import type { OutboxMarks } from '../notifications/outbox-marks.ts';
+import { noteChange } from '../store/changes.ts';
 import { Records } from '../store/records.ts';
 import type { Store } from '../store/store.ts';
 import type { Transaction } from '../store/transaction.ts';
@@ -109,7 +110,10 @@ export class Runs {
     this.#records.put(tx, run.id, saved);
     indexRun(this.parts.deployments.indexes, tx, saved);
     countIfQueued(this.parts.store, tx, saved);
-    if (run.announced) this.parts.marks.set(tx, saved, this.parts.now());
+    if (!run.announced) return saved;
+    this.parts.marks.set(tx, saved, this.parts.now());
+    const { id, deployment, broker, brokers } = run;
+    noteChange(this.parts.store, tx, { kind: 'run', run: id, deployment, broker, brokers });
     return saved;
   }
 

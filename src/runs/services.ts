@@ -7,6 +7,7 @@ import { States } from '../deployments/states.ts';
 import { Events } from '../notifications/events.ts';
 import { Notices } from '../notifications/notices.ts';
 import { OutboxMarks } from '../notifications/outbox-marks.ts';
+import { Changes } from '../store/changes.ts';
 import type { Store } from '../store/store.ts';
 import { Artifacts } from './artifacts.ts';
 import type { Observer } from './observer.ts';
@@ -18,6 +19,7 @@ export interface Services {
   config(): Config;
   now(): number;
   store: Store;
+  changes: Changes;
   deployments: Deployments;
   freezes: Freezes;
   states: States;
@@ -39,6 +41,7 @@ export function createServices(
   const marks = new OutboxMarks(store);
   const parts = {
     ...given,
+    changes: new Changes(store),
     deployments: new Deployments(store),
     freezes: new Freezes(store),
     states: new States(store, now),
