@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { account } from '../config/sections/account.ts';
+import { noteChange } from '../store/changes.ts';
 import { Records } from '../store/records.ts';
 import type { Store } from '../store/store.ts';
 import type { Transaction } from '../store/transaction.ts';
@@ -53,7 +54,7 @@ export class Freezes {
   readonly #freezes: Records<Freeze[]>;
   readonly #held: Records<Held[]>;
 
-  constructor(store: Store) {
+  constructor(private readonly store: Store) {
     this.#freezes = new Records(store, 'freezes', z.array(freeze));
     this.#held = new Records(store, 'freeze-held', z.array(held));
   }
@@ -87,12 +88,19 @@ export class Freezes {
 
   async add(tx: Transaction, added: Freeze): Promise<void> {
     this.#freezes.put(tx, ALL, [...(await this.all(tx)), added]);
+    this.#noteChange(tx, added);
   }
 
   async remove(tx: Transaction, id: string): Promise<void> {
-    const others = (await this.all(tx)).filter((each) => each.id !== id);
+    const all = await this.all(tx);
+    const others = all.filter((each) => each.id !== id);
+    for (const each of all) if (each.id === id) this.#noteChange(tx, each);
     if (others.length > 0) this.#freezes.put(tx, ALL, others);
     else this.#freezes.delete(tx, ALL);
     this.#held.delete(tx, id);
+  }
+
+  #noteChange(tx: Transaction, { deployment, broker, brokers }: FreezeScope): void {
+    noteChange(this.store, tx, { kind: 'freeze', deployment, broker, brokers });
   }
 }

@@ -5,6 +5,7 @@ import { type ApplyStep, applyStep } from '../engines/terraform/events.ts';
 import { shown } from '../secrets/shown.ts';
 import { contentOf, revision, storedFiles } from '../stacks/revision.ts';
 import { unpackFiles } from '../stacks/stored-files.ts';
+import { noteChange } from '../store/changes.ts';
 import { ContentRecords, type ContentStore } from '../store/content/content.ts';
 import { RecordLists, Records } from '../store/records.ts';
 import type { Store } from '../store/store.ts';
@@ -69,6 +70,7 @@ export class Artifacts {
   async saveLog(tx: Transaction, runId: string, log: string, at: number): Promise<void> {
     const index = this.store.key('logged-runs');
     this.logs.put(tx, runId, log);
+    noteChange(this.store, tx, { kind: 'log', run: runId });
     tx.write('ZADD', index, at, runId);
     const isListed = (await this.store.redis.text('ZSCORE', index, runId)) !== undefined;
     const staying = this.retention().loggedRuns - (isListed ? 0 : 1);

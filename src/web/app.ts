@@ -1,5 +1,6 @@
 import { Hono } from 'hono';
 import { NotFound } from '../lib/user-error.ts';
+import { eventRoutes } from './api/events.ts';
 import { apiRoutes } from './api/route.ts';
 import type { WebParts } from './caller.ts';
 import { errorHandler } from './errors.ts';
@@ -7,6 +8,7 @@ import { pageRoutes } from './pages.ts';
 
 export function createApp(parts: WebParts): Hono {
   const api = apiRoutes();
+  api.route('/', eventRoutes(parts));
 
   api.all('*', (c) => {
     throw new NotFound(`There is no route ${c.req.method} ${c.req.path}.`, 'See /api/v1/openapi.json for the routes.');

@@ -19,6 +19,7 @@ export type BackupEntry = z.infer<typeof entry>;
 const EPHEMERAL_PREFIXES = [
   'lease:',
   'bull:',
+  'changes',
   'disk-probe',
   'ready-probe',
   'workers',
