@@ -22,8 +22,9 @@ export function reportProgress(job: Job): () => Promise<void> {
     const log = job.run.announced && logging.edition !== logged.edition && logging.at - logged.at >= LOG_MS;
 
     await job.whileOwned(async (tx, run) => {
-      job.stopIfAsked(run);
+      // The kill comes first, so that Terraform is not cut off while it answers an interrupt by writing its state.
       if (run.stop?.force) job.kill.abort();
+      job.stopIfAsked(run);
       if (show) runs.save(tx, run);
       if (log) await artifacts.saveLog(tx, run.id, job.runLog.text(), now());
     });

@@ -28,6 +28,8 @@ export function startOutbox(services: Services, platform: ChatPlatform, log: Log
       await lease?.release();
       lease = await Lease.take(services.store, `outbox/${platform.name}`, LEASE_MS);
       if (!lease) return;
+      // The bot that held the lease may have made a call just now.
+      rateLimiter.pauseAll(Math.max(platform.pace.channel, platform.pace.update));
     }
     const marks = await services.marks.pending(platform.name, MOST_MARKS);
     rateLimiter.updateWaiting(marks);
