@@ -26,6 +26,8 @@ const EPHEMERAL_PREFIXES = [
   'quick-check:',
   'git-poll:',
   'remote-turn:',
+  // A restore must not bring back a session that has been signed out, or a link that has been used.
+  'sign-in:',
   'terminal:inbox',
   'terminal:listening',
   'terminal-answer:',
