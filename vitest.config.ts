@@ -63,7 +63,14 @@ export default defineConfig({
       { test: { name: 'one-create', include: ONE_CREATE, ...withProviders } },
       { test: { name: 'contract', include: CONTRACT, exclude: ONE_CREATE, ...withProviders } },
       { test: { name: 'guest', include: GUEST, ...isolated, globalSetup: 'test/support/guest/build-root.ts' } },
-      { test: { name: 'browser', include: BROWSER, ...real } },
+      {
+        test: {
+          name: 'browser',
+          include: BROWSER,
+          ...real,
+          globalSetup: [real.globalSetup, 'test/support/web/install-browser.ts'],
+        },
+      },
       { test: { name: 'chaos', include: CHAOS, ...real } },
       { test: { name: 'search', include: SEARCH, disableConsoleIntercept: true, ...real } },
     ],
