@@ -37,6 +37,12 @@ export interface Button {
   style?: 'primary' | 'danger';
 }
 
+/** A link to one of Muster's own pages. It is never made from users' text. */
+export interface Link {
+  label: string;
+  url: string;
+}
+
 export interface Attachment {
   name: string;
   content: string;
@@ -49,6 +55,7 @@ export interface Card {
   tone: Tone;
   title: string;
   blocks: Block[];
+  link?: Link;
   footer?: Text;
   buttons?: Button[];
   /** A file with the full content that the blocks summarise. */

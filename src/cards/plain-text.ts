@@ -49,6 +49,7 @@ function plainBlock(block: Block): string {
 }
 
 export function cardText(card: Card): string {
+  const link = card.link ? [`${card.link.label}: ${card.link.url}`] : [];
   const footer = card.footer ? [plainText(card.footer)] : [];
-  return [`${TONE_MARKS[card.tone]} ${card.title}`, ...card.blocks.map(plainBlock), ...footer].join('\n');
+  return [`${TONE_MARKS[card.tone]} ${card.title}`, ...card.blocks.map(plainBlock), ...link, ...footer].join('\n');
 }

@@ -99,6 +99,10 @@ export interface ChatPlatform {
   stop(): Promise<void>;
   /** The cause and the next step, if the connection has ended and will not come back without an admin. */
   ended?(): string | undefined;
+  /** Once it has started, the same as `Incoming.separateCommands`. */
+  separateCommands?(): Map<string, string> | undefined;
+  /** Asks for an account's groups now. Gives undefined if it has left the workspace or server. Throws `DeliveryError`. */
+  currentGroups(id: string): Promise<string[] | undefined>;
   /** Whether the rendered card is within every limit of the platform. */
   readonly fits: (card: Card) => boolean;
   /** Returns the message's id. `key` (25 characters at most) is the same when a post is tried again. */

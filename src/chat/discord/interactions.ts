@@ -6,10 +6,8 @@ import {
   type CommandInteractionOption,
   type Interaction,
   type ModalSubmitInteraction,
-  Routes,
 } from 'discord.js';
 import pTimeout from 'p-timeout';
-import { z } from 'zod';
 import type { Sender } from '../../config/sections/account.ts';
 import type { Incoming, Listener, TypedCommand } from '../platform.ts';
 import { ANSWER_TIMEOUT_MS, answerInteraction, type DiscordAnswer } from './answer.ts';
@@ -35,14 +33,6 @@ function senderOf({ user, member, guildId }: Interaction): Sender {
   // discord.js adds @everyone, which has the server's id.
   return { platform: 'discord', id: user.id, name: user.username, groups: ids.filter((id) => id !== guildId) };
 }
-
-const guildMember = z.object({ roles: z.array(z.string()) });
-
-const rolesOf = ({ client, guildId }: Interaction, user: string): Promise<string[]> =>
-  client.rest
-    .get(Routes.guildMember(guildId ?? '', user))
-    .then((member) => guildMember.parse(member).roles)
-    .catch(() => []);
 
 /** Walks down through the group and the subcommand to the arguments. */
 function commandOf(options: readonly CommandInteractionOption[], words: string[]): Exclude<TypedCommand, string> {
@@ -77,7 +67,6 @@ const incomingOf = (interaction: Request, slash: SlashCommands): Incoming => ({
   input: inputOf(interaction, slash),
   separateCommands: slash.separate,
   formFields: FORM_FIELDS,
-  groupsOf: (user) => rolesOf(interaction, user),
   replyTo: replyToOf(interaction),
 });
 

@@ -11,6 +11,7 @@ import { logIn, registerCommands, startUpError } from './connect.ts';
 import { describeFailure, fatalCloseMessage } from './errors.ts';
 import { withTypedHints } from './hints.ts';
 import { receiveInteraction } from './interactions.ts';
+import { roleLookup } from './members.ts';
 import { discordMessages } from './messages.ts';
 import { fits } from './render.ts';
 import { replyToOf } from './reply-to.ts';
@@ -33,6 +34,8 @@ export function discordPlatform(options: {
   const api = apiOf(config);
   const token = () => bareToken(readSecret(config.token, 'platforms.discord.token'));
   const messages = discordMessages(api, token);
+  const currentGroups = roleLookup(api, token, config.guild);
+  const groupsOf = async (user: string) => (await currentGroups(user).catch(() => [])) ?? [];
   /** Answers under way, by their `replyTo`. */
   const answering = new Map<string, Promise<void>>();
   let disconnect = async () => {};
@@ -67,6 +70,8 @@ export function discordPlatform(options: {
     update: (channel, message, card) => messages.update(channel, message, shown(card)),
     attach: messages.attach,
     ended: () => ended,
+    separateCommands: () => slash?.separate,
+    currentGroups,
 
     async start(listener) {
       const secret = token();
@@ -77,7 +82,7 @@ export function discordPlatform(options: {
         stopping.abort();
         return client.destroy();
       };
-      listen(client, listener, slash);
+      listen(client, { ...listener, handle: (incoming) => listener.handle({ ...incoming, groupsOf }) }, slash);
       try {
         // Discord resets a token after 1,000 gateway logins in a day. The login comes last, so that a restart loop
         // caused by another failure uses up no logins.

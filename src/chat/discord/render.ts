@@ -111,6 +111,8 @@ export function render(card: Card) {
   const description = [
     ...card.blocks.filter((block) => !onlyMentions(block)).map(blockMarkdown),
     ...toType.map(({ label, command }) => markdown([`${label}: `, { code: command }])),
+    // Discord refuses some hosts in a link button, such as localhost. A link in an embed gets no preview.
+    card.link ? `[${escapeMarkdown(card.link.label)}](${card.link.url})` : '',
     smallPrint(markdown(card.footer ?? '')),
   ]
     .filter((part) => part.trim())

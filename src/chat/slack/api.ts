@@ -78,11 +78,12 @@ export function slackApi(token: string, options: WebClientOptions) {
         },
       ),
 
-    /** A person's Enterprise organisation, and those of its workspaces that they belong to. */
-    gridWorkspaces: (user: string) =>
+    /** The workspaces that a person belongs to, and their Enterprise organisation. A deactivated account has none. */
+    workspacesOf: (user: string) =>
       call(async () => {
-        const { enterprise_id, teams = [] } = (await client.users.info({ user })).user?.enterprise_user ?? {};
-        return [enterprise_id, ...teams];
+        const { deleted, team_id, enterprise_user: grid } = (await client.users.info({ user })).user ?? {};
+        if (deleted) return [];
+        return grid ? [grid.enterprise_id, ...(grid.teams ?? [])] : [team_id];
       }),
 
     groupMembers: (usergroup: string) =>

@@ -21,8 +21,7 @@ export function membershipCheck(
   return async ({ user, workspaces, mayHaveOtherWorkspaces }) => {
     if (workspaces.includes(workspace)) return undefined;
     try {
-      if (isOnGrid && mayHaveOtherWorkspaces && (await api.gridWorkspaces(user.id)).includes(workspace))
-        return undefined;
+      if (isOnGrid && mayHaveOtherWorkspaces && (await api.workspacesOf(user.id)).includes(workspace)) return undefined;
     } catch (error) {
       const { fault, message } = deliveryError(error);
       log.warn({ user: user.id, cause: message }, "Cannot look up a Slack user's workspaces");

@@ -47,6 +47,8 @@ export function slackPlatform(options: {
     pace: PACE,
     fits,
     ended: () => transport?.ended?.(),
+    currentGroups: async (user) =>
+      (await api.workspacesOf(user)).includes(config.workspace) ? groupsOf(user) : undefined,
 
     async start(listener) {
       const { isOnGrid } = await checkToken(api, config.workspace);

@@ -1,5 +1,5 @@
 import type { types } from '@slack/bolt';
-import { type Block, type Button, type Card, spansOf, type Text, TONE_MARKS } from '../../cards/card.ts';
+import { type Block, type Button, type Card, type Link, spansOf, type Text, TONE_MARKS } from '../../cards/card.ts';
 import { forPhone } from '../../cards/narrow.ts';
 import { andMore, plainText, progressBar } from '../../cards/plain-text.ts';
 import { escapeMarkup } from './markup.ts';
@@ -61,6 +61,10 @@ function renderButtons(buttons: Button[]): types.KnownBlock[] {
   return elements.length > 0 ? [{ type: 'actions', elements }] : [];
 }
 
+/** A link in text can be copied to another browser, and unlike a URL button it sends no action to acknowledge. */
+const renderLink = ({ label, url }: Link) =>
+  richBlock({ type: 'rich_text_section', elements: [{ type: 'link', url, text: label }] });
+
 function renderFooter(footer: Text): types.KnownBlock[] {
   if (plainText(footer) === '') return [];
   const smallPrint = mrkdwn(footer);
@@ -75,6 +79,7 @@ export function render(card: Card) {
     blocks: [
       ...paragraph([`${mark} `, { strong: card.title }]),
       ...card.blocks.flatMap(renderBlock),
+      ...(card.link ? renderLink(card.link) : []),
       ...renderButtons(card.buttons ?? []),
       ...renderFooter(card.footer ?? ''),
     ],

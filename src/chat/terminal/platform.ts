@@ -50,6 +50,7 @@ export function terminalPlatform({ store, log, now }: { store: Store; log: Logge
     name: 'terminal',
     pace: { channel: 0, update: 0, message: 0 },
     fits: () => true,
+    currentGroups: async () => [],
 
     async start(listener) {
       const connection = await store.redis.another(WAIT_SECONDS * 5000);

@@ -37,6 +37,7 @@ export const card = z
     tone: z.enum(['info', 'working', 'waiting', 'success', 'warning', 'failure']),
     title: z.string(),
     blocks: z.array(block),
+    link: z.object({ label: z.string(), url: z.string() }).optional(),
     footer: text.optional(),
     buttons: z.array(button).optional(),
     attachment: z.object({ name: z.string(), content: z.string() }).optional(),
