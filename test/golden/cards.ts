@@ -15,6 +15,7 @@ import { noticeCard } from '../../src/bot/views/notice.ts';
 import { haltCard, lockedOutCard, receiptCard } from '../../src/bot/views/receipt.ts';
 import { refusalCard } from '../../src/bot/views/refusal.ts';
 import { runCard } from '../../src/bot/views/run/run.ts';
+import { signedOutCard, signInCard, withRunLink } from '../../src/bot/views/web.ts';
 import { Prices } from '../../src/clouds/prices.ts';
 import { CostTally } from '../../src/features/cost/report.ts';
 import { costCard } from '../../src/features/cost/views.ts';
@@ -354,7 +355,14 @@ const price = { monthly: 16.644, currency: 'USD', source: 'AWS Price List', date
 const sizes = ['t3.small', 't3.micro', 'x9.huge'].map((size, at) => ({ name: `lab-${at + 1}`, size }));
 const lab = { ...web, name: 'lab', machines: sizes, schedule: { stop: '19:00', start: '07:00' } };
 
+const pages = { web: { url: 'https://muster.example.com' } };
+const linked = (card) => withRunLink(card, pages, run('queued').id);
+
 const answers = {
+  'sign-in link': signInCard(dev, `${pages.web.url}/sign-in?code=${'3f9a1c0b'.repeat(8)}`),
+  'signed out': signedOutCard(),
+  'receipt, with the pages on': linked(receiptCard(run('queued'))),
+  'run, with the pages on': linked(ofRun('awaiting-approval', update)),
   'key added': keyAddedCard(keys[0], true),
   keys: keyListCard('lead', [{ ...keys[0], deployments: ['web', 'shop'] }]),
   'key removed': keysRemovedCard(keys, [run('queued', unshare)]),

@@ -19,6 +19,7 @@ function slackText(node) {
     header: () => `\n# ${node.text.text}`,
     mrkdwn: () => node.text,
     date: () => `<local time of ${node.fallback}>`,
+    link: () => `<${node.url}|${node.text}>`,
     user: () => `<@${node.user_id}>`,
     usergroup: () => `<@${node.usergroup_id}>`,
     button: () => button(node.text.text, node.value),

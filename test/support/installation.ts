@@ -22,8 +22,8 @@ import { launchersFor } from './launchers.ts';
 export const MAIN = packagePath('dist/src/cli/main.js');
 
 /** Tries a check until it throws no more, and returns what it then returns. */
-export async function eventually(check, timeout = 90_000) {
-  for (const deadline = Date.now() + timeout; ; await sleep(100)) {
+export async function eventually(check, timeout = 90_000, pause = 100) {
+  for (const deadline = Date.now() + timeout; ; await sleep(pause)) {
     try {
       return await check();
     } catch (error) {

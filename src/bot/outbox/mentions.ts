@@ -6,6 +6,7 @@ import { GROUP_KINDS, grantsOf, includesRole, isSamePerson, roleIn } from '../..
 import type { Run } from '../../runs/run.ts';
 import { mayVote } from '../lists/approvals.ts';
 import { approvalMention, endMention } from '../views/mention.ts';
+import { withRunLink } from '../views/web.ts';
 
 /** More mentions would not fit in a message, and a larger team has a group to mention. */
 const MOST_MENTIONED = 50;
@@ -23,14 +24,14 @@ export function mentionFor(config: Config, run: Run): MentionMessage | undefined
   if (run.place.platform === 'terminal') return undefined;
   if (run.status === 'awaiting-approval') {
     const approvers = config.mentions.approvers ? approversOf(config, run) : [];
-    return approvers.length > 0 ? { occasion: 'gate', card: approvalMention(run, approvers) } : undefined;
+    return approvers.length > 0 ? { occasion: 'gate', card: withRunLink(approvalMention(run, approvers), config, run.id) } : undefined;
   }
   const { requester, createdAt, endedAt, status, outcome } = run;
   const { longRun } = config.mentions;
   if (!requester || endedAt === undefined || longRun === 'off' || endedAt - createdAt < longRun) return undefined;
   const requesterEndedIt = outcome.endedBy && isSamePerson(config, outcome.endedBy, requester);
   if (requesterEndedIt || status === 'superseded') return undefined;
-  return { occasion: 'end', card: endMention(run, requester) };
+  return { occasion: 'end', card: withRunLink(endMention(run, requester), config, run.id) };
 }
 
 /** The accounts and groups on the run's platform whose approval would count. */

@@ -7,8 +7,9 @@ import { closedChannelStory, expectToldOfRedisOutage, faultStories } from './fau
 import { openInstallation, storiesOn } from './installation.ts';
 import { longOutputStories } from './long-output.ts';
 import { approvalCard, cardSaying, cardsOf, start } from './team.ts';
+import { webStories } from './web.ts';
 
-const office = openInstallation([() => startSlack({ mode: 'socket' }), startDiscord]);
+const office = openInstallation([() => startSlack({ mode: 'socket' }), startDiscord], { web: true });
 
 // Most of the time goes on the pauses that a platform asks for between messages, so the platforms go side by side.
 describe.concurrent.each(['slack', 'discord', 'terminal'])('%s', (platform) => {
@@ -18,6 +19,7 @@ describe.concurrent.each(['slack', 'discord', 'terminal'])('%s', (platform) => {
   longOutputStories(story);
   faultStories(story);
   closedChannelStory(story);
+  webStories(story);
 });
 
 describe('Slack and Discord together', () => {

@@ -4,7 +4,7 @@ import { terminalOn } from '../../support/terminal/index.ts';
 import { connect } from './team.ts';
 
 /** One `muster serve` for the whole file, on the terminal and on each stand-in. It is filled in before the first test. */
-export function openInstallation(starters) {
+export function openInstallation(starters, { web = false } = {}) {
   const office = { muster: undefined, chats: {} };
   let standIns = [];
 
@@ -13,6 +13,7 @@ export function openInstallation(starters) {
     const env = Object.assign({}, ...standIns.map((chat) => chat.env));
     office.muster = await install({
       env,
+      web,
       configure(settings) {
         for (const chat of standIns) connect(settings, chat);
         settings.profiles.slow = { settings: { delay: 5 } };

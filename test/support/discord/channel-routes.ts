@@ -51,9 +51,10 @@ export function channelRoutes(world, gatewayUrl) {
       return { id: GUILD, roles: [{ id: GUILD, permissions: '0' }, world.botRole] };
     },
 
-    'GET /guilds/{guild_id}/members/{user_id}': ({ user_id }) => ({
-      roles: user_id === BOT.id ? [world.botRole.id] : world.roleHolders.includes(user_id) ? [ROLE] : [],
-    }),
+    'GET /guilds/{guild_id}/members/{user_id}': ({ user_id }) => {
+      if (world.leavers.includes(user_id)) throw new ApiError(404, 10007, 'Unknown Member');
+      return { roles: user_id === BOT.id ? [world.botRole.id] : world.roleHolders.includes(user_id) ? [ROLE] : [] };
+    },
 
     'GET /users/@me': () => BOT,
 

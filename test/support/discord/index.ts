@@ -51,6 +51,11 @@ export async function startDiscord({ checksSpec = true, publish = (port) => `htt
       world.roleHolders = [...userIds];
     },
 
+    /** Removes these people from the server, and no others. */
+    setLeavers(userIds) {
+      world.leavers = [...userIds];
+    },
+
     createPlatform({ guild = GUILD, token = TOKEN, log = pino({ level: 'silent' }) } = {}) {
       const readSecret = secretReader('.', { DISCORD_BOT_TOKEN: token });
       platforms.push(discordPlatform({ config: { ...config, guild }, readSecret, log }));

@@ -14,7 +14,7 @@ const RULES = [
   [null, /\\([^0-9A-Za-z\s])/y, (match) => match[1]],
   ['code-block', /```(?:[\w+.-]+\n)?\n*([\s\S]+?)\n*```/y, (match) => match[1]],
   ['code', /(`+)([\s\S]*?[^`])\1(?!`)/y, (match) => match[2]],
-  ['link', /\[([^\]]*)\]\([^)]+\)/y, inner],
+  ['link', /\[([^\]]*)\]\(([^)]+)\)/y, (match, read) => `${read(match[1])}: ${match[2]}`],
   ['link', /<?((?:https?:\/\/|discord\.gg\/)[^\s<>]+)>?/y, (match) => match[1]],
   ['mention', /<@!?(\d+)>/y, (match) => `@${userOf(match[1]).username}`],
   ['mention', /<(?:@&|#)\d+>|<\/[\w -]+:\d+>/y, () => '@unknown'],

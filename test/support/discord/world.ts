@@ -59,6 +59,7 @@ export const newWorld = () => ({
   directChannels: new Map(),
   whispers: [],
   roleHolders: [],
+  leavers: [],
   /** What the next requests about ordinary messages fail with. */
   failures: [],
   /** While set, they all fail with its `failure`. */

@@ -16,6 +16,7 @@ const section = object('rich_text_section', {
   elements: some(
     oneOf(
       literal,
+      object('link', { url: z.url().max(3000), text: text(3000) }),
       object('user', { user_id: z.string().regex(/^[UW][A-Z0-9]+$/) }),
       object('usergroup', { usergroup_id: z.string().regex(/^S[A-Z0-9]+$/) }),
       object('date', { timestamp: z.int(), format: text(3000), fallback: z.string().optional() }),

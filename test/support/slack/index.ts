@@ -52,6 +52,7 @@ export async function startSlack({ mode, grid = false, publish = (port) => `http
     violations: [],
     calls: [],
     group: [],
+    leavers: [],
     lateAnswers: 0,
     deleted: new Set(),
   };
@@ -111,6 +112,11 @@ export async function startSlack({ mode, grid = false, publish = (port) => `http
     setGroup(userIds) {
       state.group = [...userIds];
       if (state.groupReadAt) groupSettlesAt = state.groupReadAt + CACHE_MS_PER_GROUP + 50;
+    },
+
+    /** Deactivates these accounts, and no others. */
+    setLeavers(userIds) {
+      state.leavers = [...userIds];
     },
 
     createPlatform: (overrides = {}) =>

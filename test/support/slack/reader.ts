@@ -32,6 +32,8 @@ export function read(message, nameOf) {
         return mention(node.user_id);
       case 'usergroup':
         return mention(node.usergroup_id);
+      case 'link':
+        return `${node.text}: ${node.url}`;
       case 'date':
         return node.fallback;
       case 'divider':

@@ -11,7 +11,7 @@ export function download({ name, content }: Attachment): void {
 
 /** A card as chat shows it. It has its buttons only with `onButton`. */
 export function CardView({ card, onButton }: { card: Card; onButton?(button: Button): void }) {
-  const { tone, title, blocks, footer, attachment } = card;
+  const { tone, title, blocks, link, footer, attachment } = card;
   const buttons = (onButton && card.buttons) ?? [];
   return (
     <article class={`card panel stack tight tone-${tone}`}>
@@ -20,7 +20,7 @@ export function CardView({ card, onButton }: { card: Card; onButton?(button: But
         {title}
       </p>
       <Blocks blocks={blocks} />
-      {(buttons.length > 0 || attachment) && (
+      {(buttons.length > 0 || link || attachment) && (
         <div class="row">
           {buttons.map((button) => (
             <button
@@ -32,6 +32,12 @@ export function CardView({ card, onButton }: { card: Card; onButton?(button: But
               {button.label}
             </button>
           ))}
+          {link && (
+            // The server may be known here by another of its names, and the session's cookie is for this one.
+            <a class="button" href={new URL(link.url).pathname}>
+              Open the run
+            </a>
+          )}
           {attachment && (
             <button type="button" class="button quiet" onClick={() => download(attachment)}>
               <Download aria-hidden />
