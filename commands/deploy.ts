@@ -65,7 +65,7 @@ export const command = defineCommand({
       change: filled.request,
       first: true,
       ttlMs: ttl?.ms,
-      grants: context.grants,
+      grants: context.grantsHere,
     } as const;
     const deployment = newDeployment(context, { name, broker, id: randomId(8) }, request);
     const run = await services.store.transact(async (tx) => {

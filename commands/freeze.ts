@@ -2,6 +2,7 @@ import { lengthOfTime, optional, reason } from '../src/bot/args.ts';
 import { defineCommand } from '../src/bot/command.ts';
 import { subjectOfDeployment } from '../src/bot/context.ts';
 import { refuseBothScopes, requireScope, scopeArgs, visibleFreezes } from '../src/bot/freeze-scope.ts';
+import { placeOfAnswer } from '../src/bot/places.ts';
 import { brokerNamed } from '../src/clouds/brokers.ts';
 import { DAY_MS } from '../src/deployments/lifetime.ts';
 import { overlaps } from '../src/features/freeze/end.ts';
@@ -24,16 +25,18 @@ export const command = defineCommand({
     for: { ...optional(lengthOfTime('How long, such as 2h. Without it, until unfreeze')), label: 'Length' },
   },
   async run({ name, broker, for: length }, context) {
-    const { services, account: by, place } = context;
+    const { services, account: by } = context;
     const why = context.subject.reason?.trim();
     refuseBothScopes({ name, broker });
     if (!why) throw new UserError('A freeze needs a reason, which every refusal shows.', 'Add reason="…".');
     if (length && length.ms > LONGEST_MS)
       throw new UserError('for= may be a year at most.', 'Leave it out for a freeze that lasts until unfreeze.');
     if (broker !== undefined) brokerNamed(context.config, broker, context.brokers());
-    const scope = name === undefined ? { broker } : subjectOfDeployment(await context.deployment(name));
+    const deployment = name === undefined ? undefined : await context.deployment(name);
+    const scope = deployment ? subjectOfDeployment(deployment) : { broker };
     requireScope(context, scope);
 
+    const place = placeOfAnswer(context, deployment ?? scope);
     const setAt = services.now();
     const freeze = { ...scope, id: randomId(8), reason: why, by, place, setAt, endsAt: length && setAt + length.ms };
     const before = await services.store.transact(async (tx) => {

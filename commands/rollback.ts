@@ -33,7 +33,7 @@ export const command = defineCommand({
     return submit(
       context,
       name,
-      { action: 'rollback', revision: target.id, batch, grants: context.grants },
+      { action: 'rollback', revision: target.id, batch, grants: context.grantsHere },
       { preview },
     );
   },

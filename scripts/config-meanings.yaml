@@ -48,13 +48,14 @@ people: Links the accounts that are [one person](security.md)
 people.NAME.slack: Their Slack user ids
 people.NAME.discord: Their Discord user ids
 people.NAME.terminal: Their terminal accounts
+people.NAME.token: "The names of their [API tokens](api.md#tokens). They cannot approve what those ask for, and the tokens get none of their roles"
 
 roles: "[Who may do what](security.md). Without it, nobody may do anything"
 roles[].role: Each role includes the ones before it
-roles[].to: "`person:NAME`, `slack:ID`, `slack-group:ID`, `discord:ID`, `discord-role:ID` or `terminal:NAME`"
+roles[].to: "`person:NAME`, `slack:ID`, `slack-group:ID`, `discord:ID`, `discord-role:ID`, `terminal:NAME` or `token:NAME`"
 roles[].brokers: Only on these brokers. `*` is a wildcard
 roles[].deployments: Only for deployments with these names. `*` is a wildcard
-roles[].channels: Only in the channels with these ids. `*` is a wildcard
+roles[].channels: Only in the channels with these ids, and so never for a token. `*` is a wildcard
 
 policy: "[Rules](security.md) for every broker"
 policy.approvals: How many people must approve a plan

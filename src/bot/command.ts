@@ -5,6 +5,7 @@ import type { Card } from '../cards/card.ts';
 import type { Form } from '../cards/form.ts';
 import type { CommandOutline } from '../chat/platform.ts';
 import { ROLES } from '../config/sections/access.ts';
+import type { UserError } from '../lib/user-error.ts';
 import type { Services } from '../runs/services.ts';
 import type { RunStatus } from '../runs/status.ts';
 import { type Arg, reason } from './args.ts';
@@ -19,6 +20,7 @@ export interface Answer {
   status?: RunStatus;
   run?: string;
   data?: Record<string, unknown>;
+  error?: UserError;
 }
 
 type Values<Args> = { [Key in keyof Args]: Args[Key] extends Arg<infer T> ? T : never };

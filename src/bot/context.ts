@@ -7,7 +7,7 @@ import type { Deployment, Place } from '../deployments/deployment.ts';
 import type { ListedDeployment } from '../deployments/deployments.ts';
 import { nearest } from '../lib/nearest.ts';
 import { NotFound, Refusal } from '../lib/user-error.ts';
-import { grantsOf, includesRole, roleIn, type Scope } from '../policy/rights.ts';
+import { grantsIn, grantsOf, includesRole, roleIn, type Scope } from '../policy/rights.ts';
 import type { Run } from '../runs/run.ts';
 import type { Services } from '../runs/services.ts';
 import type { Transaction } from '../store/transaction.ts';
@@ -37,8 +37,11 @@ export interface CommandSpec {
 export class Context {
   readonly config: Config;
   readonly account: Account;
-  readonly place: Place;
+  /** The sender's channel, where their roles are checked. A token has none. src/bot/places.ts says where cards go. */
+  readonly place?: Place;
   readonly grants: Grant[];
+  /** The grants that apply in the sender's channel. A run carries these, since its card may be in another. */
+  readonly grantsHere: Grant[];
   /** What the command turned out to be about, and the reason that was given, for the audit log. */
   subject: AccessSubject & { run?: string; reason?: string } = {};
 
@@ -52,8 +55,10 @@ export class Context {
   ) {
     this.config = services.config();
     this.account = account.parse(incoming.sender);
-    this.place = { platform: incoming.sender.platform, channel: incoming.channel };
+    const { platform } = this.account;
+    this.place = platform === 'token' ? undefined : { platform, channel: incoming.channel };
     this.grants = grantsOf(this.config, incoming.sender);
+    this.grantsHere = grantsIn(this.grants, incoming.channel);
   }
 
   get actor(): Actor {
@@ -67,7 +72,7 @@ export class Context {
   }
 
   roleFor({ deployment, broker, brokers = [] }: AccessSubject = {}): Role | undefined {
-    const { channel } = this.place;
+    const { channel } = this.incoming;
     const held = [broker, ...brokers].map((each) => roleIn(this.grants, { deployment, broker: each, channel }));
     return held.includes(undefined) ? undefined : ROLES.find((role) => held.includes(role));
   }
@@ -82,9 +87,9 @@ export class Context {
     const held = this.roleFor(subject);
     // A run's id must not give away the name of a deployment that the sender may not see.
     const about = held ? subject.deployment : (this.subject.run ?? subject.deployment);
-    const where = about ? `for ${about} in this channel` : 'in this channel';
+    const where = `${about ? ` for ${about}` : ''}${this.place ? ' in this channel' : ''}`;
     throw new Refusal(
-      `That needs the ${role} role, and you have ${held ? `the ${held} role` : 'no role'} ${where}.`,
+      `That needs the ${role} role, and you have ${held ? `the ${held} role` : 'no role'}${where}.`,
       `An admin can grant it to ${this.account.platform}:${this.account.id} under roles in muster.yaml.`,
     );
   }

@@ -26,7 +26,7 @@ export function createListener(services: Services, commands: Command[], log: Log
 
   const logUnaudited = (err: unknown) => log.warn({ err }, 'A refusal is missing from the audit log');
 
-  async function execute(incoming: Incoming, input: TypedCommand): Promise<Answer & { error?: UserError }> {
+  async function execute(incoming: Incoming, input: TypedCommand): Promise<Answer> {
     let context: Context | undefined;
     let given: Record<string, unknown> = {};
     try {
@@ -55,14 +55,14 @@ export function createListener(services: Services, commands: Command[], log: Log
   const answer = withForms(services, commands, root, execute);
 
   function errorAnswer(err: unknown): Answer {
-    if (err instanceof UserError) return { card: refusalCard(err), private: true, status: 'refused' };
+    if (err instanceof UserError) return { card: refusalCard(err), private: true, status: 'refused', error: err };
     const reference = randomId(8);
     log.error({ err, reference }, 'A command broke');
     const error = new UserError(
       'Muster met a fault of its own.',
       `Ask an admin to look for ${reference} in the bot's log.`,
     );
-    return { card: { ...refusalCard(error), title: 'Failed' }, private: true, status: 'failed' };
+    return { card: { ...refusalCard(error), title: 'Failed' }, private: true, status: 'failed', error };
   }
 
   return {
@@ -75,7 +75,7 @@ export function createListener(services: Services, commands: Command[], log: Log
     },
     async handle(incoming): Promise<Reply> {
       const { card, status = 'succeeded', run = null, data = {}, ...rest } = await answer(incoming).catch(errorAnswer);
-      return { card, private: rest.private ?? false, status, run, data, ...(rest.form && { form: rest.form }) };
+      return { card, private: rest.private ?? false, status, run, data, form: rest.form, error: rest.error };
     },
     async suggest(request) {
       const command = commands.find(({ name }) => name === request.command);

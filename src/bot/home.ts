@@ -1,5 +1,5 @@
 import type { Card } from '../cards/card.ts';
-import { platformName } from '../config/sections/account.ts';
+import { accountKind } from '../config/sections/account.ts';
 import { brokersOf, type Deployment } from '../deployments/deployment.ts';
 import { scopeScanOf } from '../deployments/drift/scan-scope.ts';
 import { type IndexName, madeBy } from '../deployments/indexes.ts';
@@ -29,7 +29,7 @@ async function ownDeployments(context: Context): Promise<Deployment[]> {
   const { config, account } = context;
   const person = config.people[personOf(config, account) ?? ''];
   const accounts = person
-    ? platformName.options.flatMap((platform) => person[platform].map((id) => ({ platform, id })))
+    ? accountKind.options.flatMap((platform) => person[platform].map((id) => ({ platform, id })))
     : [account];
   const lists = await Promise.all(accounts.map((each) => deploymentsInIndex(context, madeBy(each))));
   return lists.flat().sort((a, b) => b.createdAt - a.createdAt);

@@ -1,4 +1,4 @@
-import { platformName } from '../config/sections/account.ts';
+import { accountKind } from '../config/sections/account.ts';
 import type { Deployment } from '../deployments/deployment.ts';
 import { withKeysOf } from '../deployments/indexes.ts';
 import { Heartbeats } from '../deployments/machines/heartbeats.ts';
@@ -24,7 +24,7 @@ export function accountsMeant({ config, account, incoming }: Context, typed: str
   if (mentioned) return linkedAccounts(config, { platform: account.platform, id: mentioned });
 
   const [, prefix, id = typed] = /^(?:(\w+):|@)(.+)/.exec(typed) ?? [];
-  const platform = platformName.safeParse(prefix).data;
+  const platform = accountKind.safeParse(prefix).data;
   const listed = platform ? [] : accountsNamed(config, id);
   return listed.length > 0 ? listed : linkedAccounts(config, { platform: platform ?? account.platform, id });
 }
@@ -69,7 +69,8 @@ export async function revokeKeys(
   // The machines then drop the keys at their next heartbeat, even if the run never begins.
   await new Heartbeats(store).markOutdated(tx, from.machines);
 
-  const isSeenHere = !context.incoming.closedToCards && context.may(subjectOfDeployment(from), 'viewer');
+  const { via, closedToCards, replyTo } = context.incoming;
+  const here = !via && !closedToCards && context.may(subjectOfDeployment(from), 'viewer') && context.place;
   return runs.open(tx, {
     deployment: name,
     deploymentId: id,
@@ -80,6 +81,7 @@ export async function revokeKeys(
     command: context.text,
     requester: context.account,
     reason: context.subject.reason,
-    ...(isSeenHere ? { place: context.place, replyTo: context.incoming.replyTo } : { place: home }),
+    via,
+    ...(here ? { place: here, replyTo } : { place: home }),
   });
 }

@@ -22,7 +22,7 @@ export function redeploy(
   return submit(
     context,
     name,
-    { action: 'deploy', change, first: false, batch, grants: context.grants },
+    { action: 'deploy', change, first: false, batch, grants: context.grantsHere },
     { preview, check },
   );
 }

@@ -1,6 +1,5 @@
 import type { Deployment } from '../deployments/deployment.ts';
 import type { ListedDeployment } from '../deployments/deployments.ts';
-import { Refusal } from '../lib/user-error.ts';
 import { freezeRefusal, isFreezable, mayBeSafeCheck } from '../policy/freeze.ts';
 import { checkMachineCount } from '../policy/limits.ts';
 import { needsRecovery, policyOf } from '../policy/policy.ts';
@@ -10,17 +9,8 @@ import type { Request, Run } from '../runs/run.ts';
 import type { Transaction } from '../store/transaction.ts';
 import type { Answer } from './command.ts';
 import type { Context } from './context.ts';
+import { placeOfCard } from './places.ts';
 import { receiptCard } from './views/receipt.ts';
-
-/**
- * Returns the refusal for a direct message where the bot cannot post. A run's card, and the alerts of a deployment that
- * the run creates, are posted where the command was sent.
- */
-export const cannotPostError = (): Refusal =>
-  new Refusal(
-    'Muster could not post in this direct message, so nobody would see the run.',
-    "Send the command in a channel that the bot is in. If this is the bot's own direct message, try again.",
-  );
 
 /** Creates a run, in the same transaction that checked the run's preconditions. */
 export async function openRun(
@@ -31,7 +21,9 @@ export async function openRun(
   preview = false,
   skipsSteps?: boolean,
 ): Promise<Run> {
-  if (context.incoming.closedToCards) throw cannotPostError();
+  const { via, replyTo } = context.incoming;
+  const stored = via && (await context.services.deployments.get(deployment.name, tx));
+  const place = placeOfCard(context, stored ?? deployment);
   const isHeld = isFreezable({ request, preview }) && !mayBeSafeCheck({ request });
   const frozen = isHeld && (await freezeRefusal(context.services, deployment, tx));
   if (frozen) throw frozen;
@@ -47,8 +39,9 @@ export async function openRun(
     command: context.text,
     requester: context.account,
     reason: context.subject.reason,
-    place: context.place,
-    replyTo: context.incoming.replyTo,
+    via,
+    place,
+    replyTo,
   });
 }
 

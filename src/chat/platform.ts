@@ -1,6 +1,7 @@
 import type { Attachment, Card } from '../cards/card.ts';
 import type { Form, Submission } from '../cards/form.ts';
 import type { PlatformName, Sender } from '../config/sections/account.ts';
+import type { UserError } from '../lib/user-error.ts';
 
 /** What a platform needs to know about a command to register it, complete it or ask for its arguments. */
 export interface CommandOutline {
@@ -55,6 +56,8 @@ export interface Reply {
   status: string;
   run: string | null;
   data: Record<string, unknown>;
+  /** Why the command was refused, or failed. */
+  error?: UserError;
 }
 
 type SenderInChannel = Pick<Incoming, 'sender' | 'channel'>;

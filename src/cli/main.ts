@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { requirePackage } from '../lib/require-package.ts';
 import { addStateCommands } from './state/commands.ts';
+import { addTokenCommands } from './token/commands.ts';
 
 const { Argument, Command, Option }: typeof import('commander') = requirePackage('commander');
 
@@ -191,6 +192,7 @@ program
   .action(async (options) => (await import('./brokers.ts')).importBrokers(config(), options));
 
 addStateCommands(program, config);
+addTokenCommands(program, config);
 
 try {
   await program.parseAsync();

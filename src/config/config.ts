@@ -8,7 +8,7 @@ import { isLoopback, staysLocal } from './loopback.ts';
 import type { Path, Problem } from './problems.ts';
 import { configSchema, MAY_BE_EMPTY } from './schema.ts';
 import { resolvePath, type SecretReader, type SecretRef, secretReader } from './secret.ts';
-import { platformName } from './sections/account.ts';
+import { accountKind } from './sections/account.ts';
 
 type Settings = z.infer<typeof configSchema>;
 
@@ -104,7 +104,7 @@ function* unknownNames(settings: Settings): Generator<Problem> {
 function* sharedAccounts({ people }: Settings): Generator<Problem> {
   const owners = new Map<string, string>();
   for (const [person, accounts] of Object.entries(people)) {
-    for (const platform of platformName.options) {
+    for (const platform of accountKind.options) {
       for (const id of accounts[platform]) {
         const owner = owners.get(`${platform}:${id}`) ?? person;
         owners.set(`${platform}:${id}`, owner);

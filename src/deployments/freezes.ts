@@ -13,7 +13,7 @@ export const freeze = z.object({
   brokers: z.array(z.string()).optional(),
   reason: z.string(),
   by: account,
-  place,
+  place: place.optional(),
   setAt: z.number(),
   endsAt: z.number().optional(),
 });

@@ -17,6 +17,11 @@ export class Throttle {
     return Math.floor(this.now() / WINDOW_MS) === this.#window && (this.#counts.get(caller) ?? 0) >= this.limit;
   }
 
+  /** How long a caller who has reached the limit must wait. */
+  secondsLeft(): number {
+    return Math.ceil((WINDOW_MS - (this.now() % WINDOW_MS)) / 1000);
+  }
+
   allows(caller: string): boolean {
     const window = Math.floor(this.now() / WINDOW_MS);
     if (window !== this.#window || this.#counts.size >= MOST_CALLERS) this.#counts.clear();

@@ -27,14 +27,22 @@ export function isSamePerson(directory: Directory, a: Account, b: Account): bool
 export const GROUP_KINDS = { slack: 'slack-group', discord: 'discord-role', terminal: 'terminal-group' };
 
 export function grantsOf(directory: Directory, sender: Sender): Grant[] {
+  const { platform, id } = sender;
+  // A token is in no channel. A link under `people` says who must not approve its runs, and lends it no role.
+  if (platform === 'token')
+    return directory.roles.filter(({ to, channels }) => !channels && to.includes(`token:${id}`));
   const person = personOf(directory, sender);
   const subjects = [
-    `${sender.platform}:${sender.id}`,
-    ...sender.groups.map((group) => `${GROUP_KINDS[sender.platform]}:${group}`),
+    `${platform}:${id}`,
+    ...sender.groups.map((group) => `${GROUP_KINDS[platform]}:${group}`),
     ...(person ? [`person:${person}`] : []),
   ];
   return directory.roles.filter((grant) => grant.to.some((subject) => subjects.includes(subject)));
 }
+
+/** Returns the grants that apply in a channel, as grants that apply anywhere. */
+export const grantsIn = (grants: Grant[], channel: string): Grant[] =>
+  grants.flatMap(({ channels, ...grant }) => (!channels || matchesAny(channels, channel) ? grant : []));
 
 /** Returns the highest role that these grants give in a scope. Without a role, nothing is allowed. */
 export function roleIn(grants: Grant[], scope: Scope): Role | undefined {

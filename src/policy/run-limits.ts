@@ -9,7 +9,15 @@ import { personOf } from './rights.ts';
 const MINUTE_MS = 60_000;
 
 /** Muster has been asked for too much at once. The same command may be allowed later. */
-export class OverLimit extends Refusal {}
+export class OverLimit extends Refusal {
+  constructor(
+    problem: string,
+    nextStep: string,
+    readonly retryAfterSeconds = 10,
+  ) {
+    super(problem, nextStep);
+  }
+}
 
 /** Counts a new run against the limits, or refuses it. The commit checks again, so a burst cannot exceed them. */
 export async function admitRun(services: Services, tx: Transaction, requester: Account): Promise<void> {
@@ -26,9 +34,11 @@ async function enforceRateLimit({ store, config, now }: Services, tx: Transactio
     store.redis.list('ZRANGE', key, -most, -most, 'WITHSCORES'),
   ]);
   if (earliest) {
+    const seconds = Math.ceil((Number(earliest) + MINUTE_MS - at) / 1000);
     throw new OverLimit(
       `You have reached the limit of ${count(most, 'run')} a minute for one person (limits.runsPerMinute).`,
-      `Try again in ${count(Math.ceil((Number(earliest) + MINUTE_MS - at) / 1000), 'second')}.`,
+      `Try again in ${count(seconds, 'second')}.`,
+      seconds,
     );
   }
   tx.expectBelow(most, 'ZCARD', key);

@@ -1,5 +1,5 @@
 import type { Config } from '../config/config.ts';
-import type { Account } from '../config/sections/account.ts';
+import { type Account, isToken } from '../config/sections/account.ts';
 import { brokersOf } from '../deployments/deployment.ts';
 import { Refusal } from '../lib/user-error.ts';
 import type { Run, Vote } from '../runs/run.ts';
@@ -22,8 +22,15 @@ function isApprover(config: VoteConfig, run: Run, { groups = [], channel = run.p
   return brokersOf(run).every((broker) => includesRole(roleIn(grants, { channel, broker, deployment }), 'approver'));
 }
 
+export const tokenCannotApprove = (run: string): Refusal =>
+  new Refusal(
+    'A token can never approve, whatever its role.',
+    `Ask a person who is an approver to send: approve ${run}`,
+  );
+
 /** Returns why an approver's vote would not count after the `earlier` ones, if it would not. */
 export function refusalOfVote(config: VoteConfig, run: Run, earlier: Account[], voter: Account): Refusal | undefined {
+  if (isToken(voter)) return tokenCannotApprove(run.id);
   const { requester, request, gate, deployment } = run;
   // Whoever asked for a preview chose the change, so they count as well as whoever applies it.
   const askers = [requester, run.applies?.requester].filter((each) => each !== undefined);
@@ -40,8 +47,10 @@ export function refusalOfVote(config: VoteConfig, run: Run, earlier: Account[], 
   }
 
   // Accounts on different platforms are known to be different people only if both are listed under `people`.
+  // A token is nobody's account unless `people` says so.
   const unlinked = [...requesters, ...earlier].find(
-    (other) => other.platform !== voter.platform && !(personOf(config, other) && personOf(config, voter)),
+    (other) =>
+      !isToken(other) && other.platform !== voter.platform && !(personOf(config, other) && personOf(config, voter)),
   );
   if (unlinked) {
     return new Refusal(

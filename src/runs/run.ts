@@ -146,6 +146,8 @@ export const run = z.object({
   requester: account.optional(),
   /** The requester's `reason=`. */
   reason: shown(z.string()).optional(),
+  /** Set if it was asked for with a token or on the pages, and so not in the channel of its card. */
+  via: z.enum(['api', 'web']).optional(),
   place,
   replyTo: z.string().optional(),
   /** Whether the run has a card. A scheduled check has none, and only posts alerts. */
@@ -239,6 +241,7 @@ export type NewRun = Pick<
   | 'command'
   | 'requester'
   | 'reason'
+  | 'via'
   | 'place'
   | 'replyTo'
 >;

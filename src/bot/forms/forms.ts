@@ -8,7 +8,7 @@ import { RedisUnavailable } from '../../store/connection.ts';
 import type { Answer, Command } from '../command.ts';
 import { Context } from '../context.ts';
 import { readWithPairs } from '../parsing/parse.ts';
-import { cannotPostError } from '../submit.ts';
+import { cannotPostError } from '../places.ts';
 import { formCard, OPEN_FORM } from '../views/form.ts';
 import { answersIn, commandFrom, mergeAnswers, unknownAnswers, unknownAnswersNote } from './answers.ts';
 import { type FormDraft, FormDrafts } from './drafts.ts';
@@ -17,7 +17,7 @@ import { type FormProgress, formPageOf, OVERFLOW_FIELD, parseOverflowField } fro
 import type { FormSpec } from './questions.ts';
 
 /** Checks and runs a command. A refusal is returned as `error`. */
-type Execute = (incoming: Incoming, input: TypedCommand) => Promise<Answer & { error?: UserError }>;
+type Execute = (incoming: Incoming, input: TypedCommand) => Promise<Answer>;
 
 /** Wraps `execute` with forms, on platforms that support them. A form only builds a command for `execute`. */
 export function withForms(services: Services, commands: Command[], root: string, execute: Execute) {
@@ -55,7 +55,7 @@ export function withForms(services: Services, commands: Command[], root: string,
     const spec = answers && (await formSpecFor(incoming, command, answers));
     if (!spec || unknownAnswers(spec, answers).length > 0) return answer;
     if (!spec.questions.some(({ name, required }) => required && !answers[name])) return answer;
-    if (incoming.closedToCards) throw cannotPostError();
+    if (incoming.closedToCards && !incoming.via) throw cannotPostError();
     return offerPage(incoming, command, spec, { answers, settled: [] });
   }
 

@@ -13,7 +13,8 @@ import { filterWords, matcherOf } from './filters.ts';
 import { type Filter, seesAll } from './query.ts';
 
 /** Terminal pages are read by scripts. Chat pages are read by people, often on a phone. */
-export const pageSize = ({ place }: Context, inChat = 20): number => (place.platform === 'terminal' ? 100 : inChat);
+export const pageSize = ({ place }: Context, inChat = 20): number =>
+  !place || place.platform === 'terminal' ? 100 : inChat;
 
 export const page = optional(wholeNumber('Which page to show', 1, 10_000));
 

@@ -1,12 +1,11 @@
 import { type Config, entryOf } from '../../config/config.ts';
 import type { Grant, Role } from '../../config/sections/access.ts';
-import { type Account, platformName } from '../../config/sections/account.ts';
+import { type Account, accountKind } from '../../config/sections/account.ts';
 import { CONDITIONS } from '../../deployments/condition.ts';
-import type { Place } from '../../deployments/deployment.ts';
 import type { IndexName } from '../../deployments/indexes.ts';
 import { type Facet, type ListedDeployment, type NameRange, ownedBy } from '../../deployments/name-index.ts';
 import { matchesAny } from '../../lib/patterns.ts';
-import { includesRole, personOf, roleIn } from '../../policy/rights.ts';
+import { includesRole, personOf } from '../../policy/rights.ts';
 import type { Services } from '../../runs/services.ts';
 
 /** The most index entries, and the most records, that one short list reads, however large the fleet. */
@@ -20,8 +19,7 @@ interface QueryContext {
   services: Services;
   config: Config;
   account: Account;
-  place: Place;
-  grants: Grant[];
+  grantsHere: Grant[];
   command: { role: Role };
 }
 
@@ -39,11 +37,11 @@ const RUNS_BY_STATUS: Record<string, IndexName[]> = {
   'awaiting-approval': ['waiting'],
 };
 
-const grantsHere = ({ grants, place, command }: QueryContext) =>
-  grants.filter((grant) => includesRole(roleIn([grant], { channel: place.channel }), command.role));
+const sufficientGrants = ({ grantsHere, command }: QueryContext) =>
+  grantsHere.filter(({ role }) => includesRole(role, command.role));
 
 export const seesAll = (context: QueryContext): boolean =>
-  grantsHere(context).some(({ brokers, deployments }) => !brokers && !deployments);
+  sufficientGrants(context).some(({ brokers, deployments }) => !brokers && !deployments);
 
 /**
  * Yields, by name, every deployment that matches the filter and that the sender may see, plus as few others as the
@@ -92,7 +90,7 @@ export function ownerKeysFor({ config, account }: QueryContext, typed: string): 
   const [word, person] = typed === 'me' ? [account.id, personOf(config, account)?.toLowerCase()] : [typed, typed];
   const linked = Object.entries(config.people)
     .filter(([name]) => name.toLowerCase() === person)
-    .flatMap(([, accounts]) => platformName.options.flatMap((platform) => accounts[platform]));
+    .flatMap(([, accounts]) => accountKind.options.flatMap((platform) => accounts[platform]));
   return [word, ...linked];
 }
 
@@ -100,7 +98,7 @@ export function ownerKeysFor({ config, account }: QueryContext, typed: string): 
 async function grantedRanges(context: QueryContext, typed: string): Promise<NameRange[] | undefined> {
   if (seesAll(context)) return undefined;
   const used = await context.services.deployments.nameIndex.brokers();
-  return grantsHere(context).flatMap(({ brokers, deployments = ['*'] }) => {
+  return sufficientGrants(context).flatMap(({ brokers, deployments = ['*'] }) => {
     const facets = brokers && used.filter((each) => matchesAny(brokers, each)).map((each): Facet => `broker:${each}`);
     const prefixes = deployments
       .map((pattern) => pattern.replace(/\*.*/, ''))

@@ -1,6 +1,6 @@
 import type { Card, Mention } from '../../cards/card.ts';
 import { type Config, entryOf } from '../../config/config.ts';
-import type { PlatformName } from '../../config/sections/account.ts';
+import { isToken, type PlatformName } from '../../config/sections/account.ts';
 import { brokersOf } from '../../deployments/deployment.ts';
 import { GROUP_KINDS, grantsOf, includesRole, isSamePerson, roleIn } from '../../policy/rights.ts';
 import type { Run } from '../../runs/run.ts';
@@ -29,7 +29,7 @@ export function mentionFor(config: Config, run: Run): MentionMessage | undefined
   const { longRun } = config.mentions;
   if (!requester || endedAt === undefined || longRun === 'off' || endedAt - createdAt < longRun) return undefined;
   const requesterEndedIt = outcome.endedBy && isSamePerson(config, outcome.endedBy, requester);
-  if (requesterEndedIt || status === 'superseded') return undefined;
+  if (requesterEndedIt || isToken(requester) || status === 'superseded') return undefined;
   return { occasion: 'end', card: endMention(run, requester) };
 }
 

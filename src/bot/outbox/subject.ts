@@ -19,7 +19,8 @@ export const logFields = (id: string) => ({ card: id, run: RUN_ID.test(id) ? id 
 
 export async function channelCard(services: Services, subject: CardSubject): Promise<Card> {
   if ('body' in subject) return noticeCard(subject);
-  const card = await fullRunCard(subject, services.now(), services.artifacts);
+  // Whoever asks for an `exec` in chat chooses the channel that sees its output. Nobody has chosen this one.
+  const card = await fullRunCard(subject, services.now(), services.artifacts, !subject.via);
   const { alertedHere, findings = [] } = subject.outcome;
   if (!alertedHere || findings.length === 0) return card;
 

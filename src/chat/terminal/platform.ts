@@ -26,7 +26,7 @@ export function terminalPlatform({ store, log, now }: { store: Store; log: Logge
     const sender = { platform: 'terminal' as const, id: user, name: user, groups: [] };
     // Commands get pasted here from Slack, markup and all.
     const input = plainFromMarkup(text);
-    const { card, ...reply } = await listener.handle({ id, sender, channel, input, replyTo: id });
+    const { card, error: _, ...reply } = await listener.handle({ id, sender, channel, input, replyTo: id });
     await store.transact((tx) => {
       terminalStore.answers.append(tx, id, { ...reply, ...terminalCardOf(card) });
       terminalStore.answers.expire(tx, id, 60_000);

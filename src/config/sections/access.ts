@@ -11,17 +11,21 @@ export const people = z.record(
     slack: names.default([]),
     discord: names.default([]),
     terminal: names.default([]),
+    token: names.default([]),
   }),
 );
 
-const SUBJECT = /^(person|slack|slack-group|discord|discord-role|terminal):[^\s,]+$/;
+const SUBJECT = /^(person|slack|slack-group|discord|discord-role|terminal|token):[^\s,]+$/;
 
 export const grant = z.strictObject({
   role: z.enum(ROLES),
   to: listOf(
     z
       .string()
-      .regex(SUBJECT, 'must be person:NAME, slack:ID, slack-group:ID, discord:ID, discord-role:ID or terminal:NAME'),
+      .regex(
+        SUBJECT,
+        'must be person:NAME, slack:ID, slack-group:ID, discord:ID, discord-role:ID, terminal:NAME or token:NAME',
+      ),
   ),
   brokers: names.optional(),
   deployments: names.optional(),

@@ -3,9 +3,14 @@ import { z } from 'zod';
 export const platformName = z.enum(['slack', 'discord', 'terminal']);
 export type PlatformName = z.infer<typeof platformName>;
 
-/** Someone on one platform. Only `id` identifies them: `name` is theirs to change. */
-export const account = z.object({ platform: platformName, id: z.string(), name: z.string() });
+/** Where an account lives: on a chat platform, or as a token of the HTTP API, which is in no channel. */
+export const accountKind = z.enum([...platformName.options, 'token']);
+
+/** Someone on one platform, or a token. Only `id` identifies them: `name` is theirs to change. */
+export const account = z.object({ platform: accountKind, id: z.string(), name: z.string() });
 export type Account = z.infer<typeof account>;
+
+export const isToken = ({ platform }: Pick<Account, 'platform'>): boolean => platform === 'token';
 
 /** An account that did something, with the `reason=` that was given. */
 export const actor = account.extend({ reason: z.string().optional() });

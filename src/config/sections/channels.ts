@@ -14,5 +14,5 @@ export const mentions = z.strictObject({
 /** What a command in this channel gets when it names no broker or no profile. */
 export const channelDefaults = (
   config: { channels: z.infer<typeof channels> },
-  { platform, channel }: { platform: string; channel: string },
-): z.infer<typeof defaults> => config.channels[`${platform}:${channel}`] ?? { profile: [] };
+  place: { platform: string; channel: string } | undefined,
+): z.infer<typeof defaults> => (place && config.channels[`${place.platform}:${place.channel}`]) ?? { profile: [] };

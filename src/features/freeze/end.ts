@@ -57,7 +57,7 @@ export async function endDueFreezes(services: Services): Promise<void> {
       const { deployment, broker, brokers, reason } = freeze;
       const command = scopeCommand('unfreeze', freeze);
       audit.record(tx, { event: 'freeze ran out', command, deployment, broker, brokers, detail: reason });
-      notices.post(tx, freeze.place, { kind: 'unfrozen', ...result });
+      if (freeze.place) notices.post(tx, freeze.place, { kind: 'unfrozen', ...result });
     });
   });
 }

@@ -1,7 +1,7 @@
 import { OpenAPIHono, type z } from '@hono/zod-openapi';
 import { UserError } from '../../lib/user-error.ts';
 import type { WebEnv } from '../caller.ts';
-import { errorBody } from '../errors.ts';
+import { errorBody, SEE_ROUTES } from '../errors.ts';
 
 /** A group of routes under /api/v1. Each request is checked against its route's schemas. */
 export const apiRoutes = () =>
@@ -10,7 +10,7 @@ export const apiRoutes = () =>
       const [issue] = result.success ? [] : result.error.issues;
       if (!issue) return;
       const problem = `${issue.path.join('.') || 'The request'}: ${issue.message}.`;
-      throw new UserError(problem, 'See /api/v1/openapi.json for what this route takes.');
+      throw new UserError(problem, SEE_ROUTES);
     },
   });
 
