@@ -2,6 +2,7 @@ import { Hono, type MiddlewareHandler } from 'hono';
 import { NotFound } from '../lib/user-error.ts';
 import { commandRoutes } from './api/commands.ts';
 import { serveOpenApi } from './api/openapi.ts';
+import { eventRoutes } from './api/events.ts';
 import { apiRoutes } from './api/route.ts';
 import { authenticate } from './authenticate.ts';
 import type { WebParts } from './caller.ts';
@@ -23,6 +24,7 @@ export function createApp(parts: WebParts): Hono {
   // The routes below need a token or a session.
   api.use(authenticate(parts), limitCallers(now));
   api.route('/', commandRoutes(parts));
+  api.route('/', eventRoutes(parts));
 
   api.all('*', (c) => {
     throw new NotFound(`There is no route ${c.req.method} ${c.req.path}.`, 'See /api/v1/openapi.json for the routes.');
