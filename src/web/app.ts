@@ -1,8 +1,8 @@
 import { Hono, type MiddlewareHandler } from 'hono';
 import { NotFound } from '../lib/user-error.ts';
 import { commandRoutes } from './api/commands.ts';
-import { serveOpenApi } from './api/openapi.ts';
 import { eventRoutes } from './api/events.ts';
+import { serveOpenApi } from './api/openapi.ts';
 import { apiRoutes } from './api/route.ts';
 import { authenticate } from './authenticate.ts';
 import type { WebParts } from './caller.ts';
