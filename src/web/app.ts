@@ -1,23 +1,28 @@
 import { Hono } from 'hono';
 import { NotFound } from '../lib/user-error.ts';
+import { commandRoutes } from './api/commands.ts';
 import { eventRoutes } from './api/events.ts';
+import { serveOpenApi } from './api/openapi.ts';
 import { apiRoutes } from './api/route.ts';
+import { authenticate } from './authenticate.ts';
 import type { WebParts } from './caller.ts';
 import { errorHandler } from './errors.ts';
+import { limitCallers, limitFailures, limitSize } from './limits.ts';
 import { pageRoutes } from './pages.ts';
-import { sessionCaller } from './session/caller.ts';
 import { browserGuards } from './session/guards.ts';
 import { meRoutes, signedOutRoutes } from './session/routes.ts';
 
 export function createApp(parts: WebParts): Hono {
+  const { now } = parts.services;
   const api = apiRoutes();
+  api.use(limitFailures(now), limitSize);
+  serveOpenApi(api);
   api.route('/', signedOutRoutes(parts));
-  api.use(async (c, next) => {
-    c.set('reauthenticate', () => sessionCaller(parts, c));
-    c.set('caller', await c.var.reauthenticate());
-    await next();
-  });
+
+  // The routes below need a token or a session.
+  api.use(authenticate(parts), limitCallers(now));
   api.route('/', meRoutes(parts));
+  api.route('/', commandRoutes(parts));
   api.route('/', eventRoutes(parts));
 
   api.all('*', (c) => {

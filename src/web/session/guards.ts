@@ -47,10 +47,12 @@ function namesAnotherHost({ req }: Context): boolean {
 export function browserGuards(config: () => Config): MiddlewareHandler[] {
   const [overHttp, overHttps] = [headers(false), headers('max-age=31536000')];
   return [
-    (c, next) => (config().web?.url.startsWith('https:') ? overHttps : overHttp)(c, next),
+    async (c, next) => {
+      await (config().web?.url.startsWith('https:') ? overHttps : overHttp)(c, next);
+      if (!c.res.headers.has('Cache-Control')) c.res.headers.set('Cache-Control', 'no-store');
+    },
     async (c, next) => {
       const { web } = config();
-      c.header('Cache-Control', 'no-store');
       if (!web) throw new HttpError(503, 'The API and the pages have been turned off.', 'Use Muster in chat.');
       // A proxy may send any Host, so it is checked only where there is no proxy.
       if (isLoopback(web.host) && staysLocal(web.url) && namesAnotherHost(c))

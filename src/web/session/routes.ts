@@ -11,7 +11,8 @@ import { waysToSignIn } from './ways.ts';
 
 export const meRoutes = (parts: WebParts) =>
   apiRoutes().openapi(
-    createRoute({ method: 'get', path: '/me', summary: 'Show who is asking', responses: responses('The caller', me) }),
+    createRoute({ method: 'get', path: '/me',
+ operationId: 'getMe', summary: 'Show who is asking', responses: responses('The caller', me) }),
     (c) => {
       const config = parts.services.config();
       const { sender, channel } = c.var.caller;
@@ -27,6 +28,7 @@ export const signedOutRoutes = (parts: WebParts) =>
       createRoute({
         method: 'post',
         path: '/sign-in-help',
+ operationId: 'getSignInHelp',
         summary: 'Say how to sign in, and remember the page to open afterwards',
         description: 'For the pages. It needs the header `X-Muster-Page: 1`.',
         security: [],
@@ -43,6 +45,7 @@ export const signedOutRoutes = (parts: WebParts) =>
       createRoute({
         method: 'post',
         path: '/sign-out',
+ operationId: 'signOut',
         summary: "End this browser's session",
         description: 'For the pages. It needs the header `X-Muster-Page: 1`.',
         security: [],
