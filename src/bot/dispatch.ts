@@ -15,6 +15,7 @@ import { checkArguments, readWithPairs } from './parsing/parse.ts';
 import { UsageError } from './parsing/usage-error.ts';
 import { suggestValues } from './suggest.ts';
 import { refusalCard } from './views/refusal.ts';
+import { withRunLink } from './views/web.ts';
 
 /** Longer than the time for which Slack accepts a signed request, and than the lifetime of a Discord interaction. */
 const REPLAY_WINDOW_MS = 20 * 60_000;
@@ -75,7 +76,8 @@ export function createListener(services: Services, commands: Command[], log: Log
     },
     async handle(incoming): Promise<Reply> {
       const { card, status = 'succeeded', run = null, data = {}, ...rest } = await answer(incoming).catch(errorAnswer);
-      return { card, private: rest.private ?? false, status, run, data, form: rest.form, error: rest.error };
+      const linked = withRunLink(card, services.config(), run);
+      return { card: linked, private: rest.private ?? false, status, run, data, form: rest.form, error: rest.error };
     },
     async suggest(request) {
       const command = commands.find(({ name }) => name === request.command);

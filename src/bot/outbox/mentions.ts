@@ -24,7 +24,9 @@ export function mentionFor(config: Config, run: Run): MentionMessage | undefined
   if (run.place.platform === 'terminal') return undefined;
   if (run.status === 'awaiting-approval') {
     const approvers = config.mentions.approvers ? approversOf(config, run) : [];
-    return approvers.length > 0 ? { occasion: 'gate', card: withRunLink(approvalMention(run, approvers), config, run.id) } : undefined;
+    return approvers.length > 0
+      ? { occasion: 'gate', card: withRunLink(approvalMention(run, approvers), config, run.id) }
+      : undefined;
   }
   const { requester, createdAt, endedAt, status, outcome } = run;
   const { longRun } = config.mentions;

@@ -5,6 +5,7 @@ import type { Services } from '../../runs/services.ts';
 import type { Transaction } from '../../store/transaction.ts';
 import { noticeCard } from '../views/notice.ts';
 import { fullRunCard } from '../views/run/run.ts';
+import { withRunLink } from '../views/web.ts';
 
 /** Whatever has a card in a channel. */
 export type CardSubject = Run | Notice;
@@ -18,9 +19,15 @@ export const subjectById = (
 export const logFields = (id: string) => ({ card: id, run: RUN_ID.test(id) ? id : undefined });
 
 export async function channelCard(services: Services, subject: CardSubject): Promise<Card> {
-  if ('body' in subject) return noticeCard(subject);
+  if ('body' in subject)
+    return withRunLink(
+      noticeCard(subject),
+      services.config(),
+      subject.body.kind === 'run' ? subject.body.run.id : null,
+    );
   // Whoever asks for an `exec` in chat chooses the channel that sees its output. Nobody has chosen this one.
-  const card = await fullRunCard(subject, services.now(), services.artifacts, !subject.via);
+  const full = await fullRunCard(subject, services.now(), services.artifacts, !subject.via);
+  const card = withRunLink(full, services.config(), subject.id);
   const { alertedHere, findings = [] } = subject.outcome;
   if (!alertedHere || findings.length === 0) return card;
 

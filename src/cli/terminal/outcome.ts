@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fullRunCard, fullRunData } from '../../bot/views/run/run.ts';
+import { withRunLink } from '../../bot/views/web.ts';
 import { isUnderWay, type TerminalAnswer, terminalCardOf } from '../../chat/terminal/store.ts';
 import type { Run } from '../../runs/run.ts';
 import type { Services } from '../../runs/services.ts';
@@ -31,7 +32,7 @@ async function outcomeOfRun(services: Services, id: string): Promise<TerminalAns
   while (run.place.platform === 'terminal' && Date.now() < deadline && (await services.marks.isSet(run))) {
     await sleep(PAUSE_MS / 2);
   }
-  const card = await fullRunCard(run, services.now(), services.artifacts);
+  const card = withRunLink(await fullRunCard(run, services.now(), services.artifacts), services.config(), id);
   const data = await fullRunData(run, services.artifacts);
   return { ...terminalCardOf(card), private: false, status: run.status, run: run.id, data };
 }

@@ -11,8 +11,13 @@ import { waysToSignIn } from './ways.ts';
 
 export const meRoutes = (parts: WebParts) =>
   apiRoutes().openapi(
-    createRoute({ method: 'get', path: '/me',
- operationId: 'getMe', summary: 'Show who is asking', responses: responses('The caller', me) }),
+    createRoute({
+      method: 'get',
+      path: '/me',
+      operationId: 'getMe',
+      summary: 'Show who is asking',
+      responses: responses('The caller', me),
+    }),
     (c) => {
       const config = parts.services.config();
       const { sender, channel } = c.var.caller;
@@ -28,7 +33,7 @@ export const signedOutRoutes = (parts: WebParts) =>
       createRoute({
         method: 'post',
         path: '/sign-in-help',
- operationId: 'getSignInHelp',
+        operationId: 'getSignInHelp',
         summary: 'Say how to sign in, and remember the page to open afterwards',
         description: 'For the pages. It needs the header `X-Muster-Page: 1`.',
         security: [],
@@ -45,7 +50,7 @@ export const signedOutRoutes = (parts: WebParts) =>
       createRoute({
         method: 'post',
         path: '/sign-out',
- operationId: 'signOut',
+        operationId: 'signOut',
         summary: "End this browser's session",
         description: 'For the pages. It needs the header `X-Muster-Page: 1`.',
         security: [],

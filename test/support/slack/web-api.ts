@@ -55,7 +55,12 @@ export function webApi({ workspace, state, socketUrl, viewMethods }) {
     if (!(state.listedScopes ?? BOT_SCOPES).includes('users:read')) return error('missing_scope');
     return answer({
       ok: true,
-      user: { id: user, team_id: workspace.team, deleted: state.leavers.includes(user), ...(workspace.grid && { enterprise_user: workspace.gridUser(user) }) },
+      user: {
+        id: user,
+        team_id: workspace.team,
+        deleted: state.leavers.includes(user),
+        ...(workspace.grid && { enterprise_user: workspace.gridUser(user) }),
+      },
     });
   }
 
