@@ -70,7 +70,13 @@ export class RevisionHistory {
 
 /** A revision without what changes though nobody changed the deployment. An empty part is the same as none. */
 function comparable(of: Revision): unknown {
-  const own = { ...revision.parse(of), engine: undefined, providerLock: undefined, otherRefs: undefined };
+  const own = {
+    ...revision.parse(of),
+    engine: undefined,
+    providerLock: undefined,
+    otherRefs: undefined,
+    edges: undefined,
+  };
   return JSON.parse(
     JSON.stringify(own, (_, part) => (isContainer(part) && Object.keys(part).length === 0 ? undefined : part)),
   );

@@ -153,7 +153,7 @@ export const proposal = z.object({
 export type Proposal = z.infer<typeof proposal>;
 export type ProposalParts = Partial<z.input<typeof proposal>>;
 
-export const digestOf = (of: Proposal | Revision): string => shortDigest(JSON.stringify(of));
+export const digestOf = (of: Proposal | Revision): string => shortDigest(JSON.stringify({ ...of, edges: undefined }));
 
 /** Shows a start or a stop as an update of the machine, unless the plan creates or deletes that machine. */
 function withPowerChange(items: PlanItem[], { machine, power, losesDisk }: PowerChange): PlanItem[] {

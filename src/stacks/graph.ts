@@ -3,11 +3,14 @@ import type { Path, Problem } from '../config/problems.ts';
 import { suggest } from '../lib/nearest.ts';
 import type { InputSpecs } from './inputs.ts';
 import { expandShorthand, FACTS, type Reference, referencesIn, SCOPES } from './references.ts';
+import type { NodeEdge } from './revision.ts';
 import type { StackNode } from './stack.ts';
 
 interface Edge {
   to: string;
   path: Path;
+  /** The output that is read, or else the key that names the node. */
+  via: string;
 }
 
 /** The keys of a node that can hold references. A template that is written inline is left as it is. */
@@ -34,7 +37,7 @@ export function sortByDependencies(
   nodes: StackNode[],
   inputs: InputSpecs,
   outputs: Record<string, unknown>,
-): { nodes: StackNode[]; problems: Problem[] } {
+): { nodes: StackNode[]; edges: NodeEdge[]; problems: Problem[] } {
   const problems: Problem[] = [];
   const byName = new Map(nodes.map((node) => [node.name, node]));
 
@@ -42,7 +45,7 @@ export function sortByDependencies(
     for (const { reference, path } of referencesIn(value, at)) {
       const fault = faultOf(reference, inputs);
       if (fault) problems.push({ path, message: fault });
-      else if (reference.scope === 'nodes') yield { to: reference.name, path };
+      else if (reference.scope === 'nodes') yield { to: reference.name, path, via: String(reference.steps[0]) };
     }
   }
   const checkEdge = ({ to, path }: Edge) => {
@@ -51,7 +54,8 @@ export function sortByDependencies(
     return byName.has(to);
   };
   const edgesOf = (node: StackNode): Edge[] => {
-    const named = (key: string, names: string[]) => names.map((to) => ({ to, path: ['nodes', node.name, key] }));
+    const named = (key: string, names: string[]) =>
+      names.map((to) => ({ to, path: ['nodes', node.name, key], via: key }));
     // A host may be a node within a component, as in `metrics.db`.
     const hosts = [node.data.hosts ?? []].flat().map((host) => String(host).replace(/\..*/, ''));
     // A cluster's steps run after the apply, so they can use that cluster's own outputs.
@@ -61,9 +65,11 @@ export function sortByDependencies(
   };
 
   const ordered = new Set<StackNode>();
+  const edges: NodeEdge[] = [];
   const visit = (node: StackNode, trail: string[]) => {
     if (ordered.has(node)) return;
-    for (const { to, path } of edgesOf(node)) {
+    for (const { to, path, via } of edgesOf(node)) {
+      edges.push({ from: to, to: node.name, via });
       const next = byName.get(to);
       const cycle = [...trail.slice(trail.indexOf(to)), to].join(' -> ');
       if (trail.includes(to)) problems.push({ path, message: `closes a cycle: ${cycle}. Remove one of its links.` });
@@ -73,7 +79,7 @@ export function sortByDependencies(
   };
   for (const node of nodes) visit(node, [node.name]);
   for (const edge of edgesIn(outputs, ['outputs'])) checkEdge(edge);
-  return { nodes: [...ordered], problems };
+  return { nodes: [...ordered], edges, problems };
 }
 
 function faultOf({ written, scope, name, steps }: Reference, inputs: InputSpecs): string | undefined {

@@ -155,6 +155,10 @@ const placedNode = z.object({
 });
 export type PlacedNode = z.infer<typeof placedNode>;
 
+/** The node `to` depends on the node `from`. `via` is the output that it reads, or else `depends_on` or `hosts`. */
+const nodeEdge = z.object({ from: z.string(), to: z.string(), via: z.string() });
+export type NodeEdge = z.infer<typeof nodeEdge>;
+
 export const sharedValue = z.object({ value: z.unknown(), sensitive: z.boolean() });
 export type SharedValue = z.infer<typeof sharedValue>;
 
@@ -194,6 +198,8 @@ const stackRevision = z.object({
   secrets: z.record(z.string(), secretRef),
   accounts: z.array(providerConfig),
   nodes: z.array(placedNode),
+  /** Only for the diagram, so no digest and no comparison of revisions includes them. Older revisions have none. */
+  edges: z.array(nodeEdge).optional(),
   clusters: z.array(clusterPart),
   plays: z.array(play),
   /** The other deployments that this one reads, by node, with their outputs at compile time. */

@@ -64,7 +64,7 @@ export function readStack(file: string, shown = file): Stack {
   const outputs = expandShorthandMap(mapAt('outputs'));
   const graph = sortByDependencies(nodes, value.inputs, outputs);
   refuse(graph.problems);
-  return { ...value, file, folder: dirname(file), nodes: graph.nodes, outputs, refuse };
+  return { ...value, file, folder: dirname(file), nodes: graph.nodes, edges: graph.edges, outputs, refuse };
 }
 
 const expandShorthandMap = (map: unknown): Record<string, unknown> =>

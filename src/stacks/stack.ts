@@ -2,6 +2,7 @@ import type { z } from 'zod';
 import type { YamlFile } from '../config/files/yaml-file.ts';
 import type { InputSpecs } from './inputs.ts';
 import type { commonKeys, NodeKind } from './kinds/kind.ts';
+import type { NodeEdge } from './revision.ts';
 
 export interface StackNode extends z.infer<z.ZodObject<typeof commonKeys>> {
   name: string;
@@ -22,5 +23,6 @@ export interface Stack extends Pick<YamlFile<unknown>, 'refuse'> {
   inputs: InputSpecs;
   /** In dependency order. */
   nodes: StackNode[];
+  edges: NodeEdge[];
   outputs: Record<string, unknown>;
 }

@@ -1,7 +1,7 @@
 import type { Config } from '../../config/config.ts';
 import type { Path } from '../../config/problems.ts';
 import type { Play } from '../playbooks/play.ts';
-import type { ClusterPart, PlacedNode, SharedValue, StackRevision } from '../revision.ts';
+import type { ClusterPart, NodeEdge, PlacedNode, SharedValue, StackRevision } from '../revision.ts';
 import type { ProviderLocks } from '../sources/modules/lock-file.ts';
 import type { Source, Vendor } from '../sources/vendor.ts';
 import type { Stack } from '../stack.ts';
@@ -28,6 +28,7 @@ export interface Compilation {
   secrets: StackRevision['secrets'];
   uses: StackRevision['uses'];
   nodes: PlacedNode[];
+  edges: NodeEdge[];
   clusters: ClusterPart[];
   plays: Play[];
   stepLists: StepList[];

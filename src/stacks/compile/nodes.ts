@@ -18,6 +18,8 @@ export async function buildNodes(scope: Scope): Promise<void> {
   const { build, stack } = scope;
   await build.vendor.excludeSecretFiles(stack.nodes.map(({ spec }) => spec));
   await build.vendor.copyIntoTree(stack.folder, { terraformIgnore: true });
+  const pathOf = (name: string) => [...scope.within, name].join('.');
+  for (const { from, to, via } of stack.edges) build.edges.push({ from: pathOf(from), to: pathOf(to), via });
   for (const node of stack.nodes) {
     const context = new CompilerNodeContext(scope, node);
     try {

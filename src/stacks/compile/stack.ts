@@ -60,6 +60,7 @@ export async function compileStack(resolved: ResolvedStackRequest, options: Comp
     locks: {},
     uses: {},
     nodes: [],
+    edges: [],
     clusters: [],
     plays: [],
     stepLists: [],
@@ -78,7 +79,7 @@ export async function compileStack(resolved: ResolvedStackRequest, options: Comp
   if (Object.keys(build.locks).length > 0) build.files[LOCK_FILE] = lockFile(build.locks);
   const accounts = build.accounts.all({ hasBackend: Boolean(backend), hasRoot: Boolean(root) });
   const main = [...commonBlocks(scope, Object.keys(values)), SHARED_OUTPUT_BLOCK].join('\n');
-  const { nodes, clusters, plays, stepLists: routines, uses } = build;
+  const { nodes, edges, clusters, plays, stepLists: routines, uses } = build;
   return {
     ...deployment,
     stack: request,
@@ -86,7 +87,7 @@ export async function compileStack(resolved: ResolvedStackRequest, options: Comp
     secrets: build.secrets,
     files: { ...removedClusterFiles(previous, nodes), ...build.files, 'main.tf': main },
     ...root,
-    ...{ accounts, nodes, clusters, plays, routines, uses },
+    ...{ accounts, nodes, edges, clusters, plays, routines, uses },
     errors: errorsOf(accounts),
     backend,
     hcp,
