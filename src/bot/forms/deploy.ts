@@ -83,7 +83,7 @@ export const deployFormSpec: FormSpecBuilder = async (answers, context) => {
   };
 };
 
-function inputQuestion(key: string, spec: InputSpec): Question {
+export function inputQuestion(key: string, spec: InputSpec): Question {
   const { type, label, description, choices } = spec;
   // A menu selects only one value, so a list input gets a text field.
   const [menu, shape] =

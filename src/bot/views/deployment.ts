@@ -74,7 +74,7 @@ function shortfallBlocks(deployment: Deployment): Block[] {
 }
 
 /** Returns the buttons for the most useful next action in this status. */
-function nextButtons(deployment: Deployment, word: DeploymentStatus, openRun?: Run): Button[] {
+export function nextButtons(deployment: Deployment, word: DeploymentStatus, openRun?: Run): Button[] {
   const { name } = deployment;
   switch (word) {
     case 'drifted':

@@ -16,7 +16,7 @@ const VERBS: Record<Finding['kind'], string> = {
 };
 
 /** VERBS is ordered by severity, most severe first. */
-const severityRank = ({ kind }: Finding) => Object.keys(VERBS).indexOf(kind);
+export const severityRank = ({ kind }: Finding) => Object.keys(VERBS).indexOf(kind);
 
 export type ShownFinding = Finding & { resolvedAt?: number; snoozedUntil?: number };
 
