@@ -55,7 +55,10 @@ function questionOf(key: string, arg: Arg): Question {
 }
 
 /** Returns a question for each of the command's arguments in `known`, in that order and with those overrides. */
-export const questionsFor = ({ command }: Context, known: Record<string, Partial<Question>>): Question[] =>
+export const questionsFor = (
+  { command }: Pick<Context, 'command'>,
+  known: Record<string, Partial<Question>>,
+): Question[] =>
   Object.entries(known).flatMap(([key, more]) => {
     const arg = command.args[key];
     return arg ? [{ ...questionOf(key, arg), ...more }] : [];
