@@ -1,5 +1,6 @@
 import { Hono } from 'hono';
 import { NotFound } from '../lib/user-error.ts';
+import { deploymentRoutes } from './api/deployment/routes.ts';
 import { eventRoutes } from './api/events.ts';
 import { apiRoutes } from './api/route.ts';
 import type { WebParts } from './caller.ts';
@@ -9,6 +10,7 @@ import { pageRoutes } from './pages.ts';
 export function createApp(parts: WebParts): Hono {
   const api = apiRoutes();
   api.route('/', eventRoutes(parts));
+  api.route('/', deploymentRoutes(parts));
 
   api.all('*', (c) => {
     throw new NotFound(`There is no route ${c.req.method} ${c.req.path}.`, 'See /api/v1/openapi.json for the routes.');
