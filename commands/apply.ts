@@ -57,7 +57,7 @@ async function openApply(context: Context, tx: Transaction, seen: Run): Promise<
 
   const target = { ...preview, name: preview.deployment, id: preview.deploymentId };
   const opened = await openRun(context, tx, target, request, false, skipsSteps);
-  const diff = await artifacts.diffs.get(id);
+  const diff = await artifacts.diffs.read(id);
   if (diff) artifacts.diffs.put(tx, opened.id, diff);
   artifacts.proposals.put(tx, opened.id, proposal);
   if (saved) artifacts.plans.put(tx, opened.id, saved);

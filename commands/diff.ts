@@ -11,7 +11,7 @@ export const command = defineCommand({
   args: { run: runId },
   async run(args, context) {
     const run = await context.run(args.run);
-    const diff = await context.services.artifacts.diffs.get(run.id);
+    const diff = await context.services.artifacts.diffs.text(run.id);
     const data = { run: historyData(run), plan: runData(run).plan ?? null, diff: diff ?? null };
     return { card: diffCard(run, diff), run: run.id, data };
   },

@@ -15,8 +15,9 @@ import { destroyStepsFor } from '../provisioning/destroy-steps.ts';
 import { refuseLockout } from '../provisioning/join/by-runner.ts';
 import { freshUserData, saveTokenHashes } from '../provisioning/join/tokens.ts';
 import { type SavedPlan, unpackPlan } from '../runs/artifacts.ts';
+import { diffOf, diffText } from '../runs/diffs.ts';
 import { traitsOf } from '../runs/kinds.ts';
-import { type PlanItem, planDiff, planItemsOf } from '../runs/plan-summary.ts';
+import { type PlanItem, planItemsOf } from '../runs/plan-summary.ts';
 import {
   digestOf,
   type Placement,
@@ -124,7 +125,7 @@ async function plan(
       }
     : whole;
   // With a native backend, earlier join tokens first appear in the plan.
-  masker.add([...planned.secrets, ...tokensIn(planDiff(planned.changes))]);
+  masker.add([...planned.secrets, ...tokensIn(diffText({ changes: planned.changes, operations: [] }))]);
   await saveTokenHashes(job, wanted, planned.changes, tokens);
 
   const revision = {
@@ -164,7 +165,7 @@ async function plan(
     ],
   });
   const proposal = await withAfterApply(job, ofPlan, revision, planned, deployment);
-  await showPlan(job, proposal, { changes: shown, operations: [...moves, ...planned.operations] });
+  await showPlan(job, proposal, revision, { changes: shown, operations: [...moves, ...planned.operations] });
 
   const editedState = edited?.state;
   return {
@@ -184,12 +185,14 @@ async function plan(
 export async function showPlan(
   job: Job,
   proposal: Proposal,
-  { changes, operations }: Pick<Plan, 'changes' | 'operations'>,
+  revision: Revision,
+  plan: Pick<Plan, 'changes' | 'operations'>,
 ) {
+  const { diffs } = job.services.artifacts;
   job.show({ plan: summaryOf(proposal), listedChanges: undefined });
-  if (changes.length + operations.length === 0) return;
-  const diff = planDiff(changes, operations);
-  await job.commit((tx) => job.services.artifacts.diffs.put(tx, job.run.id, diff));
+  const diff = plan.changes.length + plan.operations.length > 0 && diffOf(plan, proposal, revision);
+  // A run that plans again, after its worker was lost, must not keep the diff of its first plan.
+  await job.commit((tx) => (diff ? diffs.put(tx, job.run.id, diff) : diffs.delete(tx, job.run.id)));
 }
 
 async function restorePlan(

@@ -2,7 +2,6 @@ import { z } from 'zod';
 import type { Retention } from '../config/sections/retention.ts';
 import { packedFolder, unpackFolder } from '../engines/folder.ts';
 import { type ApplyStep, applyStep } from '../engines/terraform/events.ts';
-import { shown } from '../secrets/shown.ts';
 import { contentOf, revision, storedFiles } from '../stacks/revision.ts';
 import { unpackFiles } from '../stacks/stored-files.ts';
 import { noteChange } from '../store/changes.ts';
@@ -10,6 +9,7 @@ import { ContentRecords, type ContentStore } from '../store/content/content.ts';
 import { RecordLists, Records } from '../store/records.ts';
 import type { Store } from '../store/store.ts';
 import type { Transaction } from '../store/transaction.ts';
+import { Diffs } from './diffs.ts';
 import { type MachineOutput, machineOutput } from './exec.ts';
 import { type ResolvedPlay, resolvedPlay } from './play-request.ts';
 import { type Proposal, plannedChanges, proposal } from './proposal.ts';
@@ -43,7 +43,7 @@ export class Artifacts {
   readonly proposals: Records<Proposal>;
   readonly plans: Records<SavedPlan>;
   readonly plays: Records<ResolvedPlay>;
-  readonly diffs: Records<string>;
+  readonly diffs: Diffs;
   readonly logs: Records<string>;
   /** What an `exec` printed. It is kept as long as the log. */
   readonly outputs: RecordLists<MachineOutput>;
@@ -60,7 +60,7 @@ export class Artifacts {
       ...(Array.isArray(folder) ? [] : contentOf(folder)),
     ]);
     this.plays = new ContentRecords(store, 'play', resolvedPlay, ({ archive }) => [archive]);
-    this.diffs = new Records(store, 'diff', shown(z.string()));
+    this.diffs = new Diffs(store);
     this.logs = new Records(store, 'log', z.string());
     this.outputs = new RecordLists(store, 'exec-output', machineOutput);
     this.journals = new RecordLists(store, 'journal', applyStep);

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { costChange } from '../deployments/cost.ts';
 import { personalKey } from '../deployments/personal-keys.ts';
 import { scheduleTimes } from '../deployments/schedule.ts';
-import { operation, type PlannedOperation } from '../engines/terraform/operations.ts';
+import { operation } from '../engines/terraform/operations.ts';
 import { type Change, type PlanAction, planAction } from '../engines/terraform/plan.ts';
 import { naturally } from '../lib/words.ts';
 import { verbatim } from '../secrets/shown.ts';
@@ -54,7 +54,7 @@ export const MOST_ITEMS = 200;
 
 const severityRank = (action: PlanAction) => planAction.options.indexOf(action);
 
-const mostSevereFirst = (changes: Change[]) =>
+export const mostSevereFirst = (changes: Change[]): Change[] =>
   changes.toSorted((a, b) => severityRank(a.action) - severityRank(b.action) || naturally(a.address, b.address));
 
 const isWithin = (path: string, parent: string) => `${path}.`.startsWith(`${parent}.`);
@@ -92,21 +92,3 @@ export function isDestructive({ items, templates = [] }: Pick<PlanSummary, 'item
 
 export const changesIn = ({ counts }: Pick<PlanSummary, 'counts'>): number =>
   Object.values(counts).reduce((sum, each) => sum + each, 0);
-
-const SIGNS: Record<PlanAction, string> = { delete: '-', replace: '-/+', forget: '.', update: '~', create: '+' };
-
-/** Every change and operation, attribute by attribute. */
-export function planDiff(changes: Change[], operations: PlannedOperation[] = []): string {
-  const sections = mostSevereFirst(changes).map(({ action, address, forcedBy, differences }) => {
-    const cause = forcedBy.length > 0 ? `, forced by ${forcedBy.join(', ')}` : '';
-    const lines = differences.map(({ path, before, after }) => {
-      if (action === 'create') return `    ${path} = ${after}`;
-      return action === 'delete' ? `    ${path} = ${before}` : `    ${path}: ${before} -> ${after}`;
-    });
-    return [`${SIGNS[action]} ${address} (${action}${cause})`, ...lines].join('\n');
-  });
-  const others = operations.map(({ kind, address, source, differences = [] }) =>
-    [`> ${address} (${kind}: ${source})`, ...differences.map(({ path, after }) => `    ${path} = ${after}`)].join('\n'),
-  );
-  return `${[...sections, ...others].join('\n\n')}\n`;
-}

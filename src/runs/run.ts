@@ -259,3 +259,6 @@ export const healTargetOf = ({ request }: Pick<Run, 'request'>): string | undefi
 
 /** Whether the run has ever passed its point of no return. `applyBegun` is reset when a run starts again. */
 export const hasEverBegun = (of: Pick<Run, 'applyBegun' | 'effects'>): boolean => of.applyBegun || Boolean(of.effects);
+
+/** The digest on the run's card. It does not change once the run has first waited for approval. */
+export const shownDigest = ({ plan, play, exec }: Run): string | undefined => (plan ?? play ?? exec)?.digest;

@@ -36,8 +36,8 @@ async function expectAllJoined({ data }) {
 
 async function expectHidden(token, run) {
   const { diffs, logs } = muster.services.artifacts;
-  expect(await diffs.get(run)).toContain("MUSTER_PASS='mjt_[secret]'");
-  expect(`${await diffs.get(run)} ${await logs.get(run)}`).not.toContain(token);
+  expect(await diffs.text(run)).toContain("MUSTER_PASS='mjt_[secret]'");
+  expect(`${await diffs.text(run)} ${await logs.get(run)}`).not.toContain(token);
 }
 
 test('AWS machines call in when they are created, added and made again, and tokens cause no diff', async () => {

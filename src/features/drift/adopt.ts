@@ -119,7 +119,7 @@ export async function adoptStray(job: Job, id: string): Promise<Proposed> {
     cost: await costOfPlan(job, revision, changes, adopted),
   });
   // After an approval, the card keeps the proposal that was approved.
-  if (!job.run.gate) await showPlan(job, proposal, { changes, operations });
+  if (!job.run.gate) await showPlan(job, proposal, revision, { changes, operations });
   return { proposal, phase: 'applying', act };
 }
 

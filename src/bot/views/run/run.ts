@@ -18,7 +18,7 @@ import { hasFailedChecks, warningBlocks } from '../../../pipeline/views/warnings
 import type { Artifacts } from '../../../runs/artifacts.ts';
 import type { MachineOutput } from '../../../runs/exec.ts';
 import { untouchedIn } from '../../../runs/roll.ts';
-import { expiryOf, type Run } from '../../../runs/run.ts';
+import { expiryOf, type Run, shownDigest } from '../../../runs/run.ts';
 import { isActive, type RunStatus } from '../../../runs/status.ts';
 import { unservedText } from '../../../runs/worker-registry.ts';
 import { viewOf } from './kinds.ts';
@@ -129,7 +129,7 @@ function footerOf(run: Run, now: number): Span[] {
   const parts = [
     brokersOf(run).join(', '),
     run.requester ? `asked by ${run.requester.name}` : 'automatic',
-    approvers && `plan ${(run.plan ?? run.play ?? run.exec)?.digest} approved by ${approvers}`,
+    approvers && `plan ${shownDigest(run)} approved by ${approvers}`,
     elapsed > 0 && timeSpan(elapsed),
   ];
   return [{ code: run.id }, ...parts.flatMap((part) => (part ? ` · ${part}` : []))];
@@ -175,7 +175,7 @@ export async function fullRunCard(run: Run, now: number, artifacts: Artifacts, w
     return { ...runCard(run, now, outputs), attachment: execAttachment(run, outputs) };
   }
   const showsPlan = run.status === 'awaiting-approval' || (run.preview && run.status === 'succeeded');
-  const content = showsPlan ? await artifacts.diffs.get(run.id) : undefined;
+  const content = showsPlan ? await artifacts.diffs.text(run.id) : undefined;
   return { ...runCard(run, now), attachment: content ? { name: `plan-${run.id}.txt`, content } : undefined };
 }
 

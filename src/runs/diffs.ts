@@ -1,0 +1,171 @@
+import { LRUCache } from 'lru-cache';
+import { z } from 'zod';
+import { withoutKeys } from '../engines/terraform/configuration.ts';
+import { operation } from '../engines/terraform/operations.ts';
+import { type Plan, type PlanAction, planAction, shortAddress } from '../engines/terraform/plan.ts';
+import { MASK } from '../secrets/masker.ts';
+import { type Mask, maskShown, shown } from '../secrets/shown.ts';
+import { isStack, labelOf, nodeAt } from '../stacks/parts.ts';
+import type { Revision } from '../stacks/revision.ts';
+import { Records } from '../store/records.ts';
+import type { Store } from '../store/store.ts';
+import type { Transaction } from '../store/transaction.ts';
+import { mostSevereFirst } from './plan-summary.ts';
+import { allItemsOf, type Proposal } from './proposal.ts';
+
+/** Each side is JSON, or `unset`, `(sensitive)` or `(known after apply)`. */
+const difference = z.object({ path: z.string(), before: z.string(), after: z.string() });
+type Difference = z.infer<typeof difference>;
+
+const changeDiff = z.object({
+  action: planAction,
+  address: z.string(),
+  type: z.string(),
+  /** Set for a cluster's machine. */
+  machine: z.string().optional(),
+  /** The stack's node that holds it. */
+  node: z.string().optional(),
+  forcedBy: z.array(z.string()),
+  stopsMachine: z.boolean().optional(),
+  losesDisk: z.boolean().optional(),
+  isDeposed: z.boolean().optional(),
+  differences: z.array(difference),
+});
+
+const planDiff = shown(
+  z.object({
+    /** The most destructive first. */
+    changes: z.array(changeDiff),
+    operations: z.array(operation.extend({ differences: z.array(difference) })),
+    /** The starts and stops that go through a cloud's API, beside Terraform's changes. */
+    power: z.array(z.object({ machine: z.string(), power: z.enum(['running', 'stopped']), losesDisk: z.boolean() })),
+  }),
+);
+/** All that a plan changes, attribute by attribute. */
+export type PlanDiff = z.infer<typeof planDiff>;
+
+const sidesOf = ({ path, before, after }: Difference): Difference => ({ path, before, after });
+
+export function diffOf(plan: Pick<Plan, 'changes' | 'operations'>, proposal: Proposal, revision: Revision): PlanDiff {
+  const items = new Map(proposal.items.map((item) => [`${item.action} ${item.resource}`, item]));
+  const switched = new Set(
+    allItemsOf(proposal).flatMap(({ action, resource }) => (action === 'update' ? resource : [])),
+  );
+  return {
+    changes: mostSevereFirst(plan.changes).map((change) => {
+      const { action, address, type, forcedBy, isDeposed } = change;
+      const label = labelOf(revision, change);
+      const item = items.get(`${action} ${label}`);
+      return {
+        action,
+        address,
+        type,
+        machine: label === shortAddress(address) ? undefined : label,
+        node: isStack(revision) ? nodeAt(revision, address)?.path : undefined,
+        forcedBy,
+        stopsMachine: item?.stopsMachine || undefined,
+        losesDisk: item?.losesDisk,
+        isDeposed,
+        differences: change.differences.map(sidesOf),
+      };
+    }),
+    operations: plan.operations.map(({ kind, address, source, differences = [] }) => {
+      return { kind, address, source, differences: differences.map(sidesOf) };
+    }),
+    power: proposal.power.flatMap(({ machine, power, losesDisk = false }) =>
+      switched.has(machine) ? { machine, power, losesDisk } : [],
+    ),
+  };
+}
+
+/** `module.db.module.disks`, or undefined for a resource of the root module. */
+export const moduleOf = (address: string): string | undefined =>
+  /^(module\.[^.]+\.)+/.exec(withoutKeys(address))?.[0].slice(0, -1);
+
+const SIGNS: Record<PlanAction, string> = { delete: '-', replace: '-/+', forget: '.', update: '~', create: '+' };
+
+function lineOf(action: PlanAction, { path, before, after }: Difference): string {
+  if (action === 'create') return `    ${path} = ${after}`;
+  return action === 'delete' ? `    ${path} = ${before}` : `    ${path}: ${before} -> ${after}`;
+}
+
+export function diffText({ changes, operations }: Omit<PlanDiff, 'power'>): string {
+  const sections = changes.map(({ action, address, forcedBy, differences }) => {
+    const cause = forcedBy.length > 0 ? `, forced by ${forcedBy.join(', ')}` : '';
+    return [`${SIGNS[action]} ${address} (${action}${cause})`, ...differences.map((each) => lineOf(action, each))];
+  });
+  const others = operations.map(({ kind, address, source, differences }) => [
+    `> ${address} (${kind}: ${source})`,
+    ...differences.map((each) => lineOf('create', each)),
+  ]);
+  return `${[...sections, ...others].map((lines) => lines.join('\n')).join('\n\n')}\n`;
+}
+
+/**
+ * Hides the values that spell a secret only with their neighbours, as `pin = "1234"` does if a secret is a file with
+ * that line. `masked` has the same differences, with each text masked alone.
+ */
+function withoutSpanningSecrets(action: PlanAction, plain: Difference[], masked: Difference[], mask: Mask) {
+  const textOf = (list: Difference[]) => list.map((each) => lineOf(action, each)).join('\n');
+  const spans = (from: number, to?: number) => mask(textOf(plain.slice(from, to))) !== textOf(masked.slice(from, to));
+  if (!spans(0)) return masked;
+  const own = masked.map((_, at) => spans(at, at + 1));
+  const lines = plain.map((each) => lineOf(action, each));
+  const joinsNext = lines.map((line, at) => {
+    const next = lines[at + 1] ?? '';
+    return mask(`${line}\n${next}`) !== `${mask(line)}\n${mask(next)}`;
+  });
+  const found = own.map((isOwn, at) => isOwn || joinsNext[at] || joinsNext[at - 1]);
+  const hide = (value: string) => (value === 'unset' ? value : MASK);
+  return masked.map((each, at) =>
+    found[at] || !found.includes(true) ? { ...each, before: hide(each.before), after: hide(each.after) } : each,
+  );
+}
+
+export function maskDiff(diff: PlanDiff, mask: Mask): PlanDiff {
+  const masked = maskShown(planDiff, diff, mask);
+  for (const kind of ['changes', 'operations'] as const) {
+    for (const [at, each] of masked[kind].entries()) {
+      const [action, plain] = ['action' in each ? each.action : 'create', diff[kind][at]?.differences ?? []] as const;
+      each.differences = withoutSpanningSecrets(action, plain, each.differences, mask);
+    }
+  }
+  return masked;
+}
+
+/** About 60 MB of parsed diffs. */
+const MOST_CACHED_VALUES = 400_000;
+
+/** Each run's diff. Formats 1 to 3 stored only its text. */
+export class Diffs extends Records<PlanDiff | string> {
+  readonly #parsed = new LRUCache<string, PlanDiff | string, string>({
+    maxSize: MOST_CACHED_VALUES,
+    ttl: 30 * 60_000,
+    ignoreFetchAbort: true,
+    sizeCalculation: (diff) =>
+      typeof diff === 'string'
+        ? 1 + Math.floor(diff.length / 100)
+        : diff.changes.reduce((sum, { differences }) => sum + 2 + differences.length, 1 + diff.operations.length),
+    fetchMethod: (_stamp, _stale, { context: id }) => this.get(id),
+  });
+
+  constructor(store: Store) {
+    super(store, 'diff', z.union([z.string(), planDiff]));
+  }
+
+  /** As `get`, but returns the same object until the record changes, since a large diff is slow to parse. */
+  async read(id: string): Promise<PlanDiff | string | undefined> {
+    const stamp = await this.stampOf(id);
+    return stamp ? this.#parsed.fetch(`${id} ${stamp}`, { context: id }) : undefined;
+  }
+
+  async text(id: string): Promise<string | undefined> {
+    const diff = await this.read(id);
+    return typeof diff === 'object' ? diffText(diff) : diff;
+  }
+
+  protected override masked({ mask }: Transaction, diff: PlanDiff | string): PlanDiff | string {
+    if (!mask) return diff;
+    return typeof diff === 'string' ? mask(diff) : maskDiff(diff, mask);
+  }
+}
