@@ -4,7 +4,8 @@ import { Refusal } from '../lib/user-error.ts';
 import { freezeSentence } from '../policy/freeze.ts';
 import { policyOf } from '../policy/policy.ts';
 import { refusalOfVote, standingVotes } from '../policy/votes.ts';
-import type { Run, Vote } from '../runs/run.ts';
+import type { Proposal } from '../runs/proposal.ts';
+import { type Run, shownDigest, type Vote } from '../runs/run.ts';
 import type { Runs } from '../runs/runs.ts';
 import type { Services } from '../runs/services.ts';
 import { isFinal } from '../runs/status.ts';
@@ -55,24 +56,51 @@ export function withoutVotes(runs: Runs, tx: Transaction, run: GatedRun, freeze:
   return { ...run, notes: [...new Set([...run.notes, note])], gate: { ...run.gate, approvals: [] } };
 }
 
-/** `groupsNow` has the present groups of earlier voters on the voter's platform, by account id. */
-export function approve(services: Services, id: string, voter: Vote, groupsNow: Map<string, string[]>): Promise<Run> {
+/** Throws the refusal if a vote for this run would not count. Otherwise returns what the vote would lead to. */
+export async function decideWithVote(
+  services: Services,
+  run: GatedRun,
+  voter: Vote,
+  proposalOf: (run: GatedRun) => Promise<Proposal>,
+  tx?: Transaction,
+) {
+  if (services.now() >= run.gate.expiresAt) throw tooLate({ ...run, status: 'expired' });
+  const earlier = standingVotes(services.config(), run);
+  const refusal = refusalOfVote(services.config(), run, earlier, voter);
+  if (refusal) throw refusal;
+  const gate = { ...run.gate, approvals: [...earlier, voter] };
+  const decision = await decideNow(services, { ...run, gate }, await proposalOf(run), tx);
+  if (decision.verdict === 'refuse') throw decision.refusal;
+  return { gate, decision };
+}
+
+/**
+ * `groupsNow` has the present groups of earlier voters on the voter's platform, by account id. `digest` is that of the
+ * plan which the voter has read.
+ */
+export function approve(
+  services: Services,
+  id: string,
+  voter: Vote,
+  groupsNow: Map<string, string[]>,
+  digest?: string,
+): Promise<Run> {
   const { runs, artifacts, now } = services;
   const regrouped = (vote: Vote) =>
     vote.platform === voter.platform ? { ...vote, groups: groupsNow.get(vote.id) ?? vote.groups } : vote;
   return changeRun(services, id, async (stored, tx) => {
     assertWaiting(stored);
-    if (now() >= stored.gate.expiresAt) throw tooLate({ ...stored, status: 'expired' });
+    if (digest !== undefined && digest !== shownDigest(stored))
+      throw new Refusal(
+        `Run ${id} does not wait with the plan ${digest}, so your approval was not counted.`,
+        `Read the plan that it waits with: status ${id}`,
+      );
     const approvals = stored.gate.approvals.map(regrouped);
     const run = withoutLapsedVotes(services, tx, { ...stored, gate: { ...stored.gate, approvals } });
     const policy = policyOf(services.config(), run.broker, run.brokers);
-    const refusal = refusalOfVote(services.config(), run, run.gate.approvals, voter);
-    if (refusal) throw refusal;
-    const gate = { ...run.gate, approvals: [...run.gate.approvals, voter] };
-    const decision = await decideNow(services, { ...run, gate }, await waitingProposal(artifacts, run), tx);
-    if (decision.verdict === 'refuse') throw decision.refusal;
+    const { gate, decision } = await decideWithVote(services, run, voter, (of) => waitingProposal(artifacts, of), tx);
 
-    runs.record(tx, run, 'approved', voter, `plan ${(run.plan ?? run.play ?? run.exec)?.digest}`);
+    runs.record(tx, run, 'approved', voter, `plan ${shownDigest(run)}`);
     if (decision.verdict === 'wait') return runs.save(tx, { ...run, gate: { ...gate, needed: decision.needed } });
     // Restart the expiry, so that a late approval still leaves the full time for a worker to take the run.
     return runs.move(tx, run, 'queued', { gate: { ...gate, expiresAt: now() + policy.approvalExpiry } });
