@@ -1,0 +1,55 @@
+import { withoutKeys } from '../../../engines/terraform/configuration.ts';
+import { shortAddress } from '../../../engines/terraform/plan.ts';
+import { moduleOf, type PlanDiff } from '../../../runs/diffs.ts';
+import type { PlanSummary } from '../../../runs/plan-summary.ts';
+import type { PlanChange } from './schema.ts';
+
+function operationChange({ kind, address, source, differences }: PlanDiff['operations'][number]): PlanChange {
+  const type = withoutKeys(address).split('.').at(-2);
+  const name = shortAddress(address);
+  return { action: kind, name, address, type, module: moduleOf(address), source, forcedBy: [], differences };
+}
+
+function changesInDiff({ changes, operations, power }: PlanDiff): PlanChange[] {
+  const all: PlanChange[] = changes.map((change) => ({
+    ...change,
+    name: change.machine ?? shortAddress(change.address),
+    module: moduleOf(change.address),
+  }));
+  const updates = new Map(all.flatMap((each) => (each.action === 'update' ? [[each.name, each]] : [])));
+  for (const { machine, power: to, losesDisk } of power) {
+    const change = updates.get(machine) ?? { action: 'update', name: machine, machine, forcedBy: [], differences: [] };
+    if (!updates.has(machine)) all.push(change);
+    const from = to === 'stopped' ? 'running' : 'stopped';
+    change.differences = [...change.differences, { path: 'power', before: `"${from}"`, after: `"${to}"` }];
+    change.stopsMachine ||= to === 'stopped';
+    change.losesDisk ||= losesDisk;
+  }
+  return [...all, ...operations.map(operationChange)];
+}
+
+const NOT_KEPT = '(not kept)';
+
+function changesInSummary({ items, operations = [] }: PlanSummary): PlanChange[] {
+  const changes = items.map(({ action, resource, attributes, stopsMachine, losesDisk }): PlanChange => {
+    const [from, to] = stopsMachine ? ['"running"', '"stopped"'] : ['"stopped"', '"running"'];
+    const isOnlyPower = attributes.join() === 'power';
+    const [before, after] = isOnlyPower ? [from, to] : [NOT_KEPT, NOT_KEPT];
+    const differences = action === 'update' ? attributes.map((path) => ({ path, before, after })) : [];
+    const forcedBy = action === 'replace' ? attributes : [];
+    return { action, name: resource, forcedBy, stopsMachine, losesDisk, differences };
+  });
+  return [...changes, ...operations.map((each) => operationChange({ ...each, differences: [] }))];
+}
+
+/** Returns all that a plan changes as one list. Without a diff, that is what the run's own summary names. */
+export function changesOf(plan: PlanSummary, diff?: PlanDiff): PlanChange[] {
+  const bare = { forcedBy: [], differences: [] };
+  return [
+    ...(diff ? changesInDiff(diff) : changesInSummary(plan)),
+    ...(plan.forgets ?? []).map((name) => ({ ...bare, action: 'forget' as const, name })),
+    ...(plan.templates ?? []).flatMap(({ resource: inside, losses }) =>
+      losses.map(({ action, what: name }) => ({ ...bare, action, name, inside })),
+    ),
+  ];
+}
