@@ -31,7 +31,7 @@ const SEARCH = ['test/search/search.test.ts'];
 
 /** These take a minute or more. With no timings of an earlier run, vitest goes by a file's size, and would start some last. */
 const LONGEST =
-  /test\/(contract|guest|parity|flows\/(journey-|chat\/contract)|features\/heal\/hcp|matrix\/(recover|bench|aws-cloud-init|nothing-changed|stacks\/(templates-aws|shop|brokers)))/;
+  /test\/(contract|guest|parity|search\/search|flows\/(journey-|chat\/contract)|features\/heal\/hcp|matrix\/(recover|bench|aws-cloud-init|drift-aws|install|nothing-changed|stacks\/(templates-aws|shop|brokers)))/;
 
 class LongestFirst extends BaseSequencer {
   async sort(files) {

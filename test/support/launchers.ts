@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 /** HOST/NAMESPACE/TYPE/VERSION/PLATFORM, the layout of an unpacked mirror. */
@@ -13,20 +13,24 @@ const foldersAt = (root: string, depth: number): string[] =>
 /** The locks in test/fixtures hold this script's checksum, so its text must not change. */
 const launcher = (name: string) => `#!/bin/sh\nexec "\${0%/*}/../../../../../../programs/${name}" "$@"\n`;
 
+/** A provider lives for seconds, and would spend much of them collecting garbage. */
+const withoutEarlyCollection = (program: string) => `#!/bin/sh\nGOGC=off GOMEMLIMIT=1GiB exec '${program}' "$@"\n`;
+
 /**
  * Returns a mirror in which each package is a script that starts the real provider from `mirror`. Every Terraform
  * command hashes its packages, and AWS's is over a gigabyte.
  */
 export function launchersFor(mirror: string): string {
-  const home = `${mirror}-launchers`;
+  const home = `${mirror}-scripts`;
   if (!existsSync(home)) {
     const draft = `${home}-${randomUUID()}`;
     mkdirSync(join(draft, 'programs'), { recursive: true });
     for (const folder of foldersAt(mirror, DEPTH)) {
       const name = `terraform-provider-${folder.split('/')[2]}`;
       const program = readdirSync(join(mirror, folder)).find((file) => file.startsWith(name));
-      const link = join(draft, 'programs', name);
-      if (!existsSync(link)) symlinkSync(join(mirror, folder, program), link);
+      writeFileSync(join(draft, 'programs', name), withoutEarlyCollection(join(mirror, folder, program)), {
+        mode: 0o755,
+      });
       mkdirSync(join(draft, 'mirror', folder), { recursive: true });
       writeFileSync(join(draft, 'mirror', folder, name), launcher(name), { mode: 0o755 });
     }
