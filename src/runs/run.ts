@@ -146,6 +146,8 @@ export const run = z.object({
   requester: account.optional(),
   /** The requester's `reason=`. */
   reason: shown(z.string()).optional(),
+  /** Set if it was asked for with a token or on the pages, and so not in the channel of its card. */
+  via: z.enum(['api', 'web']).optional(),
   place,
   replyTo: z.string().optional(),
   /** Whether the run has a card. A scheduled check has none, and only posts alerts. */
@@ -239,6 +241,7 @@ export type NewRun = Pick<
   | 'command'
   | 'requester'
   | 'reason'
+  | 'via'
   | 'place'
   | 'replyTo'
 >;
@@ -259,3 +262,6 @@ export const healTargetOf = ({ request }: Pick<Run, 'request'>): string | undefi
 
 /** Whether the run has ever passed its point of no return. `applyBegun` is reset when a run starts again. */
 export const hasEverBegun = (of: Pick<Run, 'applyBegun' | 'effects'>): boolean => of.applyBegun || Boolean(of.effects);
+
+/** The digest on the run's card. It does not change once the run has first waited for approval. */
+export const shownDigest = ({ plan, play, exec }: Run): string | undefined => (plan ?? play ?? exec)?.digest;
