@@ -7,6 +7,7 @@ import { clusterVariablesFile } from '../stacks/layout.ts';
 import { clustersOf } from '../stacks/parts.ts';
 import type { ClusterPart, Revision } from '../stacks/revision.ts';
 import { terraformFor } from '../state/executor.ts';
+import { resourceOf } from './targets.ts';
 
 const attributes = z.record(z.string(), z.unknown());
 type Attributes = z.infer<typeof attributes>;
@@ -50,8 +51,6 @@ async function findCluster(job: Job, cluster: ClusterPart): Promise<TagSearch> {
 
 const inCluster = <T>({ module }: ClusterPart, byAddress: Record<string, T>): Map<string, T> =>
   new Map(Object.entries(byAddress).map(([address, value]) => [`${module}.${address}`, value]));
-
-const resourceOf = (address: string) => address.replace(/\[[^[]*\]$/, '');
 
 /** Whether the search read every instance of this address's resource. If so, a missing instance does not exist. */
 export const isCoveredBySearch = ({ read }: TagSearch, address: string): boolean => read.has(resourceOf(address));

@@ -8,14 +8,10 @@ import type { Services } from '../runs/services.ts';
 import type { GatedRun } from '../runs/waiting-proposal.ts';
 import type { Transaction } from '../store/transaction.ts';
 
-/**
- * Whether a freeze holds this run. It holds every kind that is not named here. `recover` goes on because it changes
- * nothing in the cloud, and previews and drift checks are refused until it has run. Taking a person's key away
- * may be the very answer to an incident.
- */
+/** Whether a freeze holds this run. It holds a new kind of run by default. */
 export function isFreezable(run: Pick<Run, 'request' | 'preview'>): boolean {
-  const { isCheck, recovers } = traitsOf(run);
-  return !(run.preview || isCheck || recovers || ['scan', 'revoke'].includes(run.request.action) || isReadOnly(run));
+  const { isCheck, passesFreeze } = traitsOf(run);
+  return !(run.preview || isCheck || passesFreeze || isReadOnly(run));
 }
 
 /** Only its proposal shows whether a playbook's check mode is safe. So until then a freeze does not refuse a check. */

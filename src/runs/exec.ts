@@ -42,8 +42,6 @@ export const execRecord = z.object({
   become: z.boolean(),
   timeoutMs: z.number(),
   machines: z.array(machineResult),
-  /** The run that took over the machines that this run left. */
-  continuedBy: z.string().optional(),
 });
 export type ExecRecord = z.infer<typeof execRecord>;
 

@@ -32,6 +32,8 @@ interface Traits {
   revertsDrift?: true;
   /** It needs only SSH, so it works without Terraform and while a cloud's API is down. */
   onlySsh?: true;
+  /** A freeze does not hold it. */
+  passesFreeze?: true;
 }
 
 const TRAITS: Record<Action, Traits> = {
@@ -43,7 +45,7 @@ const TRAITS: Record<Action, Traits> = {
   destroy: { changesCloud: true, canSkipSteps: true, destroys: true },
   join: { configures: true, retriesFailedMachines: true, repeatable: true },
   check: { isCheck: true },
-  scan: {},
+  scan: { passesFreeze: true },
   revert: { configures: true, changesCloud: true, revertsDrift: true, startsMachines: true },
   accept: { repeatable: true },
   adopt: { changesCloud: true },
@@ -53,10 +55,12 @@ const TRAITS: Record<Action, Traits> = {
   remove: { configures: true, changesCloud: true, canSkipSteps: true, skipsRefresh: true },
   replace: { configures: true, changesCloud: true, canSkipSteps: true },
   share: { repeatable: true },
-  revoke: { repeatable: true, onlySsh: true },
+  // Taking a person's key away may be the very answer to an incident.
+  revoke: { repeatable: true, onlySsh: true, passesFreeze: true },
   schedule: { repeatable: true },
   switch: { configures: true, changesCloud: true, startsMachines: true, repeatable: true },
-  recover: { repeatable: true, recovers: true },
+  // It changes nothing in the cloud, and previews and drift checks are refused until it has run.
+  recover: { repeatable: true, recovers: true, passesFreeze: true },
   heal: {
     configures: true,
     changesCloud: true,

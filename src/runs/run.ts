@@ -190,6 +190,8 @@ export const run = z.object({
   remedies: z.array(remedy).optional(),
   /** Set for a run with `batch=`. */
   roll: roll.optional(),
+  /** The run that named this one in `limit=`, and took over the machines that were left. */
+  continuedBy: z.string().optional(),
   /** What a `play` is to be approved for, in place of a plan. */
   play: playProposal.optional(),
   exec: execRecord.optional(),

@@ -7,12 +7,11 @@ import type { Job, JobResult } from '../../jobs/job.ts';
 import { currentRevision } from '../../jobs/tools.ts';
 import { shortDigest } from '../../lib/digest.ts';
 import { Refusal } from '../../lib/user-error.ts';
+import { recordCarryOn, runToCarryOn } from '../../pipeline/carry-on.ts';
 import { type Proposed, proposalFor, settledDeployment, superseded } from '../../pipeline/run-kind.ts';
 import { type ExecRecord, type ExecRequest, leftToDo } from '../../runs/exec.ts';
 import type { Proposal } from '../../runs/proposal.ts';
 import { newRoll } from '../../runs/roll.ts';
-import { RUN_ID, type Run } from '../../runs/run.ts';
-import { isFinal } from '../../runs/status.ts';
 import { textOf } from '../../stacks/references.ts';
 import type { Revision } from '../../stacks/revision.ts';
 import type { Transaction } from '../../store/transaction.ts';
@@ -65,10 +64,7 @@ export async function proposeExec(job: Job, request: ExecRequest, approved?: Pro
   ]);
 
   async function onBegin(tx: Transaction): Promise<void> {
-    if (request.limit && RUN_ID.test(request.limit) && !request.readOnly) {
-      const earlier = await runToContinue(job, request.limit, request, tx);
-      services.runs.save(tx, { ...earlier, exec: earlier.exec && { ...earlier.exec, continuedBy: run.id } });
-    }
+    if (!request.readOnly) await recordCarryOn(job, request, tx);
     const detail = { command, variables: values, become, machines: targets.map(identityOf) };
     services.runs.record(tx, run, 'started', undefined, JSON.stringify(detail));
     // Output is deleted with the log, so a run whose worker is lost must have one too.
@@ -98,24 +94,7 @@ async function chooseMachines(job: Job, request: ExecRequest, deployment: Deploy
   const machines = machine ? [machineNamed(deployment, machine)] : deployment.machines;
   if (!limit) return machines;
   const hosts = deployment.machines.map((machine) => ({ deployment, revision, machine, outputs: {}, sshConfig: '' }));
-  const names = RUN_ID.test(limit)
-    ? leftToDo(await runToContinue(job, limit, request))
-    : withinLimit(namesOf(machines), limit, inventoryOf(hosts));
+  const earlier = await runToCarryOn(job, request);
+  const names = earlier ? leftToDo(earlier) : withinLimit(namesOf(machines), limit, inventoryOf(hosts));
   return machines.filter(({ name }) => names.includes(name));
-}
-
-/** Returns an earlier run of the same task or command. Only one run may carry it on, or a machine would get it twice. */
-async function runToContinue({ run, services }: Job, id: string, request: ExecRequest, tx?: Transaction): Promise<Run> {
-  const earlier = await services.runs.get(id, tx);
-  const asked = earlier?.deploymentId === run.deploymentId && earlier.request.action === 'exec' && earlier.request;
-  if (!asked || asked.task !== request.task || asked.command !== request.command)
-    throw new Refusal(
-      `${id} is not a run of the same ${request.task ? 'task' : 'command'} on ${run.deployment}.`,
-      'Name the machines in limit= instead.',
-    );
-  if (!isFinal(earlier.status)) throw new Refusal(`${id} has not ended.`, `Check it with: status ${id}`);
-  const later = earlier.exec?.continuedBy;
-  if (later && later !== run.id)
-    throw new Refusal(`${later} has already carried on from ${id}.`, `See its results with: status ${later}`);
-  return earlier;
 }

@@ -18,7 +18,7 @@ export async function proposeBatches(job: Job, asked: PlayContext, machines: Mac
   let batches = approved?.batches;
   if (!batches) {
     const names = machines.filter(canBePlayed).map(({ name }) => name);
-    const begun = (await leftByRoll(job, request.limit))?.begun ?? [];
+    const begun = (await leftByRoll(job, request))?.begun ?? [];
     const unhealthy = await unhealthyAmong(job, revision, names);
     const suspects = names.filter((name) => begun.includes(name) || unhealthy.includes(name));
     const others = names.filter((name) => !suspects.includes(name));

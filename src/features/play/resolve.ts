@@ -8,10 +8,10 @@ import type { Job } from '../../jobs/job.ts';
 import { addNotes } from '../../jobs/notes.ts';
 import { contentsFor, vendorFor } from '../../jobs/vendor.ts';
 import { UserError } from '../../lib/user-error.ts';
+import { runToCarryOn } from '../../pipeline/carry-on.ts';
 import { canBePlayed } from '../../provisioning/playbooks/playbook.ts';
 import type { PlayRequest, ResolvedPlay } from '../../runs/play-request.ts';
 import { untouchedIn } from '../../runs/roll.ts';
-import { RUN_ID } from '../../runs/run.ts';
 import { fillVariables } from '../../stacks/playbooks/listed.ts';
 import { pathsInRepository, pinPlaybook } from '../../stacks/playbooks/pin.ts';
 import type { StoredPlaybook } from '../../stacks/playbooks/play.ts';
@@ -41,11 +41,12 @@ export async function resolvePlay(job: Job, asked: PlayContext): Promise<Resolve
   };
 }
 
-async function machinesOf(job: Job, { request: { limit }, deployment, revision }: PlayContext): Promise<string[]> {
+async function machinesOf(job: Job, { request, deployment, revision }: PlayContext): Promise<string[]> {
+  const { limit } = request;
   const { machines } = deployment;
   const all = machines.map(({ name }) => name);
   const hosts = machines.map((machine) => ({ deployment, revision, machine, outputs: {}, sshConfig: '' }));
-  const left = await leftByRoll(job, limit);
+  const left = await leftByRoll(job, request);
   const chosen =
     left?.names.filter((name) => all.includes(name)) ?? (limit ? withinLimit(all, limit, inventoryOf(hosts)) : all);
   if (machines.some((machine) => chosen.includes(machine.name) && canBePlayed(machine))) return chosen;
@@ -56,11 +57,10 @@ async function machinesOf(job: Job, { request: { limit }, deployment, revision }
 }
 
 /** If the limit is the id of a roll, returns the machines that it did not finish, and those of them that it began. */
-export async function leftByRoll({ services, run }: Job, limit = '') {
-  if (!RUN_ID.test(limit)) return undefined;
-  const earlier = await services.runs.get(limit);
-  if (earlier?.deploymentId !== run.deploymentId || !earlier.roll)
-    throw new UserError(`${run.deployment} has no run ${limit} with batches.`, 'Name the machines in limit= instead.');
+export async function leftByRoll(job: Job, request: PlayRequest) {
+  const earlier = await runToCarryOn(job, request);
+  if (!earlier) return undefined;
+  if (!earlier.roll) throw new UserError(`${earlier.id} had no batches.`, 'Name the machines in limit= instead.');
   const begun = [...earlier.roll.failed, ...earlier.roll.started];
   return { names: [...begun, ...untouchedIn(earlier.roll)], begun };
 }

@@ -6,6 +6,7 @@ import { currentRevision } from '../../jobs/tools.ts';
 import { contentsFor } from '../../jobs/vendor.ts';
 import { shortDigest } from '../../lib/digest.ts';
 import { UserError } from '../../lib/user-error.ts';
+import { recordCarryOn } from '../../pipeline/carry-on.ts';
 import { type Proposed, proposalFor, settledDeployment, superseded } from '../../pipeline/run-kind.ts';
 import { runWholePlaybook } from '../../provisioning/playbooks/playbook.ts';
 import type { PlayRequest, ResolvedPlay } from '../../runs/play-request.ts';
@@ -70,6 +71,7 @@ export async function proposePlay(job: Job, request: PlayRequest, approved?: Pro
     // A check records nothing. Otherwise it could move the deployment to a commit that nobody has approved.
     async onBegin(tx) {
       if (check) return;
+      await recordCarryOn(job, request, tx);
       await keepFiles(job, tx, name, resolved);
       await record(job, tx, name, resolved, false);
     },

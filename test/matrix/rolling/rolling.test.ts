@@ -146,6 +146,7 @@ describe.concurrent('a roll', () => {
     await muster.on('api-2', 'touch /srv/fixed');
     const { data } = await muster.expectSaid(carryOnOf(stopped), 'succeeded');
     expect(data.roll.batches).toEqual([['api-2'], ['api-3']]);
+    expect((await muster.expectSaid(carryOnOf(stopped), 'refused')).text).toContain('has already carried on');
     expect(played()).toEqual(['played\n', 'played\n', 'played\n']);
   });
 
