@@ -1,4 +1,4 @@
-import { Hono, type MiddlewareHandler } from 'hono';
+import { Hono } from 'hono';
 import { NotFound } from '../lib/user-error.ts';
 import { commandRoutes } from './api/commands.ts';
 import { deploymentRoutes } from './api/deployment/routes.ts';
@@ -11,20 +11,19 @@ import type { WebParts } from './caller.ts';
 import { errorHandler } from './errors.ts';
 import { limitCallers, limitFailures, limitSize } from './limits.ts';
 import { pageRoutes } from './pages.ts';
-
-const noStore: MiddlewareHandler = async (c, next) => {
-  await next();
-  c.res.headers.set('Cache-Control', 'no-store');
-};
+import { browserGuards } from './session/guards.ts';
+import { meRoutes, signedOutRoutes } from './session/routes.ts';
 
 export function createApp(parts: WebParts): Hono {
   const { now } = parts.services;
   const api = apiRoutes();
-  api.use(noStore, limitFailures(now), limitSize);
+  api.use(limitFailures(now), limitSize);
   serveOpenApi(api);
+  api.route('/', signedOutRoutes(parts));
 
   // The routes below need a token or a session.
   api.use(authenticate(parts), limitCallers(now));
+  api.route('/', meRoutes(parts));
   api.route('/', commandRoutes(parts));
   api.route('/', deploymentRoutes(parts));
   api.route('/', eventRoutes(parts));
@@ -33,5 +32,9 @@ export function createApp(parts: WebParts): Hono {
   api.all('*', (c) => {
     throw new NotFound(`There is no route ${c.req.method} ${c.req.path}.`, 'See /api/v1/openapi.json for the routes.');
   });
-  return new Hono().route('/api/v1', api).route('/', pageRoutes()).onError(errorHandler(parts.log));
+  return new Hono()
+    .use(...browserGuards(parts.services.config))
+    .route('/api/v1', api)
+    .route('/', pageRoutes(parts))
+    .onError(errorHandler(parts.log));
 }
