@@ -2,6 +2,7 @@ import { LRUCache } from 'lru-cache';
 import { type Context, subjectOf } from '../../../bot/context.ts';
 import { historyData } from '../../../bot/views/history.ts';
 import { fullRunCard, fullRunData, reasonBlocks, runCard } from '../../../bot/views/run/run.ts';
+import { withRunLink } from '../../../bot/views/web.ts';
 import type { Card } from '../../../cards/card.ts';
 import { terminalCardOf } from '../../../chat/terminal/store.ts';
 import type { Role } from '../../../config/sections/access.ts';
@@ -70,7 +71,8 @@ export async function runBodyOf(context: Context, run: Run, withDiff: boolean): 
   const { artifacts, now } = context.services;
   const { id, status, deployment, command, preview, gate, request } = run;
   const withOutput = request.action === 'exec' && context.may(subjectOf(run), request.role);
-  const full = withDiff || run.exec ? await fullRunCard(run, now(), artifacts, withOutput) : runCard(run, now());
+  const plain = withDiff || run.exec ? await fullRunCard(run, now(), artifacts, withOutput) : runCard(run, now());
+  const full = withRunLink(plain, context.config, id);
   const { attachment: _sentOnce, ...card } = full;
   const { by: requester, reason, commit, at: createdAt } = historyData(run);
   return {
