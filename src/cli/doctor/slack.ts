@@ -31,7 +31,7 @@ export async function examineSlack(config: Config, slack: SlackConfig): Promise<
     if (!lacking) return skipped('Slack did not list them');
     const isUsed: Record<string, boolean> = {
       'usergroups:read': slackGroupsIn(config).length > 0,
-      'users:read': isOnGrid,
+      'users:read': isOnGrid || Boolean(config.web),
     };
     const needed = lacking.filter((scope) => isUsed[scope] ?? true);
     if (needed.length === 0) return ok('it has all that it needs');
