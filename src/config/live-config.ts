@@ -5,12 +5,13 @@ import { messageOf } from '../lib/user-error.ts';
 import type { Config } from './config.ts';
 
 /** What a process connects to, or sets up, when it starts. */
-const readAtStart = ({ command, redis, encryption, platforms, terraform, worker, health }: Config) => ({
+const readAtStart = ({ command, redis, encryption, platforms, terraform, worker, health, web }: Config) => ({
   command,
   redis,
   encryption,
   platforms,
   health,
+  web: Boolean(web),
   'terraform.engine': terraform.engine,
   'terraform.binary': terraform.binary,
   'worker.concurrency': worker.concurrency,
