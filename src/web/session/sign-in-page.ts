@@ -5,6 +5,7 @@ import { LINK_MS, SESSION_MS } from '../../bot/web-sessions.ts';
 import type { Account } from '../../config/sections/account.ts';
 import { revealHidden } from '../../lib/hidden-characters.ts';
 import { packagePath } from '../../lib/package-root.ts';
+import type { SignInHelp } from './schemas.ts';
 
 type Markup = ReturnType<typeof html>;
 
@@ -41,17 +42,17 @@ export function confirmPage(code: string, account: Account, current?: Account): 
   return page(
     title,
     html`<p>This browser will act as ${accountId(account)} for ${ms(SESSION_MS, { long: true })}.</p>
-      ${isAnother && html`<p class="sign-in-warning">You are signed in as ${revealHidden(current.name)}, ${accountId(current)}. This link is for another account, and signs you out of that one.</p>`}
+      ${isAnother && html`<p class="sign-in-warning">You are signed in as ${revealHidden(current.name)}. This link is for another account, and signs ${accountId(current)} out of this browser.</p>`}
       <form method="post" action="/sign-in?code=${code}"><button type="submit" class="button primary">${title}</button></form>
       <p class="muted small">If you did not ask for this link yourself, close this page.</p>`,
   );
 }
 
-export const deadLinkPage = (howToSignIn: string, current?: Account): Promise<Markup> =>
+export const deadLinkPage = (ways: SignInHelp['ways'], current?: Account): Promise<Markup> =>
   page(
     'This link no longer works',
     html`<p>It has been used, or it is over ${ms(LINK_MS, { long: true })} old.</p>
-      <p>${howToSignIn}</p>
+      ${ways.map(({ where, command }) => html`<p>For a new one, type <code>${command}</code> in ${where}.</p>`)}
       ${current && html`<a class="button primary" href="/">Continue as ${revealHidden(current.name)}</a>`}
       <p class="muted small">If someone else may have used it, add <code>off=true</code> to that command to sign out of every browser.</p>`,
   );

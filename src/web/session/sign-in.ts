@@ -4,7 +4,7 @@ import type { WebParts } from '../caller.ts';
 import { sessionOf } from './caller.ts';
 import { cookieOf } from './cookie.ts';
 import { confirmPage, deadLinkPage } from './sign-in-page.ts';
-import { howToSignIn } from './ways.ts';
+import { waysToSignIn } from './ways.ts';
 
 const WANTED_MS = 15 * 60_000;
 /** A path on this host that fits in a cookie. A browser takes `//` and `/\` for the start of another host. */
@@ -19,7 +19,7 @@ export function signInRoutes(parts: WebParts): Hono {
   const { services } = parts;
   const sessions = new WebSessions(services);
   const currentAccount = async (c: Context) => (await sessionOf(parts, c))?.account;
-  const deadLink = async (c: Context) => c.html(await deadLinkPage(howToSignIn(parts), await currentAccount(c)), 410);
+  const deadLink = async (c: Context) => c.html(await deadLinkPage(waysToSignIn(parts), await currentAccount(c)), 410);
 
   return new Hono()
     .get('/sign-in', async (c, next) => {

@@ -10,7 +10,7 @@ export function waysToSignIn({ platforms, listener: { root } }: WebParts): SignI
       command: separateCommands?.()?.get('web') ?? `/${root} web`,
     };
   });
-  return ways.length > 0 ? ways : [{ where: 'muster chat', command: `/${root} web` }];
+  return ways.length > 0 ? ways : [{ where: 'the terminal chat', command: `/${root} web` }];
 }
 
 export const howToSignIn = (parts: WebParts): string =>
