@@ -128,7 +128,7 @@ describe('in a browser', () => {
     const { name, value } = await cookieIn(page);
     muster.edit(({ roles }) => roles.pop());
     expect(await clientOf(`${name}=${value}`).say('list')).toMatchObject({ status: 'refused' });
-    await page.reload();
+    await page.evaluate(() => dispatchEvent(new Event('focus')));
     await page.getByText('· no role').waitFor();
     await page.getByRole('button', { name: 'Sign out' }).click();
     await signedOut(page);

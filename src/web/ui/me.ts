@@ -1,14 +1,6 @@
 import { createContext } from 'preact';
 import { useContext } from 'preact/hooks';
-import type { Role } from '../../config/sections/access.ts';
-import type { Account } from '../../config/sections/account.ts';
-
-export interface Me {
-  account: Account;
-  role: Role | null;
-  /** The root command without its slash. */
-  root: string;
-}
+import type { Me } from '../session/schemas.ts';
 
 export const MeContext = createContext<Me | undefined>(undefined);
 

@@ -3,10 +3,11 @@ import type { ComponentChildren } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
 import { useLocation } from 'preact-iso';
 import { messageOf } from '../../lib/user-error.ts';
+import type { Me } from '../session/schemas.ts';
 import { post, SIGNED_OUT, useApi } from './api.ts';
 import { Notice } from './components/layout.tsx';
 import { Loaded } from './components/states.tsx';
-import { type Me, MeContext } from './me.ts';
+import { MeContext } from './me.ts';
 import { SignInPage } from './pages/sign-in/page.tsx';
 import { ThemeButton } from './theme.tsx';
 
@@ -40,6 +41,11 @@ export function Shell({ children }: { children: ComponentChildren }) {
     const onSignedOut = () => setSignedOut(true);
     addEventListener(SIGNED_OUT, onSignedOut);
     return () => removeEventListener(SIGNED_OUT, onSignedOut);
+  }, []);
+  // Another tab may have signed this browser out, or in as someone else.
+  useEffect(() => {
+    addEventListener('focus', me.reload);
+    return () => removeEventListener('focus', me.reload);
   }, []);
 
   // After a link, the keyboard and a screen reader start again from the new page.
