@@ -51,7 +51,7 @@ export class Changes {
     this.#isPolling = true;
     let last: string | undefined;
     while (this.#listeners.size > 0) {
-      const read = await this.#since(last).catch(() => undefined);
+      const read = await this.since(last).catch(() => undefined);
       last = read?.last ?? last;
       for (const change of read?.changes ?? []) for (const listener of this.#listeners) listener(change);
       await new Promise((resolve) => setTimeout(resolve, POLL_MS).unref());
@@ -60,7 +60,7 @@ export class Changes {
   }
 
   /** `last` is the newest entry that was read before, or empty if the feed was empty then. */
-  async #since(last: string | undefined): Promise<{ last: string; changes: Change[] }> {
+  async since(last: string | undefined): Promise<{ last: string; changes: Change[] }> {
     let entries: string[] = [];
     for (const most of [NEWEST, KEPT]) {
       entries = await this.store.redis.list('LRANGE', this.store.key('changes'), 0, most - 1);
