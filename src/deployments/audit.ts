@@ -25,13 +25,14 @@ export type AuditEntry = z.infer<typeof auditEntry>;
 
 /** No deployment can have this name. */
 const EVERYTHING = '_all';
+const READ_AT_ONCE = 100;
 
 /** Who did what. An entry is written in the same transaction as the change that it records. */
 export class Audit {
   readonly #entries: RecordLists<AuditEntry>;
 
   constructor(
-    store: Store,
+    private readonly store: Store,
     private readonly now: () => number,
   ) {
     this.#entries = new RecordLists(store, 'audit', auditEntry);
@@ -46,5 +47,15 @@ export class Audit {
   /** Up to `most` entries, oldest first, that end `skip` entries before the newest. */
   read(deployment: string | undefined, skip: number, most: number): Promise<AuditEntry[]> {
     return this.#entries.read(deployment ?? EVERYTHING, -skip - most, -skip - 1);
+  }
+
+  /** Yields the entries before a position, newest first. An entry's position never changes. */
+  async *newestFirst(deployment = EVERYTHING, before = Infinity): AsyncGenerator<AuditEntry & { position: number }> {
+    const length = await this.store.redis.number('LLEN', this.#entries.key(deployment));
+    for (let end = Math.min(length, before); end > 0; end -= READ_AT_ONCE) {
+      const first = Math.max(0, end - READ_AT_ONCE);
+      const entries = await this.#entries.read(deployment, first, end - 1);
+      yield* entries.map((entry, at) => ({ ...entry, position: first + at })).reverse();
+    }
   }
 }

@@ -23,7 +23,7 @@ export interface NameRange {
 
 const PAGE = 250;
 /** Increase this number to have every record reindexed, which a new facet or index needs. */
-const INDEX_EDITION = 3;
+const INDEX_EDITION = 4;
 
 /** Returns the facet for a creator's id or name. Redis keys are not encrypted, so the facet holds a digest. */
 export const ownedBy = (word: string): Facet => `owner:${shortDigest(word.toLowerCase())}`;

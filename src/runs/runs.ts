@@ -138,6 +138,7 @@ export class Runs {
     if (status !== 'running') tx.afterCommit(() => this.offerNext(run));
 
     run = this.save(tx, run);
+    this.history.add(tx, run);
     tx.afterCommit(() => this.parts.observer?.moved(run));
     if (!isActive(status) && run.announced) this.#notifyOtherChannels(tx, run);
     if (isFinal(status)) await this.#close(tx, run);
