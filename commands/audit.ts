@@ -1,5 +1,6 @@
 import { deploymentName, optional } from '../src/bot/args.ts';
 import { defineCommand } from '../src/bot/command.ts';
+import { mayAudit } from '../src/bot/lists/history.ts';
 import { page } from '../src/bot/lists/paging.ts';
 import { auditCard } from '../src/bot/views/answers.ts';
 
@@ -17,10 +18,7 @@ export const command = defineCommand({
     // Permissions are checked for each entry.
     context.require({ deployment: name });
     const read = await context.services.audit.read(name, (page - 1) * PAGE_SIZE, PAGE_SIZE);
-    // An entry with no deployment is shown only to admins whose grant is not limited to certain deployments.
-    const entries = read.filter(({ deployment = '', broker = '', brokers }) =>
-      context.may({ deployment, broker, brokers }),
-    );
+    const entries = read.filter((entry) => mayAudit(context, entry));
 
     const card = auditCard(name, entries, read.length === PAGE_SIZE ? page + 1 : undefined);
     return { card, private: true, data: { entries } };

@@ -13,7 +13,7 @@ import { MOST_ENTRIES, MOST_RECORDS } from './lists/query.ts';
 import { deploymentStatusOf } from './views/deployment.ts';
 import { homeCards, MOST_SHOWN, noRoleHomeCard } from './views/home.ts';
 
-const SOON_MS = 3 * DAY_MS;
+export const SOON_MS = 3 * DAY_MS;
 
 /** Returns the first deployments in an index that the sender may see. */
 async function deploymentsInIndex(context: Context, list: IndexName, highestRank?: number): Promise<Deployment[]> {

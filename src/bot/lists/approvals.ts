@@ -9,14 +9,18 @@ import { MOST_ENTRIES, MOST_RECORDS } from './query.ts';
 export const mayVote = (config: Config, run: Run, voter: Account): boolean =>
   !refusalOfVote(config, run, standingVotes(config, run), voter);
 
+/** Returns whether the run waits for approval, and the sender's would count. */
+export const awaitsSender = (context: Context, run: Run): boolean =>
+  run.status === 'awaiting-approval' &&
+  (run.gate?.expiresAt ?? 0) > context.services.now() &&
+  context.may(subjectOf(run), 'approver') &&
+  mayVote(context.config, run, context.account);
+
 /** Returns the runs that the sender can approve, longest waiting first. */
 export async function runsAwaitingApproval(context: Context): Promise<Run[]> {
-  const { config, services, account } = context;
+  const { services } = context;
   const entries = await services.deployments.indexes.read('waiting', MOST_ENTRIES);
   const ids = entries.filter((entry) => context.may(entry, 'approver')).map(({ id }) => id);
   const runs = await Promise.all(ids.slice(0, MOST_RECORDS).map((id) => services.runs.get(id)));
-  return runs
-    .filter((run) => run !== undefined)
-    .filter(({ status, gate }) => status === 'awaiting-approval' && gate && gate.expiresAt > services.now())
-    .filter((run) => context.may(subjectOf(run), 'approver') && mayVote(config, run, account));
+  return runs.filter((run) => run !== undefined).filter((run) => awaitsSender(context, run));
 }

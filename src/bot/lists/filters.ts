@@ -10,7 +10,7 @@ import { DEPLOYMENT_STATUSES } from '../views/deployment.ts';
 import type { ListEntry } from '../views/list.ts';
 import { type Filter, hyphenated, ownerWord } from './query.ts';
 
-const STATUSES = [...DEPLOYMENT_STATUSES, 'unreadable'].map(hyphenated);
+export const STATUSES = [...DEPLOYMENT_STATUSES, 'unreadable'].map(hyphenated);
 
 const status: Arg<string> = {
   ...word('Only deployments with this status, such as ready, drifted or awaiting-approval'),

@@ -18,18 +18,27 @@ export const pageSize = ({ place }: Context, inChat = 20): number =>
 
 export const page = optional(wholeNumber('Which page to show', 1, 10_000));
 
+/** The deployments to choose from, by name, where the caller knows them better than the indexes do. */
+type Candidates = Iterable<ListedDeployment> | AsyncIterable<ListedDeployment>;
+
 /** Returns one page of the deployments that the sender may see and that match the filter. Reads no more than needed. */
-export async function pageOfDeployments(context: Context, number = 1, filter: Filter = {}): Promise<ListPage> {
-  const size = pageSize(context);
+export async function pageOfDeployments(
+  context: Context,
+  number = 1,
+  filter: Filter = {},
+  { size = pageSize(context), among }: { size?: number; among?: Candidates } = {},
+): Promise<ListPage> {
   const matches = matcherOf(context, filter);
   const [start, end] = [(number - 1) * size, number * size];
   const entries: ListEntry[] = [];
   const { nameIndex: index } = context.services.deployments;
   // If no deployment is filtered out, the index can skip straight to the page.
-  const isDirect = start > 0 && !matches && !filter.prefix && seesAll(context) && start < (await index.count());
+  const isWhole = !among && !matches && !filter.prefix && seesAll(context);
+  const isDirect = start > 0 && isWhole && start < (await index.count());
   let passed = isDirect ? start : 0;
 
-  for await (const batch of batchesOf(isDirect ? index.list({}, start) : context.deployments(filter), size)) {
+  const candidates = among ?? (isDirect ? index.list({}, start) : context.deployments(filter));
+  for await (const batch of batchesOf(candidates, size)) {
     // With no predicate, each batch is one page, so the batches of other pages only need counting.
     const found = matches || passed === start ? await entriesOf(context, batch) : [];
     const kept = matches ? found.filter(matches) : found;
@@ -60,12 +69,12 @@ async function entriesOf(context: Context, batch: ListedDeployment[]): Promise<L
   ]);
   const byName = new Map(found.map((each) => [each.name, each]));
   return batch.flatMap(({ name, broker }): ListEntry[] => {
-    if (unreadable.includes(name)) return [{ name, broker, status: 'unreadable' }];
+    if (unreadable.includes(name)) return [{ name, broker, status: 'unreadable', tone: 'failure' }];
     const deployment = byName.get(name);
     // The deployment may have been destroyed, and its name reused, since the index was read.
     if (deployment?.broker !== broker || !context.may(subjectOfDeployment(deployment))) return [];
     const own = open.filter((run) => run.deployment === name);
-    const status = deploymentStatusOf(deployment, own, scopeScanOf(scans, deployment)).word;
-    return [{ name, broker, deployment, status, frozen: inForce.some((each) => isFrozenBy(each, deployment)) }];
+    const { word: status, tone } = deploymentStatusOf(deployment, own, scopeScanOf(scans, deployment));
+    return [{ name, broker, deployment, status, tone, frozen: inForce.some((each) => isFrozenBy(each, deployment)) }];
   });
 }

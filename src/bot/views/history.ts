@@ -35,12 +35,16 @@ function statusText({ status, preview, outcome }: Run): string {
   return status.replace('-', ' ') + (outcome.endedBy ? ` by ${outcome.endedBy.name}` : '');
 }
 
+/** What the plan did, or what it would do if it has not been applied. */
+export const planText = ({ plan, status, preview }: Run): string | undefined =>
+  plan && ((status === 'succeeded' && !preview && appliedCounts(plan)) || planCounts(plan));
+
 function historyItem(run: Run): Text {
-  const { id, createdAt, requester, command, plan, reason } = run;
+  const { id, createdAt, requester, command, reason } = run;
   const [commit, approvers] = [commitOf(run), approversOf(run).join(', ')];
   const facts = [
     statusText(run),
-    plan && ((run.status === 'succeeded' && !run.preview && appliedCounts(plan)) || planCounts(plan)),
+    planText(run),
     commit && `commit ${shortCommit(commit)}`,
     approvers && `approved by ${approvers}`,
     reason && `reason: ${clipped(reason, LONGEST_IN_LIST)}`,

@@ -15,6 +15,7 @@ import type { DeploymentStatus } from './deployment.ts';
 /** A deployment in a list. One whose record cannot be read has only its name and broker. */
 export interface ListEntry extends ListedDeployment {
   status: DeploymentStatus | 'unreadable';
+  tone: Card['tone'];
   frozen?: boolean;
   deployment?: Deployment;
 }
@@ -27,6 +28,22 @@ export interface ListPage {
   nextPage: number | null;
   buttons: Button[];
 }
+
+export const listData = (
+  { name, broker, status, frozen = false, deployment }: ListEntry,
+  costOf: (of: Deployment) => Estimate,
+) => ({
+  name,
+  broker,
+  machines: deployment?.machines.length ?? null,
+  size: deployment?.size ?? null,
+  status,
+  frozen,
+  stack: deployment?.stack?.name,
+  version: deployment?.stack?.version,
+  monthlyCost: deployment ? totalOf(costOf(deployment)) : null,
+  endsAt: deployment?.lifetime ? new Date(deployment.lifetime.endsAt).toISOString() : null,
+});
 
 const COLUMNS = ['Name', 'Broker', 'Machines', 'Size or stack', 'Status', 'Monthly', 'Time left'];
 /** These buttons and the Next page button fill one row in Discord. */

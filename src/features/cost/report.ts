@@ -1,13 +1,15 @@
 import type { MachineType, Price, Prices } from '../../clouds/prices.ts';
 import { type Config, entryOf } from '../../config/config.ts';
-import { amountsOf, billedMachines, estimateOf, toCents } from '../../deployments/cost.ts';
+import { amountsOf, billedMachines, type Estimate, estimateOf, toCents } from '../../deployments/cost.ts';
 import type { Deployment } from '../../deployments/deployment.ts';
+import { currentPrices } from '../../deployments/fetched-prices.ts';
 import { accountText } from '../../deployments/personal-keys.ts';
 import { withoutKeys } from '../../engines/terraform/configuration.ts';
 import { naturally } from '../../lib/words.ts';
 import { personOf } from '../../policy/rights.ts';
 import { machinesOnSchedule } from '../../policy/schedules.ts';
 import { isUnder } from '../../stacks/parts.ts';
+import type { Store } from '../../store/store.ts';
 
 /** `deployment`, `owner`, `broker` or `tag:KEY`. */
 export type Grouping = string;
@@ -43,9 +45,15 @@ export interface CostReport {
   problems: { broker: string; problem: string }[];
 }
 
-type Billed = ReturnType<typeof billedMachines>[number];
-/** A machine, or else another resource of this type, or else just the deployment. */
-type Line = { key: string; name: string | null; deployment: string; billed?: Billed; resource?: string };
+/** A machine, or else another resource of this type. */
+export interface CostItem {
+  broker: string;
+  billed?: MachineType & { on: number; share: number };
+  resource?: string;
+}
+
+/** `times` equal items in a group. A deployment with nothing to price has a line with no machine and no resource. */
+export type CostLine = CostItem & { key: string; name: string | null; deployment?: string; times: number };
 
 /** These providers make nothing in any cloud. */
 const FREE_TYPES = /^(terraform|null|random|tls|time|local|archive|cloudinit)_/;
@@ -75,9 +83,24 @@ function groupBy<T>(items: T[], keyOf: (item: T) => string): [T, ...T[]][] {
   return [...groups.values()];
 }
 
+/** Returns a function that estimates a deployment's monthly cost at today's prices. */
+export async function currentEstimator(store: Store, config: Config): Promise<(of: Deployment) => Estimate> {
+  const prices = await currentPrices(store, config);
+  return (of) => estimateOf(billedMachines(of, prices, machinesOnSchedule(config, of)), prices);
+}
+
+export function costItemsOf(of: Deployment, prices: Prices, config: Config) {
+  const machines = billedMachines(of, prices, machinesOnSchedule(config, of));
+  const items: { item: CostItem; tags?: Record<string, string> }[] = [
+    ...machines.map(({ machine: { tags }, ...billed }) => ({ item: { broker: billed.broker, billed }, tags })),
+    ...otherResourceTypes(of).map((resource) => ({ item: { broker: of.broker, resource } })),
+  ];
+  return items.length > 0 ? items : [{ item: { broker: of.broker } }];
+}
+
 /** Adds up deployments one at a time, so that their records need not all be in memory. */
 export class CostTally {
-  readonly #lines: Line[] = [];
+  readonly #lines: CostLine[] = [];
 
   constructor(
     private readonly by: Grouping,
@@ -86,71 +109,73 @@ export class CostTally {
   ) {}
 
   add(of: Deployment): void {
-    const lineFor = (billed?: Billed) => ({ ...this.#groupOf(of, billed), deployment: of.name, billed });
-    const lines = [
-      ...billedMachines(of, this.prices, machinesOnSchedule(this.config, of)).map(lineFor),
-      ...otherResourceTypes(of).map((resource) => ({ ...lineFor(), resource })),
-    ];
-    for (const line of lines.length > 0 ? lines : [lineFor()]) this.#lines.push(line);
+    for (const { item, tags } of costItemsOf(of, this.prices, this.config))
+      this.#lines.push({ ...item, ...this.#groupOf(of, item, tags), deployment: of.name, times: 1 });
   }
 
   report(unreadable: string[]): CostReport {
-    const { prices } = this;
-    const machines = this.#lines.flatMap(({ billed }) => billed ?? []);
-    const types = groupBy(machines, ({ broker, size, region }) => `${broker} ${size} ${region}`)
-      .map((same) => ({ broker: same[0].broker, size: same[0].size, region: same[0].region, machines: same.length }))
-      .sort((a, b) => b.machines - a.machines);
-    const resources = this.#lines.flatMap(({ resource }) => resource ?? []);
-    const off = machines.filter(({ on }) => on < 1);
-    const billedLess = off.filter(({ share }) => share < 1).length;
-    const problems = types.flatMap((type) => {
-      const problem = prices.problemWith(type);
-      return problem ? { broker: type.broker, problem } : [];
-    });
-    return {
-      by: this.by,
-      total: this.#totalOf(this.#lines, unreadable.length),
-      groups: groupBy(this.#lines, ({ key }) => key)
-        .map((lines) => ({ name: lines[0].name, ...this.#totalOf(lines) }))
-        .sort((a, b) => (b.monthly.USD ?? 0) - (a.monthly.USD ?? 0) || naturally(a.name ?? '', b.name ?? '')),
-      prices: types.flatMap((type) => {
-        const price = prices.of(type);
-        return price ? { ...type, ...price, monthly: toCents(price.monthly) } : [];
-      }),
-      unpriced: {
-        machines: types.filter((type) => !prices.of(type)),
-        resources: groupBy(resources, (type) => type)
-          .map((same) => ({ type: same[0], count: same.length }))
-          .sort((a, b) => b.count - a.count),
-        unreadable,
-      },
-      switchedOff: { billedLess, billedInFull: off.length - billedLess },
-      problems: groupBy(problems, ({ broker }) => broker).map(([first]) => first),
-    };
+    return reportOf(this.by, this.#lines, this.prices, unreadable);
   }
 
-  #groupOf(of: Deployment, billed?: Billed): Pick<Line, 'key' | 'name'> {
+  #groupOf(of: Deployment, { broker }: CostItem, tags?: Record<string, string>): Pick<CostLine, 'key' | 'name'> {
     const named = (name: string | undefined) => ({ key: name === undefined ? '' : `=${name}`, name: name ?? null });
     if (this.by === 'deployment') return named(of.name);
-    if (this.by === 'broker') return named(billed?.broker ?? of.broker);
-    if (this.by !== 'owner') return named(tagOf(billed?.machine.tags, this.by.slice('tag:'.length)));
+    if (this.by === 'broker') return named(broker);
+    if (this.by !== 'owner') return named(tagOf(tags, this.by.slice('tag:'.length)));
     const person = personOf(this.config, of.createdBy);
     return person ? named(person) : { key: accountText(of.createdBy), name: of.createdBy.name };
   }
+}
 
-  #totalOf(lines: Line[], unreadable = 0): CostTotal {
-    const machines = lines.flatMap(({ billed }) => billed ?? []);
-    const estimate = estimateOf(machines, this.prices);
-    const unpricedMachines = estimate.unpriced.reduce((sum, each) => sum + each.machines, 0);
-    const unpricedResources = lines.filter(({ resource }) => resource).length;
-    const complete = unpricedMachines + unpricedResources + unreadable === 0;
-    return {
-      monthly: complete || unpricedMachines < machines.length ? amountsOf(estimate) : {},
-      complete,
-      deployments: new Set(lines.map(({ deployment }) => deployment)).size,
-      machines: machines.length,
-      unpricedMachines,
-      unpricedResources,
-    };
-  }
+const sumOf = (counted: { times: number }[]): number => counted.reduce((sum, { times }) => sum + times, 0);
+const machinesIn = (lines: CostLine[]) => lines.flatMap(({ billed, times }) => (billed ? { ...billed, times } : []));
+
+export function reportOf(by: Grouping, lines: CostLine[], prices: Prices, unreadable: string[]): CostReport {
+  const machines = machinesIn(lines);
+  const types = groupBy(machines, ({ broker, size, region }) => `${broker} ${size} ${region}`)
+    .map((same) => ({ broker: same[0].broker, size: same[0].size, region: same[0].region, machines: sumOf(same) }))
+    .sort((a, b) => b.machines - a.machines);
+  const resources = lines.flatMap(({ resource, times }) => (resource ? { type: resource, times } : []));
+  const off = machines.filter(({ on }) => on < 1);
+  const billedLess = sumOf(off.filter(({ share }) => share < 1));
+  const problems = types.flatMap((type) => {
+    const problem = prices.problemWith(type);
+    return problem ? { broker: type.broker, problem } : [];
+  });
+  return {
+    by,
+    total: totalOf(lines, prices, unreadable.length),
+    groups: groupBy(lines, ({ key }) => key)
+      .map((same) => ({ name: same[0].name, ...totalOf(same, prices) }))
+      .sort((a, b) => (b.monthly.USD ?? 0) - (a.monthly.USD ?? 0) || naturally(a.name ?? '', b.name ?? '')),
+    prices: types.flatMap((type) => {
+      const price = prices.of(type);
+      return price ? { ...type, ...price, monthly: toCents(price.monthly) } : [];
+    }),
+    unpriced: {
+      machines: types.filter((type) => !prices.of(type)),
+      resources: groupBy(resources, ({ type }) => type)
+        .map((same) => ({ type: same[0].type, count: sumOf(same) }))
+        .sort((a, b) => b.count - a.count),
+      unreadable,
+    },
+    switchedOff: { billedLess, billedInFull: sumOf(off) - billedLess },
+    problems: groupBy(problems, ({ broker }) => broker).map(([first]) => first),
+  };
+}
+
+function totalOf(lines: CostLine[], prices: Prices, unreadable = 0): CostTotal {
+  const billed = machinesIn(lines).map((each) => ({ ...each, share: each.share * each.times }));
+  const machines = sumOf(billed);
+  const unpricedMachines = sumOf(billed.filter((each) => !prices.of(each)));
+  const unpricedResources = sumOf(lines.filter(({ resource }) => resource));
+  const complete = unpricedMachines + unpricedResources + unreadable === 0;
+  return {
+    monthly: complete || unpricedMachines < machines ? amountsOf(estimateOf(billed, prices)) : {},
+    complete,
+    deployments: new Set(lines.flatMap(({ deployment }) => deployment ?? [])).size,
+    machines,
+    unpricedMachines,
+    unpricedResources,
+  };
 }

@@ -25,7 +25,7 @@ const priceLines = ({ prices }: CostReport): string[] =>
     (each) => `${placeText(each)}: ${amountsText({ [each.currency]: each.monthly })}, from ${sourceText(each)}`,
   );
 
-function unpricedLines({ unpriced: { machines, resources, unreadable } }: CostReport): string[] {
+export function unpricedLines({ unpriced: { machines, resources, unreadable } }: CostReport): string[] {
   const total = resources.reduce((sum, each) => sum + each.count, 0);
   return [
     unreadable.length > 0 &&
@@ -35,6 +35,9 @@ function unpricedLines({ unpriced: { machines, resources, unreadable } }: CostRe
     ...machines.map((each) => `${count(each.machines, 'machine')} of ${placeText(each)}`),
   ].filter((line) => line !== false);
 }
+
+export const problemLines = ({ problems }: CostReport): string[] =>
+  problems.map(({ broker, problem }) => `${broker}: ${problem}`);
 
 const switchedOffSentences = ({ switchedOff: { billedLess, billedInFull } }: CostReport): string[] =>
   [
@@ -72,7 +75,7 @@ export function costCard(report: CostReport): Card {
 
   const sections = Object.entries({
     Unpriced: unpricedLines(report),
-    'Prices that could not be refreshed': problems.map(({ broker, problem }) => `${broker}: ${problem}`),
+    'Prices that could not be refreshed': problemLines(report),
     'Prices for a full month': priceLines(report),
   }).filter(([, lines]) => lines.length > 0);
   const unlisted = groups.length - MOST_GROUPS;
