@@ -25,7 +25,7 @@ export const Badge = ({ tone, children }: { tone: Tone; children: ComponentChild
   </span>
 );
 
-const STATUSES: Record<RunStatus, [Tone, string]> = {
+export const STATUSES: Record<RunStatus, [Tone, string]> = {
   queued: ['working', 'Queued'],
   running: ['working', 'Running'],
   'awaiting-approval': ['waiting', 'Needs approval'],
