@@ -1,0 +1,111 @@
+import type { Context } from '../../bot/context.ts';
+import { visibleFreezes } from '../../bot/freeze-scope.ts';
+import { SOON_MS } from '../../bot/home.ts';
+import { awaitsSender } from '../../bot/lists/approvals.ts';
+import { STATUSES } from '../../bot/lists/filters.ts';
+import { MOST_SHOWN } from '../../bot/views/home.ts';
+import { currentPrices } from '../../deployments/fetched-prices.ts';
+import type { CostReport } from '../../features/cost/report.ts';
+import { problemLines, unpricedLines } from '../../features/cost/views.ts';
+import { freezeData } from '../../features/freeze/views.ts';
+import { extendButton } from '../../features/lifetime/views.ts';
+import { isSamePerson } from '../../policy/rights.ts';
+import { standingVotes } from '../../policy/votes.ts';
+import type { PlanSummary } from '../../runs/plan-summary.ts';
+import type { Run } from '../../runs/run.ts';
+import { listedRunOf } from '../api/history.ts';
+import type { Overview, WaitingRun } from '../api/overview-schema.ts';
+import type { FleetView, Summary } from './view.ts';
+
+const firstOf = <T, Shown>(all: T[], show: (item: T) => Shown) => ({
+  total: all.length,
+  first: all.slice(0, MOST_SHOWN).map(show),
+});
+
+export const expiresSoon = ({ services }: Context, { lifetime }: Summary): boolean =>
+  lifetime !== undefined && lifetime.endsAt <= services.now() + SOON_MS;
+
+function lossesOf(plan: PlanSummary | undefined): WaitingRun['losses'] {
+  if (!plan) return { total: 0, first: [] };
+  const { items, counts, templates = [], forgets = [] } = plan;
+  const removals = items.filter(({ action }) => action !== 'create' && action !== 'update');
+  const lines = [
+    ...removals.map(({ action, resource }) => `${action} ${resource}`),
+    ...items.flatMap(({ action, resource, losesDisk }) =>
+      action === 'update' && losesDisk ? `erase the local disk of ${resource}` : [],
+    ),
+    ...templates.flatMap(({ resource, losses }) =>
+      losses.map(({ action, what }) => `${action} ${what} in ${resource}`),
+    ),
+    ...forgets.map((what) => `forget ${what}`),
+  ];
+  // A summary lists only the first items of a large plan, and counts them all.
+  const unlisted = counts.delete + counts.replace + counts.forget - removals.length;
+  return { total: lines.length + unlisted, first: lines.slice(0, MOST_SHOWN) };
+}
+
+function runsOf(context: Context, view: FleetView): Pick<Overview, 'toApprove' | 'ownWaiting' | 'active'> {
+  const { config, account } = context;
+  const runs = [...view.runs.values()].sort((a, b) => a.createdAt - b.createdAt);
+  const withStatus = (wanted: Run['status']) => runs.filter(({ status }) => status === wanted);
+  const toApprove = new Set(runs.filter((run) => awaitsSender(context, run)));
+  const own = withStatus('awaiting-approval').filter(
+    (run) => !toApprove.has(run) && run.requester && isSamePerson(config, run.requester, account),
+  );
+  const waitingRunOf = (run: Run): WaitingRun => ({
+    ...listedRunOf({ ...run, gate: run.gate && { ...run.gate, approvals: standingVotes(config, run) } }),
+    why: run.gate?.reasons ?? [],
+    losses: lossesOf(run.plan),
+    approvalsNeeded: run.gate?.needed ?? 1,
+    expiresAt: new Date(run.gate?.expiresAt ?? 0).toISOString(),
+  });
+  return {
+    toApprove: firstOf([...toApprove], waitingRunOf),
+    ownWaiting: firstOf(own, waitingRunOf),
+    active: firstOf([...withStatus('running'), ...withStatus('queued')], (run) => ({
+      ...listedRunOf(run),
+      progress: run.progress ?? null,
+    })),
+  };
+}
+
+function costOf(report: CostReport): Overview['cost'] {
+  const { monthly, complete, machines } = report.total;
+  const brokers = report.groups.map(({ name, machines, monthly, complete }) => ({
+    name: name ?? '',
+    machines,
+    monthly,
+    complete,
+  }));
+  return { monthly, complete, machines, brokers, unpriced: unpricedLines(report), problems: problemLines(report) };
+}
+
+export async function overviewOf(context: Context, view: FleetView): Promise<Overview> {
+  const { services, config } = context;
+  const [prices, freezes] = await Promise.all([currentPrices(services.store, config), services.freezes.all()]);
+  const byName = (a: Summary, b: Summary) => (a.name < b.name ? -1 : 1);
+  const drifted = [...view.drifted].sort((a, b) => (b.drifted?.length ?? 0) - (a.drifted?.length ?? 0) || byName(a, b));
+  const expiring = [...view.withLifetime]
+    .filter((each) => expiresSoon(context, each))
+    .sort((a, b) => (a.lifetime?.endsAt ?? 0) - (b.lifetime?.endsAt ?? 0) || byName(a, b));
+  return {
+    deployments: view.deployments.size,
+    brokers: [...view.brokers.keys()].sort(),
+    stacks: [...view.stacks.keys()].sort(),
+    statuses: STATUSES,
+    mayCreate: context.may({}, 'operator'),
+    ...runsOf(context, view),
+    freezes: freezeData(visibleFreezes(context, freezes)),
+    drifted: firstOf(drifted, ({ name, drifted = [] }) => ({
+      name,
+      findings: drifted.length,
+      resources: firstOf([...new Set(drifted)], String),
+    })),
+    expiring: firstOf(expiring, ({ name, broker, brokers, lifetime: { endsAt = 0, lengthMs = 0 } = {} }) => ({
+      name,
+      endsAt: new Date(endsAt).toISOString(),
+      extend: context.may({ deployment: name, broker, brokers }, 'operator') ? extendButton(name, lengthMs) : null,
+    })),
+    cost: costOf(view.costByBroker(prices)),
+  };
+}
