@@ -2,11 +2,14 @@ import { Hono, type MiddlewareHandler } from 'hono';
 import { NotFound } from '../lib/user-error.ts';
 import { commandRoutes } from './api/commands.ts';
 import { eventRoutes } from './api/events.ts';
+import { historyRoutes } from './api/history.ts';
 import { serveOpenApi } from './api/openapi.ts';
+import { overviewRoutes } from './api/overview.ts';
 import { apiRoutes } from './api/route.ts';
 import { authenticate } from './authenticate.ts';
 import type { WebParts } from './caller.ts';
 import { errorHandler } from './errors.ts';
+import { Fleet } from './fleet/fleet.ts';
 import { limitCallers, limitFailures, limitSize } from './limits.ts';
 import { pageRoutes } from './pages.ts';
 
@@ -15,7 +18,7 @@ const noStore: MiddlewareHandler = async (c, next) => {
   c.res.headers.set('Cache-Control', 'no-store');
 };
 
-export function createApp(parts: WebParts): Hono {
+export function createApp(parts: WebParts, fleet = new Fleet(parts.services)): Hono {
   const { now } = parts.services;
   const api = apiRoutes();
   api.use(noStore, limitFailures(now), limitSize);
@@ -25,6 +28,8 @@ export function createApp(parts: WebParts): Hono {
   api.use(authenticate(parts), limitCallers(now));
   api.route('/', commandRoutes(parts));
   api.route('/', eventRoutes(parts));
+  api.route('/', overviewRoutes(parts, fleet));
+  api.route('/', historyRoutes(parts));
 
   api.all('*', (c) => {
     throw new NotFound(`There is no route ${c.req.method} ${c.req.path}.`, 'See /api/v1/openapi.json for the routes.');

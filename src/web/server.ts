@@ -4,6 +4,7 @@ import type { Address } from '../http/listener.ts';
 import { keepListening } from '../provisioning/endpoint/endpoint.ts';
 import { createApp } from './app.ts';
 import type { WebParts } from './caller.ts';
+import { Fleet } from './fleet/fleet.ts';
 
 function addressOf({ web, readSecret }: Config): Address | undefined {
   if (!web) return undefined;
@@ -15,11 +16,14 @@ function addressOf({ web, readSecret }: Config): Address | undefined {
 }
 
 /** Serves the API and the pages. Returns a function that stops the server. */
-export function startWeb(parts: WebParts): Promise<() => Promise<void>> {
+export async function startWeb(parts: WebParts): Promise<() => Promise<void>> {
+  const fleet = new Fleet(parts.services);
   // The adapter would otherwise replace Request and Response for the whole process, the chat SDKs included.
-  const handler = getRequestListener(createApp(parts).fetch, { overrideGlobalObjects: false });
-  return keepListening(
+  const handler = getRequestListener(createApp(parts, fleet).fetch, { overrideGlobalObjects: false });
+  const stopListening = await keepListening(
     { title: 'Web', setting: 'web', address: () => addressOf(parts.services.config()), handler },
     parts.log,
   );
+  const stopFleet = fleet.keepFresh(parts.log);
+  return () => stopListening().finally(stopFleet);
 }
