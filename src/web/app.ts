@@ -6,6 +6,7 @@ import { historyRoutes } from './api/history.ts';
 import { serveOpenApi } from './api/openapi.ts';
 import { overviewRoutes } from './api/overview.ts';
 import { apiRoutes } from './api/route.ts';
+import { runRoutes } from './api/runs/routes.ts';
 import { authenticate } from './authenticate.ts';
 import type { WebParts } from './caller.ts';
 import { errorHandler } from './errors.ts';
@@ -30,6 +31,7 @@ export function createApp(parts: WebParts, fleet = new Fleet(parts.services)): H
   api.route('/', eventRoutes(parts));
   api.route('/', overviewRoutes(parts, fleet));
   api.route('/', historyRoutes(parts));
+  api.route('/', runRoutes(parts));
 
   api.all('*', (c) => {
     throw new NotFound(`There is no route ${c.req.method} ${c.req.path}.`, 'See /api/v1/openapi.json for the routes.');
