@@ -1,6 +1,7 @@
-import { Hono, type MiddlewareHandler } from 'hono';
+import { Hono } from 'hono';
 import { NotFound } from '../lib/user-error.ts';
 import { commandRoutes } from './api/commands.ts';
+import { deploymentRoutes } from './api/deployment/routes.ts';
 import { eventRoutes } from './api/events.ts';
 import { historyRoutes } from './api/history.ts';
 import { serveOpenApi } from './api/openapi.ts';
@@ -13,21 +14,21 @@ import { errorHandler } from './errors.ts';
 import { Fleet } from './fleet/fleet.ts';
 import { limitCallers, limitFailures, limitSize } from './limits.ts';
 import { pageRoutes } from './pages.ts';
-
-const noStore: MiddlewareHandler = async (c, next) => {
-  await next();
-  c.res.headers.set('Cache-Control', 'no-store');
-};
+import { browserGuards } from './session/guards.ts';
+import { meRoutes, signedOutRoutes } from './session/routes.ts';
 
 export function createApp(parts: WebParts, fleet = new Fleet(parts.services)): Hono {
   const { now } = parts.services;
   const api = apiRoutes();
-  api.use(noStore, limitFailures(now), limitSize);
+  api.use(limitFailures(now), limitSize);
   serveOpenApi(api);
+  api.route('/', signedOutRoutes(parts));
 
   // The routes below need a token or a session.
   api.use(authenticate(parts), limitCallers(now));
+  api.route('/', meRoutes(parts));
   api.route('/', commandRoutes(parts));
+  api.route('/', deploymentRoutes(parts));
   api.route('/', eventRoutes(parts));
   api.route('/', overviewRoutes(parts, fleet));
   api.route('/', historyRoutes(parts));
@@ -36,5 +37,9 @@ export function createApp(parts: WebParts, fleet = new Fleet(parts.services)): H
   api.all('*', (c) => {
     throw new NotFound(`There is no route ${c.req.method} ${c.req.path}.`, 'See /api/v1/openapi.json for the routes.');
   });
-  return new Hono().route('/api/v1', api).route('/', pageRoutes()).onError(errorHandler(parts.log));
+  return new Hono()
+    .use(...browserGuards(parts.services.config))
+    .route('/api/v1', api)
+    .route('/', pageRoutes(parts))
+    .onError(errorHandler(parts.log));
 }
