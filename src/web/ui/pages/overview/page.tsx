@@ -18,17 +18,18 @@ import { WaitingPanel } from './waiting.tsx';
 const Freezes = ({ freezes }: Pick<Overview, 'freezes'>) =>
   freezes.map(({ deployment, broker, by, reason, endsAt }, at) => (
     <Notice key={at} tone="warning">
-      <strong>{deployment ?? (broker ? `The broker ${broker}` : 'Everything')} is frozen.</strong> <bdi>{by}</bdi>:{' '}
-      <q dir="auto">{reason}</q>{' '}
-      <span class="muted">
+      <strong>{deployment ?? (broker ? `The broker ${broker}` : 'Everything')} is frozen.</strong>{' '}
+      <q dir="auto">{reason}</q>
+      <p class="muted small">
+        Set by <bdi>{by}</bdi>.{' '}
         {endsAt ? (
           <>
-            It ends <Time at={endsAt} />.
+            Ends <Time at={endsAt} />.
           </>
         ) : (
-          'It lasts until an approver lifts it.'
+          'Lasts until an approver lifts it.'
         )}
-      </span>
+      </p>
     </Notice>
   ));
 
