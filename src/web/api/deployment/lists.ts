@@ -90,7 +90,8 @@ export async function listsOf(
   const resourceRows = resources.items.map(
     ({ resource: { address, id = null, tainted }, node }): ResourceRow => ({
       ...{ address, node, id, tainted },
-      drifted: drifted.has(shortAddress(address)),
+      // A finding calls a cluster's machine by its name, which is the key in its address.
+      drifted: drifted.has(shortAddress(address)) || drifted.has(/\["(.+)"]$/.exec(address)?.[1] ?? ''),
       items: (deployment.items ?? [])
         .filter((item) => item.address === address)
         .map(({ kind, name, fields }) => ({ kind, name, fields })),

@@ -6,7 +6,11 @@ import type { DiagramEdge, DiagramNode } from './schema.ts';
 type Placed = { node: string | null };
 
 /** `a.b.c` gives `a`, `a.b` and `a.b.c`. */
-const prefixesOf = (dotted: string): string[] => dotted.split('.').map((_, at, all) => all.slice(0, at + 1).join('.'));
+function prefixesOf(dotted: string): string[] {
+  const prefixes: string[] = [];
+  for (let at = dotted.indexOf('.'); at >= 0; at = dotted.indexOf('.', at + 1)) prefixes.push(dotted.slice(0, at));
+  return [...prefixes, dotted];
+}
 
 export const isInNode = ({ node }: Placed, path: string): boolean => node !== null && isUnder(node, path);
 
