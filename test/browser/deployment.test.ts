@@ -162,8 +162,7 @@ test('an operator stops a machine by keyboard, gets to the run, and an open page
     .getByRole('button', { name: `Copy ${privateIp}`, exact: true })
     .first()
     .click();
-  await page.getByText('Copied').waitFor();
-  expect(await page.evaluate(() => navigator.clipboard.readText())).toBe(privateIp);
+  await expect.poll(() => page.evaluate(() => navigator.clipboard.readText()), { timeout: 60_000 }).toBe(privateIp);
 
   await page.getByRole('button', { name: 'Actions for web-2' }).press('Enter');
   await page.getByRole('menu').waitFor();

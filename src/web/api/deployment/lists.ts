@@ -52,12 +52,15 @@ export async function listsOf(
 ) {
   const nodeOf = nodeFinder(deployment, revision);
   const drift = deployment.drift ?? NO_DRIFT;
+  const snoozes = new Map(Object.entries(drift.snoozed).filter(([, until]) => until > services.now()));
   const all = {
     machines: deployment.machines.map((machine) => ({ machine, node: nodeOf(machine.name) })),
     resources: deployment.resources.map((resource) => ({ resource, node: nodeOf(resource.address) })),
     findings: drift.findings
-      .map((finding) => ({ finding, node: nodeOf(finding.resource), snoozedUntil: drift.snoozed[keyOf(finding)] }))
-      .sort((a, b) => +!!a.snoozedUntil - +!!b.snoozedUntil || severityRank(a.finding) - severityRank(b.finding)),
+      .map((finding) => ({ finding, node: nodeOf(finding.resource), snoozedUntil: snoozes.get(keyOf(finding)) }))
+      .sort(
+        (a, b) => (a.snoozedUntil ?? 0) - (b.snoozedUntil ?? 0) || severityRank(a.finding) - severityRank(b.finding),
+      ),
   };
   const machines = pageOf(all.machines, query, ({ machine: it }) => [
     it.name,
@@ -79,6 +82,7 @@ export async function listsOf(
     return {
       ...{ name, node, instanceId, privateIp, publicIp, publicHostname, zone, size, power },
       joined: foreign ? null : machine.joined,
+      facts: machine.facts,
       joinError: machine.joinError ?? null,
       tainted: tainted ? { step: tainted.step, problem: tainted.problem, output: tainted.output } : null,
       lastSeenAt: isoTime(lastSeen[name]),

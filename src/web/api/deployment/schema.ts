@@ -44,6 +44,7 @@ const machine = z.object({
   size: maybe,
   power: z.enum(['running', 'stopped', 'gone']).describe('As Muster left it, or as the last drift check found it'),
   joined: z.boolean().nullable().describe("Null for a machine of the team's own module, which Muster does not join"),
+  facts: z.record(z.string(), z.union([z.string(), z.number()])).describe('What join-up learned of it'),
   joinError: maybe,
   tainted: z.object({ step: z.string(), problem: z.string(), output: z.string() }).nullable(),
   lastSeenAt: time.nullable(),

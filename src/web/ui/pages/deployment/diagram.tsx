@@ -8,6 +8,9 @@ import { pathOf } from './view.ts';
 /** A wider diagram scrolls, since smaller text cannot be read. */
 const SMALLEST_SCALE = 0.85;
 
+/** dagre can take minutes over several hundred long edges, and nobody could follow them. */
+const MOST_LINKS = 120;
+
 /** SVG text does not wrap. The end of a path says the most. */
 const shortened = (text: string, most: number) => (text.length > most ? `…${text.slice(1 - most)}` : text);
 
@@ -64,7 +67,8 @@ export function Diagram({ deployment, chosen }: { deployment: DeploymentBody; ch
     return () => observer.disconnect();
   }, []);
 
-  const [paths, links] = [nodes.map(({ path }) => path), linksOf(deployment)];
+  const allLinks = linksOf(deployment);
+  const [paths, links] = [nodes.map(({ path }) => path), allLinks.length > MOST_LINKS ? [] : allLinks];
   const drawn = useMemo(
     () => typeof engine === 'object' && room > 0 && engine.layOut(paths, links, room / SMALLEST_SCALE),
     [engine, room, JSON.stringify([paths, links])],
@@ -147,6 +151,9 @@ export function Diagram({ deployment, chosen }: { deployment: DeploymentBody; ch
   }
   return (
     <div ref={frame} class="diagram">
+      {links !== allLinks && (
+        <p class="muted small">There are too many arrows to draw. Choose a node to read its wiring.</p>
+      )}
       {picture()}
     </div>
   );

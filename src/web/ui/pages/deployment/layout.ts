@@ -1,13 +1,12 @@
 import { Graph, layout } from '@dagrejs/dagre';
 
-export const BOX = { width: 172, height: 78 };
+const BOX = { width: 172, height: 78 };
 const LABEL = { characterWidth: 6.7, height: 16 };
-/** Laying out a larger graph in both directions would hold the page for too long. */
-const MOST_TRIED_TWICE = 40;
+const GAP = 14;
 
 type Point = { x: number; y: number };
 
-export interface Link {
+interface Link {
   from: string;
   to: string;
   label: string;
@@ -25,7 +24,7 @@ function curveThrough(points: Point[]): string {
 }
 
 function arrange<L extends Link>(paths: string[], links: L[], rankdir: 'LR' | 'TB') {
-  const graph = new Graph().setGraph({ rankdir, nodesep: 14, edgesep: 12, ranksep: 44, marginx: 4, marginy: 4 });
+  const graph = new Graph().setGraph({ rankdir, nodesep: GAP, edgesep: 12, ranksep: 44, marginx: 4, marginy: 4 });
   for (const path of paths) graph.setNode(path, { ...BOX });
   for (const { from, to, label } of links)
     graph.setEdge(from, to, { width: label.length * LABEL.characterWidth, height: LABEL.height, labelpos: 'c' });
@@ -46,10 +45,27 @@ function arrange<L extends Link>(paths: string[], links: L[], rankdir: 'LR' | 'T
   };
 }
 
+function grid(paths: string[], room: number) {
+  const [across, down] = [BOX.width + GAP, BOX.height + GAP];
+  const columns = Math.max(1, Math.min(paths.length, Math.floor(room / across)));
+  return {
+    box: BOX,
+    width: columns * across,
+    height: Math.ceil(paths.length / columns) * down,
+    boxes: paths.map((path, at) => ({
+      path,
+      x: (at % columns) * across + GAP / 2,
+      y: Math.floor(at / columns) * down + GAP / 2,
+    })),
+    lines: [],
+  };
+}
+
 /** Lays the nodes out from left to right if that fits in `room`, or else in the direction that is narrower. */
 export function layOut<L extends Link>(paths: string[], links: L[], room: number) {
+  if (links.length === 0) return grid(paths, room);
   const across = arrange(paths, links, 'LR');
-  if (across.width <= room || paths.length > MOST_TRIED_TWICE) return across;
+  if (across.width <= room) return across;
   const down = arrange(paths, links, 'TB');
   return down.width < across.width ? down : across;
 }

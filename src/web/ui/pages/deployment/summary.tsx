@@ -85,11 +85,7 @@ export function SummaryTab({ deployment, view }: { deployment: DeploymentBody; v
                 <div class="diagram-footer stack tight" aria-live="polite">
                   {!stack && <p class="muted small">A plain cluster is one node, which holds all its machines.</p>}
                   {stack && chosen && <NodeFacts node={chosen} edges={edges} />}
-                  {!chosen && (
-                    <p class="muted small">
-                      Choose a node to see its machines and resources. An arrow points to the node that needs the other.
-                    </p>
-                  )}
+                  {!chosen && <p class="muted small">Choose a node to see its wiring, machines and resources.</p>}
                   {!edges && nodes.length > 1 && (
                     <p class="muted small">The wiring between the nodes appears after the next deploy.</p>
                   )}
