@@ -17,8 +17,8 @@ export const sendCommand = (text: string, key = newIdempotencyKey()): Promise<Co
 /** Adds each value that is not empty as `name=value`. Returns undefined if no kind of quote can enclose one. */
 export function withArguments(command: string, values: Record<string, string>): string | undefined {
   const words = Object.entries(values)
-    .map(([name, value]) => [name, asWord(normalizeText(value))])
-    .filter(([, word]) => word !== '');
+    .filter(([, value]) => normalizeText(value))
+    .map(([name, value]) => [name, asWord(normalizeText(value))]);
   if (words.some(([, word]) => word === undefined)) return undefined;
   return [command, ...words.map((pair) => pair.join('='))].join(' ');
 }
