@@ -50,8 +50,8 @@ export interface ResourceOptions {
   keep?: boolean;
 }
 
-/** Reads a route. Data outlasts a failure to read it again, unless the server says that it is gone or forbidden. */
-export function useApi<T>(path: string, { live, keep }: ResourceOptions = {}): Resource<T> {
+/** Reads a route, if given one. Data outlasts a failure to read it again, unless it is gone or forbidden. */
+export function useApi<T>(path: string | undefined, { live, keep }: ResourceOptions = {}): Resource<T> {
   const [state, setState] = useState<{ path?: string; data?: T; error?: ApiError }>({});
   const read = useRef(() => {});
 
@@ -61,7 +61,7 @@ export function useApi<T>(path: string, { live, keep }: ResourceOptions = {}): R
     let [isReading, isOutdated] = [false, false];
     read.current = async () => {
       isOutdated = isReading;
-      if (isReading) return;
+      if (isReading || path === undefined) return;
       isReading = true;
       const next = await get<T>(path, abort.signal).then(
         (data) => () => ({ path, data }),
