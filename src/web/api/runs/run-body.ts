@@ -1,62 +1,14 @@
-import { LRUCache } from 'lru-cache';
 import { type Context, subjectOf } from '../../../bot/context.ts';
 import { historyData } from '../../../bot/views/history.ts';
 import { fullRunCard, fullRunData, reasonBlocks, runCard } from '../../../bot/views/run/run.ts';
 import { withRunLink } from '../../../bot/views/web.ts';
 import type { Card } from '../../../cards/card.ts';
 import { terminalCardOf } from '../../../chat/terminal/store.ts';
-import type { Role } from '../../../config/sections/access.ts';
 import { brokersOf } from '../../../deployments/deployment.ts';
-import { Refusal } from '../../../lib/user-error.ts';
 import { planBlocks } from '../../../pipeline/views/plan.ts';
-import { decideWithVote } from '../../../pipeline/votes.ts';
-import { isSamePerson } from '../../../policy/rights.ts';
-import type { Proposal } from '../../../runs/proposal.ts';
 import { type Run, shownDigest } from '../../../runs/run.ts';
-import { isActive } from '../../../runs/status.ts';
-import { type GatedRun, hasGate, waitingProposal } from '../../../runs/waiting-proposal.ts';
+import { offersOf } from './offers.ts';
 import type { RunBody } from './schema.ts';
-
-/** A waiting proposal never changes, and a large one is slow to parse. */
-const proposals = new LRUCache<string, Proposal, () => Promise<Proposal>>({
-  max: 20,
-  ttl: 10 * 60_000,
-  ignoreFetchAbort: true,
-  fetchMethod: (_key, _stale, { context: read }) => read(),
-});
-
-/** Asks the checks of `approve`, `reject` and `cancel`, without changing anything. */
-async function offersOf(context: Context, run: Run): Promise<RunBody['offers']> {
-  const { services, incoming, account, config } = context;
-  async function offer(command: string, role: Role, check?: () => Promise<unknown>) {
-    try {
-      context.require(subjectOf(run), role);
-      await check?.();
-      return { command, refusal: null };
-    } catch (error) {
-      if (error instanceof Refusal) return { command, refusal: error.message };
-      throw error;
-    }
-  }
-  if (run.status !== 'awaiting-approval' || !hasGate(run)) {
-    // A second `cancel` stops a roll without waiting for the end of its batch.
-    const canStop = isActive(run.status) && (!run.stop || (run.roll && !run.stop.again && !run.stop.force));
-    return { approve: null, reject: null, cancel: canStop ? await offer(`cancel ${run.id}`, 'operator') : null };
-  }
-
-  const digest = shownDigest(run);
-  const voter = { ...account, groups: incoming.sender.groups, channel: incoming.channel };
-  const proposalOf = (of: GatedRun) =>
-    proposals.forceFetch(`${of.id} ${digest}`, { context: () => waitingProposal(services.artifacts, of) });
-  const isOwn = run.requester && isSamePerson(config, run.requester, account);
-  return {
-    approve: await offer(`approve ${run.id} digest=${digest}`, 'approver', () =>
-      decideWithVote(services, run, voter, proposalOf),
-    ),
-    reject: await offer(`reject ${run.id}`, isOwn ? 'operator' : 'approver'),
-    cancel: await offer(`cancel ${run.id}`, 'operator'),
-  };
-}
 
 function notesOf(run: Run, { blocks }: Card): Card['blocks'] {
   const repeated = [...planBlocks(run.plan, run.skipsSteps), ...reasonBlocks(run)].map((each) => JSON.stringify(each));
@@ -101,6 +53,6 @@ export async function runBodyOf(context: Context, run: Run, withDiff: boolean): 
         }
       : null,
     notes: notesOf(run, card),
-    offers: await offersOf(context, run),
+    offers: await offersOf(context, run, card.buttons),
   };
 }

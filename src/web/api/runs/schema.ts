@@ -1,6 +1,6 @@
 import { z } from '@hono/zod-openapi';
 import { runStatus } from '../../../runs/status.ts';
-import { block, card } from '../card.ts';
+import { block, button, card } from '../card.ts';
 
 export const runParams = z.object({
   id: z
@@ -11,13 +11,13 @@ export const runParams = z.object({
 
 const time = z.iso.datetime();
 
-const offer = z
-  .object({
-    command: z.string(),
+const offer = button
+  .extend({
+    takesReason: z.boolean(),
     refusal: z.string().nullable().describe('Why the command would not count if the caller sent it now'),
   })
-  .nullable()
-  .describe("Null if the run's status rules it out");
+  .openapi('Offer');
+export type Offer = z.infer<typeof offer>;
 
 export const runBody = z
   .object({
@@ -49,7 +49,7 @@ export const runBody = z
       .nullable()
       .describe('Set once the run has waited for approval'),
     notes: z.array(block).describe("The card's blocks, without those that /plan or another field here repeats"),
-    offers: z.object({ approve: offer, reject: offer, cancel: offer }),
+    offers: z.array(offer).describe("The card's buttons, checked for the caller. Approve names the digest"),
   })
   .openapi('Run');
 export type RunBody = z.infer<typeof runBody>;
@@ -101,6 +101,7 @@ const group = traits
     id: z.number().describe('What /plan/changes takes as `group`'),
     isLoss: z.boolean(),
     count: z.number(),
+    resource: z.string().optional().describe('Set if all are instances of one resource'),
     names: z.array(z.string()).describe('The first few'),
     differences: z.array(z.object({ path: z.string(), before: shared, after: shared })).describe('The first few'),
     otherDifferences: z.number(),
