@@ -5,7 +5,7 @@ import { keepListening } from '../provisioning/endpoint/endpoint.ts';
 import { createApp } from './app.ts';
 import type { WebParts } from './caller.ts';
 
-function addressOf({ web, readSecret }: Config): Address | undefined {
+export function addressOf({ web, readSecret }: Config): Address | undefined {
   if (!web) return undefined;
   const tls = web.tls && {
     cert: readSecret(web.tls.cert, 'web.tls.cert'),
