@@ -36,7 +36,7 @@ export const isUnderWay = (answer: TerminalAnswer): answer is TerminalAnswer & {
   Boolean(answer.run) && ['queued', 'running'].includes(answer.status);
 
 /** Replaces control characters. Cards quote output of tools and machines, whose escape codes a terminal would run. */
-const replaceControlCharacters = (text: string) => text.replace(/(?![\n\t])\p{Cc}/gu, '\ufffd');
+export const replaceControlCharacters = (text: string): string => text.replace(/(?![\n\t])\p{Cc}/gu, '\ufffd');
 
 export const terminalFileOf = ({ name, content }: Attachment): Attachment => ({
   name,
