@@ -84,7 +84,7 @@ export function sendRequest(request: HttpRequest, service: ServiceOptions): Prom
 }
 
 /** Retry-After is a number of seconds, or a date. */
-export function askedWaitMs({ status, headers }: Reply, { resetMs }: ServiceOptions): number {
+export function askedWaitMs({ status, headers }: Omit<Reply, 'body'>, { resetMs }: Partial<ServiceOptions>): number {
   const after = headers.get('retry-after');
   if (after) return Math.max(0, /^\d+$/.test(after) ? Number(after) * 1000 : Date.parse(after) - Date.now()) || 0;
   return (status === 429 && resetMs?.(headers)) || 0;
@@ -106,12 +106,17 @@ async function sendOnce(request: HttpRequest, { timeoutMs, dispatcher, caSetting
   } catch (error) {
     // The error from fetch is not passed on, because it may quote headers or a signed URL.
     signal?.throwIfAborted();
-    const [proxy, certificate] = [proxyErrorIn(error), certificateErrorIn(error)];
+    const proxy = proxyErrorIn(error);
     if (proxy) throw new HttpError(undefined, proxy.problem, proxy.nextStep);
-    if (!certificate) throw request.explain();
-    const nextStep = `If a private authority issued it, name the PEM file of that authority in ${caSetting}.`;
-    throw new UserError(`The certificate of ${url.host} cannot be trusted (${certificate}).`, nextStep);
+    throw untrustedCertificate(error, url, caSetting) ?? request.explain();
   } finally {
     clearTimeout(timer);
   }
+}
+
+/** Words the error of a request that failed because of the server's certificate. */
+export function untrustedCertificate(error: unknown, url: URL, caSetting: string): UserError | undefined {
+  const code = certificateErrorIn(error);
+  const nextStep = `If a private authority issued it, name the PEM file of that authority in ${caSetting}.`;
+  return code ? new UserError(`The certificate of ${url.host} cannot be trusted (${code}).`, nextStep) : undefined;
 }
