@@ -16,7 +16,7 @@ RUN apt-get update \
   && apt-get install --yes --no-install-recommends ansible-core ca-certificates curl git openssh-client \
   && rm -rf /var/lib/apt/lists/*
 COPY --from=opentofu /usr/local/bin/tofu /usr/local/bin/tofu
-COPY --from=build /app/package.json /app/
+COPY --from=build /app/package.json /app/LICENSE /app/
 COPY --from=build /app/node_modules /app/node_modules
 COPY --from=build /app/dist /app/dist
 COPY --from=build /app/templates /app/templates

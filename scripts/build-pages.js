@@ -1,5 +1,5 @@
 // Bundles src/web/ui into dist/pages. Each asset's name holds a hash of its content, so browsers may keep it.
-import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { basename } from 'node:path';
 import { build } from 'esbuild';
 
@@ -25,3 +25,13 @@ const page = readFileSync('src/web/ui/index.html', 'utf8').replace(/\/assets\/(\
   return `/assets/${built}`;
 });
 writeFileSync('dist/pages/index.html', page);
+
+// The bundled packages are not installed with Muster, so their licences must ship beside the bundle.
+const packages = Object.keys(metafile.inputs).flatMap((path) => /.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []);
+const licences = [...new Set(packages)].sort().map((folder) => {
+  const { name, version } = JSON.parse(readFileSync(`${folder}/package.json`, 'utf8'));
+  const files = readdirSync(folder).filter((file) => /^(licen[cs]e|notice)/i.test(file));
+  if (files.length === 0) throw new Error(`${name} is bundled into the pages, and has no licence file`);
+  return [`${name} ${version}`, ...files.map((file) => readFileSync(`${folder}/${file}`, 'utf8').trim())].join('\n\n');
+});
+writeFileSync('dist/pages/LICENSES.txt', `${licences.join(`\n\n${'-'.repeat(80)}\n\n`)}\n`);
