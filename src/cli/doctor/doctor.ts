@@ -18,6 +18,7 @@ const BOT_CHECKS: CheckGroup[] = [
   async (config) =>
     config.platforms.discord ? (await import('./discord.ts')).examineDiscord(config, config.platforms.discord) : [],
   examineJoin,
+  async (config) => (config.web ? (await import('./web.ts')).examineWeb(config, config.web) : []),
 ];
 const WORKER_CHECKS: CheckGroup[] = [examineTools, examineBash, examineMemory, examineBrokers, examineAwx];
 

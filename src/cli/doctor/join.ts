@@ -7,12 +7,16 @@ import type { Config } from '../../config/config.ts';
 import { isLoopback } from '../../config/loopback.ts';
 import { type JoinSettings, readText } from '../../config/sections/join.ts';
 import { createDispatcher } from '../../http/dispatcher.ts';
-import { type Address, type Listener, listen, type UpgradeListener } from '../../http/listener.ts';
+import type { UpgradeListener } from '../../http/listener.ts';
 import { messageOf, UserError } from '../../lib/user-error.ts';
-import { checkTls, JOIN_ENDPOINT, joinAddressOf, listenProblem } from '../../provisioning/endpoint/endpoint.ts';
+import { JOIN_ENDPOINT, joinAddressOf } from '../../provisioning/endpoint/endpoint.ts';
 import { NOT_FOUND, REFUSED, rawReply } from '../../provisioning/endpoint/replies.ts';
 import { CHECK_TIMEOUT_MS, type CheckGroup, check, ok, skipped, warning } from './check.ts';
+import { listenIfFree } from './listen.ts';
 import { hasRunners } from './runners.ts';
+
+const answer: RequestListener = (_, response) => response.writeHead(NOT_FOUND.status).end(NOT_FOUND.text);
+const refuse: UpgradeListener = (_, socket) => socket.on('error', () => {}).end(rawReply(REFUSED));
 
 export const examineJoin: CheckGroup = async (config) => [
   await check('Join address', async () => {
@@ -20,7 +24,7 @@ export const examineJoin: CheckGroup = async (config) => [
     const address = joinAddressOf(config);
     if (!join || !address) return skipped('there is none, so Ansible joins machines up over SSH');
 
-    const listener = await listenIfFree(address);
+    const listener = await listenIfFree(address, JOIN_ENDPOINT, answer, refuse);
     await call(config, join).finally(() => listener?.close());
     if (loopbackOnly || !isLoopback(new URL(join.url).hostname.replace(/^\[|\]$/g, ''))) {
       return ok(`${join.url} leads to Muster from this machine`);
@@ -28,16 +32,6 @@ export const examineJoin: CheckGroup = async (config) => [
     return warning(`${join.url} is on loopback.`, 'Set join.url to an address that machines in the cloud can reach.');
   }),
 ];
-
-/** Listens on the join address if no bot does, so that the host name, proxy and certificate can be tested. */
-async function listenIfFree(address: Address): Promise<Listener | undefined> {
-  checkTls(address, JOIN_ENDPOINT);
-  const answer: RequestListener = (_, response) => response.writeHead(NOT_FOUND.status).end(NOT_FOUND.text);
-  const refuse: UpgradeListener = (_, socket) => socket.on('error', () => {}).end(rawReply(REFUSED));
-  return listen(address, answer, undefined, undefined, refuse).catch((error) =>
-    error.code === 'EADDRINUSE' ? undefined : Promise.reject(listenProblem(error, address, JOIN_ENDPOINT)),
-  );
-}
 
 /** Calls the join URL without a token. The endpoint answers "not found", and the exact text identifies it as Muster. */
 async function call(config: Config, { url, ca, port }: JoinSettings): Promise<void> {
