@@ -1,5 +1,6 @@
 import { mkdir, readFile, realpath } from 'node:fs/promises';
 import type { Logger } from 'pino';
+import { loadConfig } from '../config/config.ts';
 import { LOOPBACK_ONLY_ENVIRONMENT } from '../engines/environment.ts';
 import { type Release, tryLock } from '../lib/sockets.ts';
 import { type OnStop, startAll } from '../lib/start-all.ts';
@@ -20,7 +21,8 @@ export interface SandboxInfo {
   redisUrl: string;
   awsEndpoint: string;
   awsRegion: string;
-  webUrl: string;
+  /** Absent if muster.yaml has no `web`, as in a folder that an earlier release made. */
+  webUrl?: string;
   env: Record<string, string>;
 }
 
@@ -50,6 +52,9 @@ async function startParts({ dir, report, log }: SandboxOptions, onStop: OnStop):
   onStop(await holdPort(ports.ssh, 'SSH'));
   onStop(await holdPort(ports.metadata, 'metadata'));
   await Promise.all([awaitFreePort(ports.redis, 'Redis'), awaitFreePort(ports.aws, 'moto')]);
+  // A bot starts even if its port is taken, and `webUrl` would then lead to another program.
+  const { web } = loadConfig(layout.config, process.env);
+  if (web) await awaitFreePort(web.port, 'the pages');
 
   const supervisor = new MachineSupervisor({ folder: layout.disks, host, ports, log });
   onStop(() => supervisor.stop());
@@ -67,7 +72,7 @@ async function startParts({ dir, report, log }: SandboxOptions, onStop: OnStop):
   ];
   for (const service of services) onStop(service.stop);
   await Promise.all(services.map(({ ready }) => ready));
-  return describe(layout, ports, path);
+  return describe(layout, ports, path, web?.url);
 }
 
 async function makeFolder(dir: string): Promise<string> {
@@ -85,14 +90,14 @@ async function lockFolder(dir: string): Promise<Release> {
   throw new UserError(`A sandbox is already running in ${dir}.`, 'Stop it first, or give --dir another folder.');
 }
 
-async function describe(layout: Layout, ports: Ports, path: string): Promise<SandboxInfo> {
+async function describe(layout: Layout, ports: Ports, path: string, webUrl?: string): Promise<SandboxInfo> {
   const awsEndpoint = `http://127.0.0.1:${ports.aws}`;
   return {
     config: layout.config,
     redisUrl: `redis://127.0.0.1:${ports.redis}`,
     awsEndpoint,
     awsRegion: AWS_ACCOUNT.region,
-    webUrl: `http://127.0.0.1:${ports.web}`,
+    webUrl,
     env: {
       PATH: path,
       MUSTER_CONFIG: layout.config,

@@ -19,7 +19,7 @@ test('a sandbox takes a worker from outside, ends on SIGTERM, and has its machin
   const first = await sandboxIn(dir, '--no-worker');
   onTestFinished(async () => void (await first.stop()));
   const { info, say, muster } = first;
-  expect(Object.keys(info)).toEqual(['config', 'redisUrl', 'awsEndpoint', 'awsRegion', 'env']);
+  expect(Object.keys(info)).toEqual(['config', 'redisUrl', 'awsEndpoint', 'awsRegion', 'webUrl', 'env']);
 
   const queued = await say('--no-wait', 'create web broker=local');
   expect(queued).toMatchObject({ exitCode: 0, status: 'queued', run: expect.stringMatching(/^r-\w{6}$/) });
