@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import type { Command as Subcommand } from 'commander';
 import { requirePackage } from '../lib/require-package.ts';
 import { addStateCommands } from './state/commands.ts';
 
@@ -47,7 +48,7 @@ program
 
 program
   .command('doctor')
-  .description('check Redis, the key, the tools, chat, each broker and the join address')
+  .description('check Redis, the key, the tools, chat, each broker, and the join and web addresses')
   .addOption(new Option('--role <role>', 'only what this role needs').choices(['all', 'bot', 'worker']).default('all'))
   .option('--json', 'print one JSON object')
   .action(async (options) => (await import('./doctor/doctor.ts')).doctor(config(), options));
@@ -83,16 +84,40 @@ program
   .addOption(channel)
   .action(async ({ as, channel }) => (await import('./terminal/chat.ts')).chat(config(), { user: as, channel }));
 
-program
-  .command('say')
+/** Adds a subcommand that works through a server or, if none is named, through the configuration's Redis. */
+const clientCommand = (name: string) =>
+  program
+    .command(name)
+    .addOption(new Option('--server <url>', 'use this server, with the token in MUSTER_TOKEN').env('MUSTER_SERVER'))
+    .option('--allow-http', 'send the token over plain HTTP outside loopback')
+    .option('--json', 'print one JSON object');
+
+const connectOptions = (command: Subcommand) => ({
+  config: config(),
+  isTyped: (option: string) => command.getOptionValueSourceWithGlobals(option) === 'cli',
+});
+
+clientCommand('say')
   .description('send one chat command, and wait until its run ends or needs approval')
   .argument('<text...>', 'the command, such as "create web count=3"')
   .addOption(account)
   .addOption(channel)
-  .option('--json', 'print one JSON object')
   .option('--no-wait', 'return as soon as the command is accepted')
+  .option('--idempotency-key <key>', 'a server carries out the command once, however often this key is sent')
   .allowUnknownOption()
-  .action(async (words, options) => (await import('./terminal/say.ts')).say(config(), words, options));
+  .action(async (words, options, command) =>
+    (await import('./terminal/say.ts')).say(words, { ...options, ...connectOptions(command) }),
+  );
+
+clientCommand('wait')
+  .description('wait until a run has ended, through its approval and any restart')
+  .argument('<run>', 'its id, such as r-4f9k2x')
+  .option('--timeout <time>', 'stop waiting after this long, such as 90s or 2h; the run goes on')
+  .option('--log', "print the run's log to standard error as it grows")
+  .addHelpText('after', '\nExit status: 0 succeeded, 1 failed, 2 refused, 4 rejected, 124 timed out.')
+  .action(async (run, options, command) =>
+    (await import('./terminal/wait.ts')).wait(run, { ...options, ...connectOptions(command) }),
+  );
 
 program
   .command('messages')

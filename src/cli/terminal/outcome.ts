@@ -1,57 +1,59 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fullRunCard, fullRunData } from '../../bot/views/run/run.ts';
-import { isUnderWay, type TerminalAnswer, terminalCardOf } from '../../chat/terminal/store.ts';
+import { type TerminalAnswer, terminalCardOf } from '../../chat/terminal/store.ts';
+import { NotFound } from '../../lib/user-error.ts';
 import type { Run } from '../../runs/run.ts';
 import type { Services } from '../../runs/services.ts';
-import { isActive } from '../../runs/status.ts';
+import { isActive, isFinal } from '../../runs/status.ts';
 import { RedisUnavailable } from '../../store/connection.ts';
+import { LONGEST_OUTAGE_MS, settle, type Watch } from './connection.ts';
 
 const PAUSE_MS = 40;
-const LONGEST_OUTAGE_MS = 120_000;
+/** An approval may take hours. */
+const LONG_PAUSE_MS = 250;
 const CARD_WAIT_MS = 3000;
 
-/** If the answer names a queued or running run, waits until it ends or needs approval, and returns its card. */
-export async function outcomeOf(services: Services, answer: TerminalAnswer): Promise<TerminalAnswer> {
-  if (!isUnderWay(answer)) return answer;
-  const { started } = answer.data;
-  if (!Array.isArray(started)) return outcomeOfRun(services, answer.run);
+export const outcomeOf = (services: Services, answer: TerminalAnswer): Promise<TerminalAnswer> =>
+  settle(answer, (id) => followRun(services, id));
 
-  // The command started a run on each of several deployments, and has succeeded only if they all have.
-  const all = await Promise.all(started.map((id) => outcomeOfRun(services, String(id))));
-  const worst = all.find(({ status }) => status !== 'succeeded') ?? { ...answer, status: 'succeeded' };
-  const unreached = all.flatMap(({ data }) => data.unreached ?? []);
-  return { ...worst, text: all.map(({ text }) => text).join('\n\n'), data: { ...answer.data, unreached } };
-}
-
-async function outcomeOfRun(services: Services, id: string): Promise<TerminalAnswer> {
-  const run = await waitUntilInactive(services, id);
+export async function followRun(services: Services, id: string, watch: Watch = {}): Promise<TerminalAnswer> {
+  const run = await pollRun(services, id, watch);
 
   // Wait for the card to be delivered, so that a script that reads the channel next finds it up to date.
   const deadline = Date.now() + CARD_WAIT_MS;
   while (run.place.platform === 'terminal' && Date.now() < deadline && (await services.marks.isSet(run))) {
     await sleep(PAUSE_MS / 2);
   }
-  const card = await fullRunCard(run, services.now(), services.artifacts);
-  const data = await fullRunData(run, services.artifacts);
+  return answerOf(services, run);
+}
+
+async function answerOf({ now, artifacts }: Services, run: Run): Promise<TerminalAnswer> {
+  const card = await fullRunCard(run, now(), artifacts);
+  const data = await fullRunData(run, artifacts);
   return { ...terminalCardOf(card), private: false, status: run.status, run: run.id, data };
 }
 
-/** Polls until the run ends or needs approval. A run survives a Redis restart, so the polling does too. */
-async function waitUntilInactive({ runs }: Services, id: string): Promise<Run> {
+/** A run survives a Redis restart, so the polling does too. */
+async function pollRun(services: Services, id: string, { toEnd, onChange, onLog, signal }: Watch): Promise<Run> {
   let seen: string | undefined;
-  for (let lastHeard = Date.now(); ; await sleep(PAUSE_MS)) {
+  let logged = '';
+  for (let lastHeard = Date.now(); ; await sleep(toEnd ? LONG_PAUSE_MS : PAUSE_MS, undefined, { signal })) {
     try {
       // Decrypting the record on every poll would take processor time from the run itself.
-      const stamp = await runs.stampOf(id);
-      if (stamp !== seen) {
-        const run = await runs.get(id);
-        if (!run) throw new Error(`Run ${id} has gone from Redis`);
-        if (!isActive(run.status)) return run;
-        seen = stamp;
+      const stamp = await services.runs.stampOf(id);
+      const run = stamp === seen ? undefined : await services.runs.get(id);
+      if (!stamp) throw new NotFound(`There is no run ${id}.`, 'Find its id with: muster say history');
+      if (onLog) {
+        const log = (await services.artifacts.logs.get(id)) ?? '';
+        onLog(log.slice(logged.length));
+        logged = log;
       }
+      if (run && (toEnd ? isFinal(run.status) : !isActive(run.status))) return run;
+      if (run && onChange) onChange(await answerOf(services, run));
+      seen = stamp;
       lastHeard = Date.now();
     } catch (error) {
-      if (!(error instanceof RedisUnavailable) || Date.now() - lastHeard > LONGEST_OUTAGE_MS) throw error;
+      if (!(error instanceof RedisUnavailable) || (!toEnd && Date.now() - lastHeard > LONGEST_OUTAGE_MS)) throw error;
     }
   }
 }
