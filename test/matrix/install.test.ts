@@ -1,4 +1,4 @@
-import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { execa } from 'execa';
@@ -6,8 +6,9 @@ import { expect, test } from 'vitest';
 import { packagePath } from '../../src/lib/package-root.ts';
 import { localMachines } from '../../src/sandbox/local-cloud.ts';
 import { eventually } from '../support/installation.ts';
+import { runStep } from '../support/workflow.ts';
 
-const SOURCES = ['commands', 'docs', 'schemas', 'scripts', 'src', 'templates'];
+const SOURCES = ['commands', 'docs', 'examples', 'schemas', 'scripts', 'src', 'templates'];
 const FILES = ['.gitignore', 'package.json', 'package-lock.json', 'tsconfig.json'];
 const manifest = JSON.parse(readFileSync(packagePath('package.json'), 'utf8'));
 const SLOW = { timeout: 600_000 };
@@ -19,14 +20,13 @@ const env = Object.fromEntries(
 const run = (cwd, file, args, options = {}) => execa(file, args, { cwd, env, extendEnv: false, ...options });
 const npm = (cwd, ...args) => run(cwd, 'npm', [...args, '--prefer-offline', '--no-audit', '--no-fund']);
 
-/** A clone with nothing installed or built, and an empty project beside it. */
+/** A clone with nothing installed or built, and an empty folder beside it. */
 function workbench(onTestFinished) {
   const root = mkdtempSync(join(tmpdir(), 'muster-install-'));
   onTestFinished(() => rmSync(root, { recursive: true, maxRetries: 5 }), 60_000);
   const [clone, project] = [join(root, 'clone'), join(root, 'project')];
   for (const name of [...SOURCES, ...FILES]) cpSync(packagePath(name), join(clone, name), { recursive: true });
   mkdirSync(project);
-  writeFileSync(join(project, 'package.json'), '{}');
   return { root, clone, project };
 }
 
@@ -35,6 +35,26 @@ function expectNoTestPackages(modules) {
   const forTests = Object.keys(manifest.devDependencies).filter((name) => !/^(@types\/|ws$)/.test(name));
   expect(existsSync(join(modules, 'bullmq'))).toBe(true);
   expect(forTests.filter((name) => existsSync(join(modules, name)))).toEqual([]);
+}
+
+/** The example, and the licence of each package that is bundled into the pages. */
+function expectShipped(folder) {
+  expect(existsSync(join(folder, 'examples/github-actions/muster.yml'))).toBe(true);
+  expect(readFileSync(join(folder, 'dist/pages/LICENSES.txt'), 'utf8')).toMatch(/^preact \d.*Permission is hereby/ms);
+}
+
+/** Fetches a page, then each asset that it names, and each that those name. */
+async function expectPagesServed(webUrl) {
+  const types = { js: 'javascript', css: 'text/css', svg: 'image/svg' };
+  const paths = new Set(['/runs/r-4f9k2x']);
+  for (const path of paths) {
+    const response = await fetch(webUrl + path);
+    expect(response.status, path).toBe(200);
+    expect(response.headers.get('content-type'), path).toContain(types[path.split('.')[1]] ?? 'text/html');
+    for (const [, name] of (await response.text()).matchAll(/"(?:\/assets|\.)\/([\w-]+\.(?:js|css|svg))"/g))
+      paths.add(`/assets/${name}`);
+  }
+  expect([...paths].map((path) => path.split('.')[1])).toEqual(expect.arrayContaining(Object.keys(types)));
 }
 
 async function playJourney(program, cwd) {
@@ -47,6 +67,7 @@ async function playJourney(program, cwd) {
   try {
     await eventually(() => expect(existsSync(join(dir, 'sandbox.json')) || sandbox.exitCode !== null).toBe(true));
     if (sandbox.exitCode !== null) expect.unreachable((await sandbox).stderr);
+    await expectPagesServed(JSON.parse(readFileSync(join(dir, 'sandbox.json'), 'utf8')).webUrl);
     const say = async (user, text, status) => {
       const { stdout } = await muster('say', '--config', join(dir, 'muster.yaml'), '--json', '--as', user, text);
       const answer = JSON.parse(stdout);
@@ -81,17 +102,28 @@ test.concurrent(
     const prefix = join(root, 'global');
     await npm(root, 'install', '--global', '--prefix', prefix, join(root, filename));
     expectNoTestPackages(join(prefix, 'lib/node_modules', manifest.name, 'node_modules'));
+    expectShipped(join(prefix, 'lib/node_modules', manifest.name));
     await playJourney(join(prefix, 'bin/muster'), project);
   },
 );
 
-test.concurrent('so does a git URL', SLOW, async ({ onTestFinished }) => {
-  const { clone, project } = workbench(onTestFinished);
-  const identity = ['-c', 'user.name=dev', '-c', 'user.email=dev@example.com', '-c', 'commit.gpgsign=false'];
-  for (const args of [['init'], ['add', '.'], [...identity, 'commit', '-m', 'Muster']]) await run(clone, 'git', args);
-  await npm(project, 'install', `git+file://${clone}`);
-  rmSync(clone, { recursive: true });
+test.concurrent(
+  'so does a git URL, installed as the example workflow installs it',
+  SLOW,
+  async ({ onTestFinished }) => {
+    const { root, clone, project } = workbench(onTestFinished);
+    const identity = ['-c', 'user.name=dev', '-c', 'user.email=dev@example.com', '-c', 'commit.gpgsign=false'];
+    for (const args of [['init'], ['add', '.'], [...identity, 'commit', '-m', 'Muster']]) await run(clone, 'git', args);
+    const { exitCode, output, path } = await runStep('apply', 'Install Muster', {
+      folder: join(root, 'runner'),
+      context: { 'vars.MUSTER_PACKAGE': `git+file://${clone}` },
+      env: { ...env, npm_config_prefer_offline: 'true' },
+    });
+    expect(exitCode, output).toBe(0);
+    rmSync(clone, { recursive: true });
 
-  expectNoTestPackages(join(project, 'node_modules'));
-  await playJourney(join(project, 'node_modules/.bin/muster'), project);
-});
+    expectNoTestPackages(join(path, '..'));
+    expectShipped(join(path, '..', manifest.name));
+    await playJourney(join(path, 'muster'), project);
+  },
+);

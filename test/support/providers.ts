@@ -1,10 +1,7 @@
-import { existsSync, realpathSync } from 'node:fs';
-import { dirname, join } from 'node:path';
-import { INSTALLERS, install } from '../../src/sandbox/tools/install.ts';
-import { findPrograms } from '../../src/sandbox/tools/programs.ts';
-import { digestOf, mirrorProviders } from '../../src/sandbox/tools/providers.ts';
-import { ensureTools } from '../../src/sandbox/tools.ts';
+import { join } from 'node:path';
+import { mirrorProviders } from '../../src/sandbox/tools/providers.ts';
 import { launchersFor } from './launchers.ts';
+import { testEnvironment } from './test-environment.ts';
 
 const PROVIDERS = [
   { name: 'google', source: 'hashicorp/google', version: '7.33.0' },
@@ -25,18 +22,8 @@ const folderOf = (prefix: string, { name, version }: (typeof PROVIDERS)[number])
  * in an environment of their own that is never on PATH, because DigitalOcean's brings Terraform 0.12 with it.
  */
 export async function providerMirror(providers = PROVIDERS): Promise<string> {
-  const options = { env: process.env, report: console.error };
-  const cache = dirname((await ensureTools(options)).providerMirror);
   const packages = providers.map(({ name, version }) => `terraform-provider-${name}=${version}`);
-  const link = join(cache, `test-providers-${digestOf(packages)}`);
-
-  if (!existsSync(link)) {
-    const { PATH = '', MAMBA_EXE, CONDA_EXE } = process.env;
-    const installer = findPrograms(PATH, ...INSTALLERS)[0] ?? MAMBA_EXE ?? CONDA_EXE;
-    if (!installer) throw new Error(`These tests need micromamba, mamba or conda, to install ${packages.join(', ')}.`);
-    await install({ installer, link, packages, ...options });
-  }
-  const prefix = realpathSync(link);
+  const { cache, prefix } = await testEnvironment('test-providers', packages);
   const mirror = await mirrorProviders(
     cache,
     providers.map((each) => ({ source: each.source, version: each.version, folder: folderOf(prefix, each) })),
