@@ -2,6 +2,7 @@
 import type { Command as Subcommand } from 'commander';
 import { requirePackage } from '../lib/require-package.ts';
 import { addStateCommands } from './state/commands.ts';
+import { addTokenCommands } from './token/commands.ts';
 
 const { Argument, Command, Option }: typeof import('commander') = requirePackage('commander');
 
@@ -216,6 +217,7 @@ program
   .action(async (options) => (await import('./brokers.ts')).importBrokers(config(), options));
 
 addStateCommands(program, config);
+addTokenCommands(program, config);
 
 try {
   await program.parseAsync();
