@@ -19,7 +19,7 @@ export const cannotPostError = (): Refusal =>
     "Send the command in a channel that the bot is in. If this is the bot's own direct message, try again.",
   );
 
-function configuredPlace({ web, brokers, alerts, platforms }: Config, broker = ''): Place | undefined {
+export function configuredPlace({ web, brokers, alerts, platforms }: Config, broker = ''): Place | undefined {
   const terminal =
     platforms.slack || platforms.discord ? undefined : ({ platform: 'terminal', channel: 'ops' } as const);
   return web?.channel ?? entryOf(brokers, broker)?.channel ?? alerts.channel ?? terminal;
