@@ -74,9 +74,10 @@ program
 
 program
   .command('demo')
-  .description('play two stories in a sandbox, then chat in it')
+  .description('play two stories in a sandbox, then use its chat and its pages')
   .addArgument(new Argument('[story]', 'play only this one').choices(['cluster', 'repository']))
-  .action(async (story) => (await import('./demo/demo.ts')).demo(story));
+  .option('--stay', 'keep the pages up at the end, even with no terminal')
+  .action(async (story, { stay }) => (await import('./demo/demo.ts')).demo(story, stay));
 
 program
   .command('chat')

@@ -27,7 +27,10 @@ export function startInstallation(dir: string, worker: boolean, log: Logger): Pr
 export async function sandbox({ dir, worker }: { dir: string; worker: boolean }): Promise<void> {
   const signalled = untilSignalled();
   const { info, stop } = await startInstallation(dir, worker, createLogger('info'));
-  console.error(`The sandbox is ready. In another terminal:\n\n  muster chat --config ${info.config}\n`);
+  const pages = info.webUrl
+    ? `The pages are at ${info.webUrl}. For a link that signs you in:\n\n  muster say --config ${info.config} --as dev web`
+    : `It serves no pages. For those, add "web: {}" to ${info.config}, and start it again.`;
+  console.error(`The sandbox is ready. In another terminal:\n\n  muster chat --config ${info.config}\n\n${pages}\n`);
   await signalled;
   await stop();
 }

@@ -50,7 +50,7 @@ export class ChatWindow {
   }
 
   /** Reads commands until the input ends. Piped commands run one after another, each to its end. */
-  async converse(): Promise<void> {
+  async converse(shortcuts = new Map<string, () => Promise<void>>()): Promise<void> {
     const terminal = Boolean(process.stdin.isTTY && process.stdout.isTTY);
     await this.#refresh();
     const input = terminal ? this.#openPrompt() : createInterface({ input: process.stdin });
@@ -58,7 +58,8 @@ export class ChatWindow {
       for await (const line of withKeysJoined(input)) {
         if (!terminal) this.screen.print(this.prompt + (exposesPrivateKey(line) ? '(a private key)' : line));
         if (line.trim() === ':quit') break;
-        await this.#handleLine(line.trim(), !terminal).catch((error: unknown) => {
+        const handled = shortcuts.get(line.trim())?.() ?? this.#handleLine(line.trim(), !terminal);
+        await handled.catch((error: unknown) => {
           if (!(error instanceof UserError)) throw error;
           this.screen.print(error.message);
         });

@@ -89,11 +89,15 @@ export class Screen {
     return `${lines.map((line) => `${this.style('dim', '│')} ${line}`).join('\n')}\n`;
   }
 
-  /** Breaks a line between words, so that each part fits beside the card's edge. */
+  /** Breaks a line between words, so that each part fits beside the card's edge. A link must stay whole to be clicked. */
   #wrap(line: string): string[] {
     const room = this.out.columns - 3;
     if (!(room > 0) || line.length <= room) return [line];
-    return line.match(new RegExp(`.{1,${room}}(?: +|$)|.{1,${room}}`, 'gu'))?.map((part) => part.trimEnd()) ?? [];
+    return (
+      line
+        .match(new RegExp(`.{1,${room}}(?: +|$)|https?://\\S+ *|.{1,${room}}`, 'gu'))
+        ?.map((part) => part.trimEnd()) ?? []
+    );
   }
 
   #rowsFrom(at: number): number {
