@@ -123,6 +123,26 @@ test('after init, doctor leads from missing tokens to a sound installation, and 
   expect(JSON.stringify(broken)).not.toContain('the-wrong-secret');
 });
 
+test('doctor tries the web address with no bot running, and asks for a channel for tokens', async () => {
+  const { muster, edit } = await newUser();
+  const [port, other] = [await freePort(), await standIn(digitalocean, [], onTestFinished)];
+  await muster(['init', '--no-import', '--slack-workspace', 'T0']);
+  edit(({ platforms }) => Object.assign(platforms.slack, { apiUrl: other.url }));
+  function doctorWith(web) {
+    const roles = [{ role: 'operator', to: ['slack:U0', 'token:ci'] }];
+    edit((settings) => Object.assign(settings, { loopbackOnly: true, roles, web }));
+    return checksOf(muster(['doctor', '--json', '--role', 'bot']));
+  }
+  expect(await doctorWith({ port })).toMatchObject(
+    like({ Roles: /^ok/, 'Web address': /^ok/, 'Channel for tokens': /^warning.*web\.channel/ }),
+  );
+  expect(await doctorWith({ port: new URL(other.url).port, channel: 'terminal:ops' })).toMatchObject(
+    like({ 'Web address': /^failed.*not as Muster does/, 'Channel for tokens': /^ok.*terminal:ops/ }),
+  );
+  const notPem = { file: '.gitignore' };
+  expect((await doctorWith({ port, tls: { cert: notPem, key: notPem } }))['Web address']).toMatch(/^failed: web\.tls/);
+});
+
 test('doctor says that repairs on HCP need Terraform, and logs in to an AWX that has no tokens', async () => {
   const { muster, edit } = await newUser();
   const [hcp, awx] = await Promise.all([startHcp(), startAwx({ user: `muster:${SECRET}` })]);

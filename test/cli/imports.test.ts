@@ -1,6 +1,8 @@
+import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
 import { join } from 'node:path';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { install } from '../support/installation.ts';
 
 // The hook sees what is imported, and the cache holds what is required.
@@ -64,6 +66,26 @@ test('say, with no run to wait for, loads only what reads the configuration and 
       /^(worker|features|pipeline|provisioning|state|jobs|policy|runs|deployments|notifications|stacks|clouds|engines)\//,
     ),
   ).toEqual([]);
+});
+
+test('say and wait load no configuration reader and no Redis client to call a server', async () => {
+  const answer = JSON.stringify({ status: 'succeeded', run: 'r-4f9k2x', text: '', data: {}, buttons: [] });
+  const server = createServer(({ method }, response) =>
+    response.end(method === 'POST' ? answer : `event: run\ndata: ${answer}\n\n`),
+  );
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void server.close());
+  const remote = { MUSTER_SERVER: `http://127.0.0.1:${server.address().port}`, MUSTER_TOKEN: 'a-token' };
+  const env = { ...recording('remote'), ...remote, HTTP_PROXY: '', HTTPS_PROXY: '', http_proxy: '', https_proxy: '' };
+  for (const name of ['say', 'wait']) expect((await muster.cli([name, 'r-4f9k2x'], { env })).exitCode).toBe(0);
+  expect(loadedBy('remote').packages).toEqual([
+    'commander',
+    'eventsource-parser',
+    'is-network-error',
+    'ms',
+    'p-retry',
+    'zod',
+  ]);
 });
 
 test('a bot loads no worker, and no SDK of a platform that is not configured', async () => {
