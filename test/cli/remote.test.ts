@@ -182,7 +182,7 @@ describe('wait', () => {
 
   test('asks plainly when a stream stays silent', async () => {
     const { connect } = await serverWith((response) => {
-      if (!response.req.url.endsWith('/events')) reply(200, runAs('succeeded'))(response);
+      if (!response.req.url.includes('/events')) reply(200, runAs('succeeded'))(response);
     });
     expect(await connect({ silenceMs: 300 }).follow(RUN, { toEnd: true })).toMatchObject({ status: 'succeeded' });
   });
@@ -217,7 +217,7 @@ describe('wait', () => {
     const text = 'a\u001b[31mb\u001b]0;title\u0007\u009b2J\rc';
     const card = { text, buttons: [{ label: text, command: text }] };
     const { muster } = await serverWith(
-      events(['run', runAs('queued', card)], ['log', { text }], ['run', runAs('failed', card)]),
+      events(['run', runAs('queued', card)], ['log', { text, cursor: '1' }], ['run', runAs('failed', card)]),
     );
     const [plain, asJson] = await Promise.all([muster(['wait', RUN, '--log']), muster(['wait', RUN, '--json'])]);
     expect(plain.stderr + plain.stdout + asJson.stdout).not.toMatch(/(?!\n)\p{Cc}/u);

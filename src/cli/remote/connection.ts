@@ -13,7 +13,7 @@ const LIMITS = { silenceMs: 45_000, sendMs: 60_000, outageMs: LONGEST_OUTAGE_MS 
 
 const answerBody = terminalAnswer.extend({ private: z.boolean().default(false) });
 const runBody = answerBody.extend({ status: runStatus });
-const logBody = z.object({ text: z.string() });
+const logBody = z.object({ text: z.string(), cursor: z.string() });
 
 export function remoteConnection(
   options: { server?: string; allowHttp?: boolean; idempotencyKey?: string },
@@ -47,14 +47,19 @@ export function remoteConnection(
   function follow(id: string, { toEnd, onChange, onLog, signal }: Watch = {}): Promise<TerminalAnswer> {
     const path = `/runs/${encodeURIComponent(id)}`;
     const isOver = ({ status }: z.infer<typeof runBody>) => (toEnd ? isFinal(status) : !isActive(status));
+    const query = new URLSearchParams({ log: String(Boolean(onLog)) });
 
     async function listen(): Promise<TerminalAnswer> {
       const events: EventSourceMessage[] = [];
       const parser = createParser({ onEvent: (event) => events.push(event) });
-      for await (const text of server.read(`${path}/events`, { headers: { accept: 'text/event-stream' }, signal })) {
-        parser.feed(text);
+      for await (const chunk of server.read(`${path}/events?${query}`, { headers: { accept: 'text/event-stream' }, signal })) {
+        parser.feed(chunk);
         for (const { event, data } of events.splice(0)) {
-          if (event === 'log') onLog?.(server.parse(data, logBody).text);
+          if (event === 'log') {
+            const { text, cursor } = server.parse(data, logBody);
+            onLog?.(text);
+            query.set('after', cursor);
+          }
           if (event !== 'run') continue;
           const run = server.parse(data, runBody);
           if (isOver(run)) return run;

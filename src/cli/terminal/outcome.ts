@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fullRunCard, fullRunData } from '../../bot/views/run/run.ts';
 import { type TerminalAnswer, terminalCardOf } from '../../chat/terminal/store.ts';
+import { logSince } from '../../jobs/run-log.ts';
 import { NotFound } from '../../lib/user-error.ts';
 import type { Run } from '../../runs/run.ts';
 import type { Services } from '../../runs/services.ts';
@@ -36,7 +37,7 @@ async function answerOf({ now, artifacts }: Services, run: Run): Promise<Termina
 /** A run survives a Redis restart, so the polling does too. */
 async function pollRun(services: Services, id: string, { toEnd, onChange, onLog, signal }: Watch): Promise<Run> {
   let seen: string | undefined;
-  let logged = '';
+  let cursor: string | undefined;
   for (let lastHeard = Date.now(); ; await sleep(toEnd ? LONG_PAUSE_MS : PAUSE_MS, undefined, { signal })) {
     try {
       // Decrypting the record on every poll would take processor time from the run itself.
@@ -44,9 +45,9 @@ async function pollRun(services: Services, id: string, { toEnd, onChange, onLog,
       const run = stamp === seen ? undefined : await services.runs.get(id);
       if (!stamp) throw new NotFound(`There is no run ${id}.`, 'Find its id with: muster say history');
       if (onLog) {
-        const log = (await services.artifacts.logs.get(id)) ?? '';
-        onLog(log.slice(logged.length));
-        logged = log;
+        const gained = logSince((await services.artifacts.logs.get(id)) ?? '', cursor);
+        onLog(gained.text);
+        cursor = gained.cursor;
       }
       if (run && (toEnd ? isFinal(run.status) : !isActive(run.status))) return run;
       if (run && onChange) onChange(await answerOf(services, run));
