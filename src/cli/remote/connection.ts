@@ -52,7 +52,10 @@ export function remoteConnection(
     async function listen(): Promise<TerminalAnswer> {
       const events: EventSourceMessage[] = [];
       const parser = createParser({ onEvent: (event) => events.push(event) });
-      for await (const chunk of server.read(`${path}/events?${query}`, { headers: { accept: 'text/event-stream' }, signal })) {
+      for await (const chunk of server.read(`${path}/events?${query}`, {
+        headers: { accept: 'text/event-stream' },
+        signal,
+      })) {
         parser.feed(chunk);
         for (const { event, data } of events.splice(0)) {
           if (event === 'log') {

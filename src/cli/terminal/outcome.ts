@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fullRunCard, fullRunData } from '../../bot/views/run/run.ts';
+import { withRunLink } from '../../bot/views/web.ts';
 import { type TerminalAnswer, terminalCardOf } from '../../chat/terminal/store.ts';
 import { logSince } from '../../jobs/run-log.ts';
 import { NotFound } from '../../lib/user-error.ts';
@@ -28,8 +29,8 @@ export async function followRun(services: Services, id: string, watch: Watch = {
   return answerOf(services, run);
 }
 
-async function answerOf({ now, artifacts }: Services, run: Run): Promise<TerminalAnswer> {
-  const card = await fullRunCard(run, now(), artifacts);
+async function answerOf({ now, artifacts, config }: Services, run: Run): Promise<TerminalAnswer> {
+  const card = withRunLink(await fullRunCard(run, now(), artifacts), config(), run.id);
   const data = await fullRunData(run, artifacts);
   return { ...terminalCardOf(card), private: false, status: run.status, run: run.id, data };
 }
