@@ -2,6 +2,7 @@ import { LRUCache } from 'lru-cache';
 import { type Context, subjectOf } from '../../../bot/context.ts';
 import { historyData } from '../../../bot/views/history.ts';
 import { fullRunCard, fullRunData, reasonBlocks, runCard } from '../../../bot/views/run/run.ts';
+import { withRunLink } from '../../../bot/views/web.ts';
 import type { Card } from '../../../cards/card.ts';
 import { terminalCardOf } from '../../../chat/terminal/store.ts';
 import type { Role } from '../../../config/sections/access.ts';
@@ -76,7 +77,7 @@ export async function runBodyOf(context: Context, run: Run, withDiff: boolean): 
   return {
     status,
     run: id,
-    ...terminalCardOf(full),
+    ...terminalCardOf(withRunLink(full, context.config, id)),
     data: await fullRunData(run, artifacts, withOutput),
     card,
     deployment,
