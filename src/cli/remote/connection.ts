@@ -86,5 +86,5 @@ export function remoteConnection(
     return server.retry(() => listen().catch(askIfSilent), patienceMs, signal);
   }
 
-  return { send, follow, pageOf: (run) => `${origin}/runs/${run}` };
+  return { send, follow };
 }

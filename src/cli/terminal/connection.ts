@@ -20,7 +20,6 @@ export interface Connection {
   send(text: string): Promise<TerminalAnswer>;
   /** Returns a run's card once the run ends or needs approval. */
   follow(run: string, watch?: Watch): Promise<TerminalAnswer>;
-  pageOf(run: string): string | undefined;
 }
 
 /** If the answer names a queued or running run, waits until it ends or needs approval, and returns its card. */

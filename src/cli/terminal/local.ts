@@ -17,6 +17,5 @@ export const withLocalConnection = <T>(
         ]);
         return followRun(servicesOver(store, config), run, watch);
       },
-      pageOf: (run) => config.web && `${config.web.url}/runs/${run}`,
     }),
   );

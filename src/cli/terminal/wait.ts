@@ -23,15 +23,15 @@ export async function wait(given: string, options: WaitOptions): Promise<void> {
   try {
     const id = runIdOf(given);
     signal = options.timeout === undefined ? undefined : AbortSignal.timeout(timeoutOf(options.timeout));
-    const ended = await withConnection(options, ({ follow, pageOf }) =>
+    const ended = await withConnection(options, ({ follow }) =>
       follow(id, {
         toEnd: true,
         signal,
         onLog: options.log ? printLog : undefined,
         onChange(run) {
-          const link = !latest && pageOf(id);
-          if (link) console.error(`Waiting for ${id}: ${link}`);
-          if (!latest || progressOf(latest) !== progressOf(run)) console.error(progressOf(run));
+          // The first card is shown whole, for its link to the run's page.
+          const news = latest ? progressOf(run) : run.text;
+          if (!latest || news !== progressOf(latest)) console.error(replaceControlCharacters(news));
           latest = run;
         },
       }),
@@ -47,8 +47,7 @@ export async function wait(given: string, options: WaitOptions): Promise<void> {
 }
 
 /** A card that waits says what for. Of one that is running, only the first line is news. */
-const progressOf = ({ status, text }: TerminalAnswer) =>
-  replaceControlCharacters(status === 'running' ? text.replace(/\n.*/s, '') : text);
+const progressOf = ({ status, text }: TerminalAnswer) => (status === 'running' ? text.replace(/\n.*/s, '') : text);
 
 const printLog = (text: string) =>
   void process.stderr.write(replaceControlCharacters(stripVTControlCharacters(text).replaceAll('\r\n', '\n')));

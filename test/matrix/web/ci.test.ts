@@ -137,7 +137,9 @@ test('a key starts one run, and wait follows it through a restart to its rejecti
 
   await muster.expectSaid(`reject ${run}`, 'succeeded', { as: 'lead' });
   const log = await muster.services.artifacts.logs.get(run);
-  for (const { exitCode, stdout, stderr } of await Promise.all(waits)) {
+  const ended = await Promise.all(waits);
+  expect(ended[0].stdout).toBe(ended[1].stdout);
+  for (const { exitCode, stdout, stderr } of ended) {
     expect([exitCode, stdout]).toEqual([4, expect.stringContaining('Rejected: destroy shop')]);
     expect(stderr).toContain(`${webUrl}/runs/${run}`);
     // Once, although the stream was opened twice.
