@@ -3,18 +3,21 @@ import { NotFound } from '../lib/user-error.ts';
 import { commandRoutes } from './api/commands.ts';
 import { deploymentRoutes } from './api/deployment/routes.ts';
 import { eventRoutes } from './api/events.ts';
+import { historyRoutes } from './api/history.ts';
 import { serveOpenApi } from './api/openapi.ts';
+import { overviewRoutes } from './api/overview.ts';
 import { apiRoutes } from './api/route.ts';
 import { runRoutes } from './api/runs/routes.ts';
 import { authenticate } from './authenticate.ts';
 import type { WebParts } from './caller.ts';
 import { errorHandler } from './errors.ts';
+import { Fleet } from './fleet/fleet.ts';
 import { limitCallers, limitFailures, limitSize } from './limits.ts';
 import { pageRoutes } from './pages.ts';
 import { browserGuards } from './session/guards.ts';
 import { meRoutes, signedOutRoutes } from './session/routes.ts';
 
-export function createApp(parts: WebParts): Hono {
+export function createApp(parts: WebParts, fleet = new Fleet(parts.services)): Hono {
   const { now } = parts.services;
   const api = apiRoutes();
   api.use(limitFailures(now), limitSize);
@@ -27,6 +30,8 @@ export function createApp(parts: WebParts): Hono {
   api.route('/', commandRoutes(parts));
   api.route('/', deploymentRoutes(parts));
   api.route('/', eventRoutes(parts));
+  api.route('/', overviewRoutes(parts, fleet));
+  api.route('/', historyRoutes(parts));
   api.route('/', runRoutes(parts));
 
   api.all('*', (c) => {
