@@ -140,7 +140,7 @@ test('a key starts one run, and wait follows it through a restart to its rejecti
   const ended = await Promise.all(waits);
   expect(ended[0].stdout).toBe(ended[1].stdout);
   for (const { exitCode, stdout, stderr } of ended) {
-    expect([exitCode, stdout]).toEqual([4, expect.stringContaining('Rejected: destroy shop')]);
+    expect([exitCode, stdout]).toEqual([4, expect.stringContaining('Rejected by lead: destroy shop')]);
     expect(stderr).toContain(`${webUrl}/runs/${run}`);
     // Once, although the stream was opened twice.
     expect(stderr.split(log.trim())).toHaveLength(2);
