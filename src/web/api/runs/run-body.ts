@@ -30,7 +30,7 @@ export async function runBodyOf(context: Context, run: Run, withDiff: boolean): 
   return {
     status,
     run: id,
-    ...terminalCardOf(full),
+    ...terminalCardOf(withRunLink(full, context.config, id)),
     data: await fullRunData(run, artifacts, withOutput),
     card,
     deployment,
