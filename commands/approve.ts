@@ -7,6 +7,7 @@ export const command = defineCommand({
   name: 'approve',
   description: "Approve a run's plan",
   role: 'approver',
+  peopleOnly: true,
   example: 'approve r-4f9k2x',
   args: { run: { ...runId, suggests: 'waiting run' } },
   async run(args, context) {

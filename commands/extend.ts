@@ -12,7 +12,7 @@ export const command = defineCommand({
   args: { name: deploymentName, ttl: lengthOfTime('How much time to add, such as 90m, 8h or 2 days') },
   async run({ name, ttl }, context) {
     const { services, account: by } = context;
-    const extension = await services.store.transact(async (tx) => {
+    return services.store.transact(async (tx) => {
       const deployment = await context.deployment(name, tx);
       // Only an admin may add a lifetime, because Muster then asks every day to destroy the deployment.
       if (!deployment.lifetime && !context.may(context.subject, 'admin')) {
@@ -23,8 +23,13 @@ export const command = defineCommand({
       }
       tx.durable = true;
       services.audit.record(tx, { event: 'extended', by, command: context.text, ...context.subject });
-      return extendLifetime(services, tx, deployment, { lengthMs: ttl.ms, by });
+      const extension = await extendLifetime(services, tx, deployment, { lengthMs: ttl.ms, by });
+      const answer = {
+        card: extendedCard(name, extension),
+        data: { endsAt: new Date(extension.endsAt).toISOString() },
+      };
+      await context.keepAnswer(tx, answer);
+      return answer;
     });
-    return { card: extendedCard(name, extension), data: { endsAt: new Date(extension.endsAt).toISOString() } };
   },
 });

@@ -44,6 +44,8 @@ export const command = defineCommand({
       tx.durable = true;
       await services.freezes.add(tx, freeze);
       services.audit.record(tx, { event: 'froze', by, command: context.text, reason: why, ...scope });
+      const card = frozenCard(freeze, { begun: [], held: [], others: [] });
+      await context.keepAnswer(tx, { card, data: { freezes: freezeData([freeze]) } });
       return inForce;
     });
     const begun = await holdRuns(services, freeze);

@@ -11,6 +11,7 @@ export const command = defineCommand({
   name: 'key add',
   description: 'Add your SSH public key, for the machines that you create',
   role: 'operator',
+  peopleOnly: true,
   example: 'key add ssh-ed25519 AAAAC3Nza… me@laptop',
   args: { key: { ...word('The text of your .pub file'), placeholder: 'PUBLIC_KEY', verbatim: true } },
   async run({ key: pasted }, context) {

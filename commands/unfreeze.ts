@@ -1,6 +1,7 @@
-import { defineCommand } from '../src/bot/command.ts';
+import { type Answer, defineCommand } from '../src/bot/command.ts';
+import type { Context } from '../src/bot/context.ts';
 import { refuseBothScopes, requireScope, scopeArgs, visibleFreezes } from '../src/bot/freeze-scope.ts';
-import { endFreezes } from '../src/features/freeze/end.ts';
+import { type EndedFreezes, endFreezes } from '../src/features/freeze/end.ts';
 import { freezeData, unfrozenCard } from '../src/features/freeze/views.ts';
 import { UserError } from '../src/lib/user-error.ts';
 import { scopeCommand, scopeText } from '../src/policy/freeze.ts';
@@ -25,9 +26,10 @@ export const command = defineCommand({
     for (const each of matching) requireScope(context, each);
     // Two people may each have a reason, and one of them being done does not end the other's freeze.
     const own = matching.filter((each) => isSamePerson(config, each.by, by));
-    const result = await endFreezes(services, own.length > 0 ? own : matching, (tx, { ended }) => {
-      for (const { reason: detail } of ended)
+    const result = await endFreezes(services, own.length > 0 ? own : matching, (tx, result) => {
+      for (const { reason: detail } of result.ended)
         services.audit.record(tx, { event: 'unfroze', by, command: context.text, ...context.subject, detail });
+      return context.keepAnswer(tx, answerOf(context, result));
     });
 
     if (result.ended.length === 0) {
@@ -37,10 +39,15 @@ export const command = defineCommand({
         commands.size > 0 ? `End the others with: ${[...commands].join(', or ')}` : 'Nothing is frozen.',
       );
     }
-    const remaining = visibleFreezes(context, result.remaining);
-    return {
-      card: unfrozenCard({ ...result, remaining }),
-      data: { held: result.held, freezes: freezeData(remaining) },
-    };
+    return answerOf(context, result);
   },
 });
+
+function answerOf(context: Context, result: EndedFreezes): Answer {
+  const remaining = visibleFreezes(context, result.remaining);
+  return {
+    card: unfrozenCard({ ...result, remaining }),
+    data: { held: result.held, freezes: freezeData(remaining) },
+    alsoFor: result.ended.flatMap(({ place }) => place ?? []),
+  };
+}

@@ -5,6 +5,7 @@ import type { Card } from '../cards/card.ts';
 import type { Form } from '../cards/form.ts';
 import type { CommandOutline } from '../chat/platform.ts';
 import { ROLES } from '../config/sections/access.ts';
+import type { Place } from '../deployments/deployment.ts';
 import type { UserError } from '../lib/user-error.ts';
 import type { Services } from '../runs/services.ts';
 import type { RunStatus } from '../runs/status.ts';
@@ -21,6 +22,8 @@ export interface Answer {
   run?: string;
   data?: Record<string, unknown>;
   error?: UserError;
+  /** Further channels that are told of a change which came through the API or the pages. */
+  alsoFor?: Place[];
 }
 
 type Values<Args> = { [Key in keyof Args]: Args[Key] extends Arg<infer T> ? T : never };
@@ -35,9 +38,12 @@ export interface Command<Args extends Record<string, Arg> = Record<string, Arg>>
   run(args: Values<Args>, context: Context): Promise<Answer>;
 }
 
+export const isChanging = ({ role, readOnly }: Pick<Command, 'role' | 'readOnly'>): boolean =>
+  role !== 'viewer' && !readOnly;
+
 /** Gives `reason=` to a command that changes something. Its value is `context.subject.reason`, and is not in `args`. */
 export function defineCommand<Args extends Record<string, Arg>>(command: Command<Args>): Command {
-  if (command.role === 'viewer' || command.readOnly || command.args.reason) return command;
+  if (!isChanging(command) || command.args.reason) return command;
   return { ...command, args: { ...command.args, reason } } as Command;
 }
 

@@ -1,5 +1,5 @@
 import ms from 'ms';
-import type { Incoming } from '../chat/platform.ts';
+import type { Incoming, PartialReply } from '../chat/platform.ts';
 import type { Config } from '../config/config.ts';
 import { type Grant, ROLES, type Role } from '../config/sections/access.ts';
 import { type Account, type Actor, account } from '../config/sections/account.ts';
@@ -28,6 +28,8 @@ export interface CommandSpec {
   description: string;
   /** The minimum role. The context checks the role again for each deployment that the command touches. */
   role: Role;
+  /** A token may not use it, whatever its role. */
+  peopleOnly?: boolean;
   /** Without the root command. */
   example: string;
   args: Record<string, Arg>;
@@ -63,6 +65,11 @@ export class Context {
 
   get actor(): Actor {
     return { ...this.account, reason: this.subject.reason };
+  }
+
+  /** Call this in the transaction of a change that must not be made twice, so that a retry finds its answer. */
+  async keepAnswer(tx: Transaction, answer: PartialReply): Promise<void> {
+    await this.incoming.keepAnswer?.(tx, answer);
   }
 
   /** Adds the channel's defaults to the command text, so cards show them and the text means the same in any channel. */

@@ -1,13 +1,16 @@
 import { createHash } from 'node:crypto';
 import type { Logger } from 'pino';
 import type { Incoming, Listener, Reply, TypedCommand } from '../chat/platform.ts';
+import { isToken } from '../config/sections/account.ts';
 import { NotFound, Refusal, UserError } from '../lib/user-error.ts';
 import { randomId } from '../lib/words.ts';
+import { notForTokens } from '../policy/rights.ts';
 import { OverLimit } from '../policy/run-limits.ts';
 import type { Services } from '../runs/services.ts';
-import { refusePrivateKey } from '../secrets/private-key.ts';
+import { refusePastedSecret } from '../secrets/pasted-secrets.ts';
+import { announce } from './announce.ts';
 import { auditRefusal } from './audit-refusal.ts';
-import { type Answer, type Command, outlineOf } from './command.ts';
+import { type Answer, type Command, isChanging, outlineOf } from './command.ts';
 import { Context } from './context.ts';
 import { withForms } from './forms/forms.ts';
 import { homeOf } from './home.ts';
@@ -25,20 +28,24 @@ export function createListener(services: Services, commands: Command[], log: Log
   const root = services.config().command;
 
   const logUnaudited = (err: unknown) => log.warn({ err }, 'A refusal is missing from the audit log');
+  const logUnannounced = (err: unknown) => log.warn({ err }, 'A change was made, but its channel was not told');
 
   async function execute(incoming: Incoming, input: TypedCommand): Promise<Answer> {
     let context: Context | undefined;
     let given: Record<string, unknown> = {};
     try {
-      refusePrivateKey(...(typeof input === 'string' ? [input] : [input.command, ...Object.values(input.args)]));
+      refusePastedSecret(...(typeof input === 'string' ? [input] : [input.command, ...Object.values(input.args)]));
       const { command, args, text, reason } = checkArguments(await readWithPairs(input, commands, root, services));
       given = args;
       context = new Context(services, commands, incoming, command, text);
       context.subject = { reason };
+      if (command.peopleOnly && isToken(context.account)) throw notForTokens(command.name);
       // Someone with no role learns their account's id from this refusal, which is what an admin needs.
       context.require();
       await refuseReplay(services, incoming);
-      return await command.run(args, context);
+      const answer = await command.run(args, context);
+      if (isChanging(command) && !answer.private) await announce(context, answer).catch(logUnannounced);
+      return answer;
     } catch (error) {
       if (!(error instanceof UserError)) throw error;
       // Rate-limit refusals are not audited, so a flood cannot fill the audit log.

@@ -14,6 +14,7 @@ import type { Run } from '../runs/run.ts';
 import type { Transaction } from '../store/transaction.ts';
 import { optional, word } from './args.ts';
 import { type Context, subjectOfDeployment } from './context.ts';
+import { receipt } from './submit.ts';
 
 export const keyOwner = optional(word("Someone else's, for an admin"));
 
@@ -71,7 +72,7 @@ export async function revokeKeys(
 
   const { via, closedToCards, replyTo } = context.incoming;
   const here = !via && !closedToCards && context.may(subjectOfDeployment(from), 'viewer') && context.place;
-  return runs.open(tx, {
+  const run = await runs.open(tx, {
     deployment: name,
     deploymentId: id,
     broker,
@@ -84,4 +85,6 @@ export async function revokeKeys(
     via,
     ...(here ? { place: here, replyTo } : { place: home }),
   });
+  await context.keepAnswer(tx, receipt(run));
+  return run;
 }

@@ -28,7 +28,7 @@ export async function openRun(
   const frozen = isHeld && (await freezeRefusal(context.services, deployment, tx));
   if (frozen) throw frozen;
   await admitRun(context.services, tx, context.account);
-  return context.services.runs.open(tx, {
+  const run = await context.services.runs.open(tx, {
     deployment: deployment.name,
     deploymentId: deployment.id,
     broker: deployment.broker,
@@ -43,6 +43,8 @@ export async function openRun(
     place,
     replyTo,
   });
+  await context.keepAnswer(tx, receipt(run));
+  return run;
 }
 
 /** Returns a private acknowledgement for the sender. The run's own card in the channel shows the progress. */

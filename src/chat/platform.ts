@@ -2,6 +2,7 @@ import type { Attachment, Card } from '../cards/card.ts';
 import type { Form, Submission } from '../cards/form.ts';
 import type { PlatformName, Sender } from '../config/sections/account.ts';
 import type { UserError } from '../lib/user-error.ts';
+import type { Transaction } from '../store/transaction.ts';
 
 /** What a platform needs to know about a command to register it, complete it or ask for its arguments. */
 export interface CommandOutline {
@@ -42,6 +43,8 @@ export interface Incoming {
   closedToCards?: boolean;
   /** Asks the platform for another account's groups. A failed look-up gives none. Never rejects. */
   groupsOf?(id: string): Promise<string[]>;
+  /** Stores the answer with the command's change, for a request that has an idempotency key. */
+  keepAnswer?(tx: Transaction, answer: PartialReply): Promise<void>;
   /** What `sendPrivate` needs to reach the sender later. It may hold a token, so it is stored encrypted. */
   replyTo: string;
 }
@@ -59,6 +62,8 @@ export interface Reply {
   /** Why the command was refused, or failed. */
   error?: UserError;
 }
+
+export type PartialReply = Pick<Reply, 'card'> & Partial<Reply>;
 
 type SenderInChannel = Pick<Incoming, 'sender' | 'channel'>;
 

@@ -1,10 +1,12 @@
 import { z } from 'zod';
+import type { Card } from '../cards/card.ts';
+import { actor } from '../config/sections/account.ts';
 import { type Place, place } from '../deployments/deployment.ts';
 import { finding, keyOf } from '../deployments/drift/findings.ts';
 import { freeze, held } from '../deployments/freezes.ts';
 import { remedy } from '../deployments/remedies.ts';
 import { randomId } from '../lib/words.ts';
-import { run } from '../runs/run.ts';
+import { run, via } from '../runs/run.ts';
 import { shown } from '../secrets/shown.ts';
 import { Records } from '../store/records.ts';
 import type { Store } from '../store/store.ts';
@@ -58,6 +60,8 @@ const body = z.discriminatedUnion('kind', [
     nextStep: z.string(),
     resolvedAt: z.number().optional(),
   }),
+  /** The answer to a change that came through the API or the pages. */
+  z.object({ kind: z.literal('answer'), card: z.custom<Card>(), command: z.string(), by: actor, via }),
   /** A run as it was at its outcome, for a channel other than its own. */
   z.object({ kind: z.literal('run'), run }),
 ]);

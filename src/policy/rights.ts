@@ -2,6 +2,7 @@ import type { Config } from '../config/config.ts';
 import { type Grant, ROLES, type Role } from '../config/sections/access.ts';
 import type { Account, Sender } from '../config/sections/account.ts';
 import { matchesAny } from '../lib/patterns.ts';
+import { Refusal } from '../lib/user-error.ts';
 
 type Directory = Pick<Config, 'people' | 'roles'>;
 
@@ -59,6 +60,12 @@ export function roleIn(grants: Grant[], scope: Scope): Role | undefined {
 
 export const includesRole = (held: Role | undefined, needed: Role): boolean =>
   held !== undefined && ROLES.indexOf(held) >= ROLES.indexOf(needed);
+
+export const notForTokens = (command: string): Refusal =>
+  new Refusal(
+    `A token can never use ${command}, whatever its role.`,
+    'Ask a person to send it, in chat or on the pages.',
+  );
 
 /** The Slack user groups that any grant names: the only ones worth looking up. */
 export const slackGroupsIn = ({ roles }: Directory): string[] => [

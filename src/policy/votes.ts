@@ -4,7 +4,7 @@ import { brokersOf } from '../deployments/deployment.ts';
 import { Refusal } from '../lib/user-error.ts';
 import type { Run, Vote } from '../runs/run.ts';
 import { type PolicyConfig, policyOf } from './policy.ts';
-import { grantsOf, includesRole, isSamePerson, personOf, roleIn } from './rights.ts';
+import { grantsOf, includesRole, isSamePerson, notForTokens, personOf, roleIn } from './rights.ts';
 
 type VoteConfig = PolicyConfig & Pick<Config, 'people' | 'roles'>;
 
@@ -22,15 +22,9 @@ function isApprover(config: VoteConfig, run: Run, { groups = [], channel = run.p
   return brokersOf(run).every((broker) => includesRole(roleIn(grants, { channel, broker, deployment }), 'approver'));
 }
 
-export const tokenCannotApprove = (run: string): Refusal =>
-  new Refusal(
-    'A token can never approve, whatever its role.',
-    `Ask a person who is an approver to send: approve ${run}`,
-  );
-
 /** Returns why an approver's vote would not count after the `earlier` ones, if it would not. */
 export function refusalOfVote(config: VoteConfig, run: Run, earlier: Account[], voter: Account): Refusal | undefined {
-  if (isToken(voter)) return tokenCannotApprove(run.id);
+  if (isToken(voter)) return notForTokens('approve');
   const { requester, request, gate, deployment } = run;
   // Whoever asked for a preview chose the change, so they count as well as whoever applies it.
   const askers = [requester, run.applies?.requester].filter((each) => each !== undefined);

@@ -129,6 +129,9 @@ const outcome = z
   .partial();
 export type Outcome = z.infer<typeof outcome>;
 
+/** How a command arrived, if not in chat: with a token, or from the pages. */
+export const via = z.enum(['api', 'web']);
+
 export const run = z.object({
   id: z.string(),
   deployment: z.string(),
@@ -146,8 +149,7 @@ export const run = z.object({
   requester: account.optional(),
   /** The requester's `reason=`. */
   reason: shown(z.string()).optional(),
-  /** Set if it was asked for with a token or on the pages, and so not in the channel of its card. */
-  via: z.enum(['api', 'web']).optional(),
+  via: via.optional(),
   place,
   replyTo: z.string().optional(),
   /** Whether the run has a card. A scheduled check has none, and only posts alerts. */

@@ -88,7 +88,10 @@ const restart = (status, results, rest = {}, outputs = {}) => {
 };
 const exited = (exitCode) => ({ status: exitCode === 0 ? 'succeeded' : 'failed', exitCode });
 
+const ci = { platform: 'token', id: 'ci', name: 'token:ci' };
+
 const runs = {
+  'asked for by a token': ofRun('queued', { requester: ci, via: 'api' }),
   'awaiting approval, with all machines at once': ofRun('awaiting-approval', {
     ...update,
     plan: { ...the.upheaval, outage: { clusters: ['web'], canRoll: true } },
@@ -287,6 +290,13 @@ const held = [
 ].map((each) => ({ ...each, deployment: 'web' }));
 
 const alerts = {
+  'a change through the API': ofNotice({
+    kind: 'answer',
+    card: protectionCard('web', true),
+    command: 'protect web',
+    by: { ...ci, reason: 'release 12' },
+    via: 'api',
+  }),
   'tracking paused': ofNotice(noBranch),
   'tracking resumed': ofNotice({ ...noBranch, resolvedAt: NOON + HOUR }),
   drift: ofNotice({ kind: 'drift', items: owned(findings) }),

@@ -3,7 +3,7 @@ import type { Incoming, TypedCommand } from '../../chat/platform.ts';
 import { Refusal, UserError } from '../../lib/user-error.ts';
 import { randomId } from '../../lib/words.ts';
 import type { Services } from '../../runs/services.ts';
-import { refusePrivateKey } from '../../secrets/private-key.ts';
+import { refusePastedSecret } from '../../secrets/pasted-secrets.ts';
 import { RedisUnavailable } from '../../store/connection.ts';
 import type { Answer, Command } from '../command.ts';
 import { Context } from '../context.ts';
@@ -61,7 +61,7 @@ export function withForms(services: Services, commands: Command[], root: string,
 
   async function submitted(from: Incoming, { form: id, values }: Submission): Promise<Answer> {
     const draft = await drafts.find(from, id);
-    refusePrivateKey(draft.command, ...Object.values(values));
+    refusePastedSecret(draft.command, ...Object.values(values));
     const incoming = { ...from, channel: draft.channel };
     const command = commands.find(({ name }) => name === draft.command);
     if (!command) throw new UserError(`There is no longer a command "${draft.command}".`, 'See them all with: help');

@@ -8,7 +8,7 @@ import { warningBlocks } from '../../pipeline/views/warnings.ts';
 import type { Run } from '../../runs/run.ts';
 import { isFinal } from '../../runs/status.ts';
 import { shortCommit } from '../../stacks/sources/commits.ts';
-import { reasonBlocks } from './run/run.ts';
+import { askedBy, reasonBlocks } from './run/run.ts';
 
 const LONGEST_IN_LIST = 120;
 
@@ -24,6 +24,7 @@ export const historyData = (run: Run) => ({
   command: run.command,
   status: run.status,
   by: run.requester?.name ?? null,
+  via: run.via,
   approvers: approversOf(run),
   reason: run.reason ?? null,
   commit: commitOf(run) ?? null,
@@ -36,7 +37,7 @@ function statusText({ status, preview, outcome }: Run): string {
 }
 
 function historyItem(run: Run): Text {
-  const { id, createdAt, requester, command, plan, reason } = run;
+  const { id, createdAt, command, plan, reason } = run;
   const [commit, approvers] = [commitOf(run), approversOf(run).join(', ')];
   const facts = [
     statusText(run),
@@ -47,7 +48,7 @@ function historyItem(run: Run): Text {
   ];
   return [
     { time: createdAt },
-    ` ${requester?.name ?? 'Muster'}: `,
+    ` ${askedBy(run)}: `,
     { code: clipped(command, LONGEST_IN_LIST) },
     ` (${id})`,
     ...facts.flatMap((fact) => (fact ? ` · ${fact}` : [])),
@@ -90,9 +91,9 @@ function changeBlocks(run: Run, diff: string | undefined): Block[] {
 }
 
 export function diffCard(run: Run, diff: string | undefined): Card {
-  const { id, command, requester, createdAt, commits } = run;
+  const { id, command, createdAt, commits } = run;
   const fields = fieldsOf({
-    Asked: [`by ${requester?.name ?? 'Muster'}, `, { time: createdAt }],
+    Asked: [`by ${askedBy(run)}, `, { time: createdAt }],
     Status: statusText(run),
     'Approved by': approversOf(run).join(', '),
   });

@@ -20,7 +20,9 @@ function whoYouAre({ account, config, grants }: Context): string {
 /** What the sender can do in this channel, with a button for each thing that needs no typing. */
 export function menuCard(context: Context, { waiting, hasStacks }: { waiting: Run[]; hasStacks: boolean }): Card {
   const { config, commands, incoming } = context;
-  const allowed = commands.filter(({ role }) => context.may({}, role));
+  const allowed = commands.filter(
+    ({ role, peopleOnly }) => context.may({}, role) && !(peopleOnly && incoming.via === 'api'),
+  );
   const typed = (name: string) => incoming.separateCommands?.get(name) ?? name;
   const reviews = waiting.slice(0, MOST_REVIEWS);
 

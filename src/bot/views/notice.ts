@@ -7,7 +7,7 @@ import { warningCard } from '../../features/lifetime/views.ts';
 import { trackingFaultCard } from '../../features/track/views.ts';
 import { count } from '../../lib/words.ts';
 import type { AlertItem, Notice, NoticeBody } from '../../notifications/notices.ts';
-import { runCard } from './run/run.ts';
+import { askedBy, runCard } from './run/run.ts';
 
 type Body<Kind> = Extract<NoticeBody, { kind: Kind }>;
 
@@ -69,6 +69,11 @@ function scanFailureCard({ subject, problem, diagnosis, unreadable, resolvedAt }
   };
 }
 
+function answerCard({ card, command, by, via }: Body<'answer'>): Card {
+  const parts = [`asked by ${askedBy({ requester: by, via })}`, by.reason && `reason: ${by.reason}`];
+  return { ...card, footer: [{ code: command }, ...parts.flatMap((part) => (part ? ` · ${part}` : []))] };
+}
+
 export function noticeCard({ id, body, createdAt }: Notice): Card {
   const noticed = { footer: ['Noticed ', { time: createdAt }] };
   switch (body.kind) {
@@ -86,6 +91,8 @@ export function noticeCard({ id, body, createdAt }: Notice): Card {
       return unfrozenCard(body);
     case 'tracking':
       return { ...trackingFaultCard(body), ...noticed };
+    case 'answer':
+      return answerCard(body);
     case 'run':
       return runCard(body.run, createdAt);
   }

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { UserError } from '../../lib/user-error.ts';
-import { exposesPrivateKey, PRIVATE_KEY_STUB } from '../../secrets/private-key.ts';
+import { pastedSecretIn } from '../../secrets/pasted-secrets.ts';
 import type { Store } from '../../store/store.ts';
 import { type TerminalAnswer, TerminalStore, terminalAnswer } from './store.ts';
 
@@ -32,7 +32,7 @@ export async function sendTerminalCommand(
   const deadline = Date.now() + ANSWER_TIMEOUT_MS;
   const [inbox, answers] = [terminalStore.inbox.key('inbox'), terminalStore.answers.key(id)];
   // The inbox is in Redis, whose files on disk keep what passes through it.
-  const sent = exposesPrivateKey(text) ? PRIVATE_KEY_STUB : text;
+  const sent = pastedSecretIn(text)?.stub ?? text;
   const request = store.encrypt(inbox, { id, ...sender, text: sent, deadline });
   await store.redis.call('RPUSH', inbox, request);
   while (Date.now() < deadline + GRACE_MS) {

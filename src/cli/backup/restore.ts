@@ -4,6 +4,7 @@ import { endRestoredRuns, pauseUnattendedActions } from '../../runs/restored.ts'
 import { restoreBackup } from '../../store/backup/restore.ts';
 import { connectStore } from '../../store/open-store.ts';
 import type { Store } from '../../store/store.ts';
+import { Tokens } from '../../web/tokens/tokens.ts';
 import { shellAccount } from '../shell-account.ts';
 import { servicesOver } from '../with-services.ts';
 import { withStore } from '../with-store.ts';
@@ -18,6 +19,7 @@ async function restoreFrom(file: string, store: Store, config: Config): Promise<
     const ended = await endRestoredRuns(services);
     const healingPaused = await pauseUnattendedActions(services);
     const deployments = await services.deployments.all();
+    const tokens = (await new Tokens(services).list()).filter(({ expiresAt }) => expiresAt > services.now());
     const detail = `${count(deployments.length, 'deployment')} from the backup of ${takenAt.toISOString()}`;
     await store.transact((tx) =>
       services.audit.record(tx, { event: 'restored', by: shellAccount(), command: 'muster restore', detail }),
@@ -27,6 +29,11 @@ async function restoreFrom(file: string, store: Store, config: Config): Promise<
       ...ended.map(({ id, command, status }) => `${id} (${command}) had not ended, and is now ${status}.`),
       ...deployments.filter((each) => each.unsettledBy).map(({ name }) => `${name} needs: recover ${name}`),
       ...healingPaused.map((name) => `${name} does not heal by itself until: recover ${name}`),
+      // A revocation from after the backup was lost with the old Redis.
+      ...[...new Set(tokens.map(({ name }) => name))].map(
+        (name) =>
+          `token:${name} works as it did then. If it has been revoked or rotated since, run now: muster token revoke ${name}`,
+      ),
       'Start Muster, and then recover each deployment that has changed since the backup.',
     ];
   });

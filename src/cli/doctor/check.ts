@@ -33,9 +33,10 @@ export async function check(name: string, inspect: () => CheckResult | Promise<C
 }
 
 /** The channels of one platform that the configuration names. */
-export function channelsOn(platform: string, { alerts, brokers, channels }: Config): string[] {
+export function channelsOn(platform: string, { alerts, brokers, channels, web }: Config): string[] {
   const places = [
     alerts.channel,
+    web?.channel,
     ...alerts.rules.flatMap(({ to }) => to),
     ...Object.values(brokers).map(({ channel }) => channel),
   ];

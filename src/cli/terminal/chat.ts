@@ -4,7 +4,7 @@ import { type TerminalCard, TerminalStore } from '../../chat/terminal/store.ts';
 import { repeat } from '../../lib/repeat.ts';
 import { UserError } from '../../lib/user-error.ts';
 import type { Services } from '../../runs/services.ts';
-import { exposesPrivateKey } from '../../secrets/private-key.ts';
+import { pastedSecretIn } from '../../secrets/pasted-secrets.ts';
 import { withServices } from '../with-services.ts';
 import { outcomeOf } from './outcome.ts';
 import { withKeysJoined } from './pasted-keys.ts';
@@ -56,7 +56,8 @@ export class ChatWindow {
     const input = terminal ? this.#openPrompt() : createInterface({ input: process.stdin });
     try {
       for await (const line of withKeysJoined(input)) {
-        if (!terminal) this.screen.print(this.prompt + (exposesPrivateKey(line) ? '(a private key)' : line));
+        const secret = pastedSecretIn(line);
+        if (!terminal) this.screen.print(this.prompt + (secret ? `(${secret.name})` : line));
         if (line.trim() === ':quit') break;
         await this.#handleLine(line.trim(), !terminal).catch((error: unknown) => {
           if (!(error instanceof UserError)) throw error;

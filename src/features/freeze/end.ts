@@ -17,7 +17,7 @@ export interface EndedFreezes {
 export async function endFreezes(
   services: Services,
   wanted: Freeze[],
-  record: (tx: Transaction, result: EndedFreezes) => void,
+  record: (tx: Transaction, result: EndedFreezes) => Promise<void> | void,
 ): Promise<EndedFreezes> {
   const { store, freezes, runs } = services;
   // The bot that set the freeze may have died before it held every run, and a stack's run may have gained a broker.
@@ -37,7 +37,7 @@ export async function endFreezes(
     for (const each of await releaseTimers(services, tx, ended)) held.set(`${each.kind} ${each.deployment}`, each);
     const result = { ended, held: [...held.values()], remaining };
     tx.durable = true;
-    if (ended.length > 0) record(tx, result);
+    if (ended.length > 0) await record(tx, result);
     return result;
   });
 }

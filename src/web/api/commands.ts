@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { createRoute } from '@hono/zod-openapi';
-import type { Reply } from '../../chat/platform.ts';
+import type { PartialReply } from '../../chat/platform.ts';
 import { terminalCardOf } from '../../chat/terminal/store.ts';
 import { OverLimit } from '../../policy/run-limits.ts';
 import { RedisUnavailable } from '../../store/connection.ts';
@@ -8,6 +8,7 @@ import type { WebParts } from '../caller.ts';
 import { HttpError } from '../errors.ts';
 import { requireJson } from '../limits.ts';
 import { type CommandAnswer, commandAnswer, commandHeaders, commandRequest } from './commands-schema.ts';
+import { answerOnce, type KeepAnswer } from './idempotency.ts';
 import { apiRoutes, json, responses } from './route.ts';
 
 /** A page has room for a whole form. */
@@ -25,20 +26,28 @@ const route = createRoute({
 });
 
 /** Throws for a command that was not judged, and may succeed if it is sent again. */
-function answerOf({ status, run, data, card, form, error }: Reply): CommandAnswer {
-  if (error instanceof RedisUnavailable || error instanceof OverLimit) throw error;
+function answerOf({ status = 'succeeded', run = null, data = {}, card, form, error }: PartialReply): CommandAnswer {
+  if (error instanceof RedisUnavailable || error instanceof OverLimit || error instanceof HttpError) throw error;
   if (error && status === 'failed') throw new HttpError(500, error.problem, error.nextStep);
   return { status: commandAnswer.shape.status.parse(status), run, ...terminalCardOf(card), data, card, form };
 }
 
-export const commandRoutes = ({ listener }: WebParts) =>
+export const commandRoutes = ({ listener, services }: WebParts) =>
   apiRoutes().openapi(route, async (c) => {
     const { caller } = c.var;
-    const body = c.req.valid('json');
-    const input = 'text' in body ? body.text : body;
-    const formFields = caller.via === 'web' ? FORM_FIELDS : undefined;
-    return c.json(
-      answerOf(await listener.handle({ ...caller, id: randomUUID(), input, formFields, replyTo: '' })),
-      200,
-    );
+    const [body, { 'idempotency-key': key }] = [c.req.valid('json'), c.req.valid('header')];
+    const handle = async (keep?: KeepAnswer) =>
+      answerOf(
+        await listener.handle({
+          ...caller,
+          id: randomUUID(),
+          input: 'text' in body ? body.text : body,
+          formFields: caller.via === 'web' ? FORM_FIELDS : undefined,
+          keepAnswer: keep && ((tx, answer) => keep(tx, answerOf(answer))),
+          replyTo: '',
+        }),
+      );
+    if (key === undefined) return c.json(await handle(), 200);
+    const { answer, isReplay } = await answerOnce(services, { account: caller.sender, key, body }, handle);
+    return c.json(answer, 200, { 'Idempotent-Replayed': String(isReplay) });
   });

@@ -123,12 +123,17 @@ const CONTENT_BY_STATUS: Record<RunStatus, (run: Run) => CardContent> = {
   expired: (run) => stoppedContent(run, 'Expired', 'info'),
 };
 
+const VIA_TEXT = { api: 'through the API', web: 'on the web' };
+
+export const askedBy = ({ requester, via }: Pick<Run, 'requester' | 'via'>): string =>
+  `${requester?.name ?? 'Muster'}${via ? ` ${VIA_TEXT[via]}` : ''}`;
+
 function footerOf(run: Run, now: number): Span[] {
   const elapsed = run.workedMs + now - (run.runningSince ?? now);
   const approvers = run.gate?.approvals.map(({ name }) => name).join(', ');
   const parts = [
     brokersOf(run).join(', '),
-    run.requester ? `asked by ${run.requester.name}` : 'automatic',
+    run.requester ? `asked by ${askedBy(run)}` : 'automatic',
     approvers && `plan ${(run.plan ?? run.play ?? run.exec)?.digest} approved by ${approvers}`,
     elapsed > 0 && timeSpan(elapsed),
   ];
