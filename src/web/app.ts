@@ -1,9 +1,11 @@
 import { Hono, type MiddlewareHandler } from 'hono';
 import { NotFound } from '../lib/user-error.ts';
 import { commandRoutes } from './api/commands.ts';
+import { deploymentRoutes } from './api/deployment/routes.ts';
 import { eventRoutes } from './api/events.ts';
 import { serveOpenApi } from './api/openapi.ts';
 import { apiRoutes } from './api/route.ts';
+import { runRoutes } from './api/runs/routes.ts';
 import { authenticate } from './authenticate.ts';
 import type { WebParts } from './caller.ts';
 import { errorHandler } from './errors.ts';
@@ -24,7 +26,9 @@ export function createApp(parts: WebParts): Hono {
   // The routes below need a token or a session.
   api.use(authenticate(parts), limitCallers(now));
   api.route('/', commandRoutes(parts));
+  api.route('/', deploymentRoutes(parts));
   api.route('/', eventRoutes(parts));
+  api.route('/', runRoutes(parts));
 
   api.all('*', (c) => {
     throw new NotFound(`There is no route ${c.req.method} ${c.req.path}.`, 'See /api/v1/openapi.json for the routes.');
