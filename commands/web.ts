@@ -9,6 +9,7 @@ export const command = defineCommand({
   name: 'web',
   description: 'Get a private link that signs you in to the pages',
   role: 'viewer',
+  peopleOnly: true,
   example: 'web',
   args: { off: toggle('Sign out of every browser') },
   async run({ off }, context) {

@@ -14,6 +14,7 @@ import type { Transaction } from '../store/transaction.ts';
 import type { Arg } from './args.ts';
 import { openRunsOf } from './lists/open-runs.ts';
 import { candidateDeployments, type Filter } from './lists/query.ts';
+import { replyOf } from './reply.ts';
 
 /** The most deployment names that are read for a "Did you mean" suggestion, however large the fleet. */
 const MOST_COMPARED = 2000;
@@ -69,7 +70,7 @@ export class Context {
 
   /** Call this in the transaction of a change that must not be made twice, so that a retry finds its answer. */
   async keepAnswer(tx: Transaction, answer: PartialReply): Promise<void> {
-    await this.incoming.keepAnswer?.(tx, answer);
+    await this.incoming.keepAnswer?.(tx, replyOf(this.config, answer));
   }
 
   /** Adds the channel's defaults to the command text, so cards show them and the text means the same in any channel. */

@@ -18,7 +18,7 @@ import { checkArguments, readWithPairs } from './parsing/parse.ts';
 import { UsageError } from './parsing/usage-error.ts';
 import { suggestValues } from './suggest.ts';
 import { refusalCard } from './views/refusal.ts';
-import { withRunLink } from './views/web.ts';
+import { replyOf } from './reply.ts';
 
 /** Longer than the time for which Slack accepts a signed request, and than the lifetime of a Discord interaction. */
 const REPLAY_WINDOW_MS = 20 * 60_000;
@@ -82,9 +82,7 @@ export function createListener(services: Services, commands: Command[], log: Log
       return services.store.redis.text('SET', key, 1, 'NX', 'PX', CLAIM_MS).then(Boolean, () => true);
     },
     async handle(incoming): Promise<Reply> {
-      const { card, status = 'succeeded', run = null, data = {}, ...rest } = await answer(incoming).catch(errorAnswer);
-      const linked = withRunLink(card, services.config(), run);
-      return { card: linked, private: rest.private ?? false, status, run, data, form: rest.form, error: rest.error };
+      return replyOf(services.config(), await answer(incoming).catch(errorAnswer));
     },
     async suggest(request) {
       const command = commands.find(({ name }) => name === request.command);

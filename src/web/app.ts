@@ -17,7 +17,7 @@ import { meRoutes, signedOutRoutes } from './session/routes.ts';
 export function createApp(parts: WebParts): Hono {
   const { now } = parts.services;
   const api = apiRoutes();
-  api.use(limitFailures(now), limitSize);
+  api.use(limitSize);
   serveOpenApi(api);
   api.route('/', signedOutRoutes(parts));
 
@@ -33,7 +33,7 @@ export function createApp(parts: WebParts): Hono {
     throw new NotFound(`There is no route ${c.req.method} ${c.req.path}.`, 'See /api/v1/openapi.json for the routes.');
   });
   return new Hono()
-    .use(...browserGuards(parts.services.config))
+    .use(...browserGuards(parts.services.config), limitFailures(now))
     .route('/api/v1', api)
     .route('/', pageRoutes(parts))
     .onError(errorHandler(parts.log));

@@ -57,14 +57,14 @@ export function limitCallers(now: () => number): MiddlewareHandler<WebEnv> {
 }
 
 /**
- * Answers 429 in place of 401 to an address that keeps failing to sign in. A good token is never held back, since
- * everyone behind a proxy has one address. A token is too long to guess at any rate.
+ * Answers 429 to an address that keeps sending bad tokens (401) or sign-in links (410). A good one is never held back,
+ * since everyone behind a proxy has one address. Both are too long to guess at any rate.
  */
 export function limitFailures(now: () => number): MiddlewareHandler {
   const countFailure = limiter(MOST_REQUESTS.failures, 'bad tokens or sign-ins from one address', now);
   return async (c, next) => {
     await next();
     const isAttempt = c.req.method === 'POST' || c.req.header('Authorization');
-    if (c.res.status === 401 && isAttempt) countFailure(getConnInfo(c).remote.address ?? '');
+    if ([401, 410].includes(c.res.status) && isAttempt) countFailure(getConnInfo(c).remote.address ?? '');
   };
 }

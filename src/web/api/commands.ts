@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { createRoute } from '@hono/zod-openapi';
-import type { PartialReply } from '../../chat/platform.ts';
+import type { Reply } from '../../chat/platform.ts';
 import { terminalCardOf } from '../../chat/terminal/store.ts';
 import { OverLimit } from '../../policy/run-limits.ts';
 import { RedisUnavailable } from '../../store/connection.ts';
@@ -26,7 +26,7 @@ const route = createRoute({
 });
 
 /** Throws for a command that was not judged, and may succeed if it is sent again. */
-function answerOf({ status = 'succeeded', run = null, data = {}, card, form, error }: PartialReply): CommandAnswer {
+function answerOf({ status, run, data, card, form, error }: Reply): CommandAnswer {
   if (error instanceof RedisUnavailable || error instanceof OverLimit || error instanceof HttpError) throw error;
   if (error && status === 'failed') throw new HttpError(500, error.problem, error.nextStep);
   return { status: commandAnswer.shape.status.parse(status), run, ...terminalCardOf(card), data, card, form };
@@ -43,7 +43,7 @@ export const commandRoutes = ({ listener, services }: WebParts) =>
           id: randomUUID(),
           input: 'text' in body ? body.text : body,
           formFields: caller.via === 'web' ? FORM_FIELDS : undefined,
-          keepAnswer: keep && ((tx, answer) => keep(tx, answerOf(answer))),
+          keepAnswer: keep && ((tx, reply) => keep(tx, answerOf(reply))),
           replyTo: '',
         }),
       );

@@ -18,6 +18,7 @@ import { Tokens } from '../../../src/web/tokens/tokens.ts';
 import { newKey } from '../../store/backup/redis.ts';
 import { eventually, install } from '../../support/installation.ts';
 import { apiClient, createToken } from '../../support/web/api.ts';
+import { useLink } from '../../support/web/session.ts';
 
 let muster: Awaited<ReturnType<typeof install>>;
 let [ciToken, ci, root, commands] = [];
@@ -33,6 +34,8 @@ beforeAll(async () => {
       settings.roles.push(
         { role: 'admin', to: ['token:root', 'person:sam'] },
         { role: 'operator', to: 'token:hasty' },
+        { role: 'operator', to: 'terminal:kim', channels: 'side' },
+        { role: 'admin', to: 'terminal:kim', channels: 'team' },
         { role: 'admin', to: 'token:boxed', channels: '*' },
       );
     },
@@ -216,6 +219,18 @@ describe('what a token may do', () => {
   });
 });
 
+test("a person on the pages has the roles of their session's channel, and their run's card is in the deployment's", async () => {
+  const { data } = await muster.say('web', { as: 'kim', channel: 'side' });
+  const kim = apiClient(muster, undefined, { headers: { cookie: await useLink(data.url), 'X-Muster-Page': '1' } });
+  expect((await kim.say('protect web')).text).toContain('you have the operator role');
+  await cardIn('team', (await kim.say('exec web task=uptime')).run, 'asked by kim on the web');
+
+  const { form } = await kim.say('create preview=true');
+  const { body } = await kim.post('/commands', { form: form.id, values: { name: 'kims' } });
+  await cardIn('side', body.run, 'create kims');
+  expect((await ci.say('create')).form).toBeUndefined();
+});
+
 describe('an Idempotency-Key', () => {
   const keyed = (key) => ({ 'Idempotency-Key': key });
   const endOfWeb = async () => (await muster.services.deployments.get('web')).lifetime.endsAt;
@@ -305,7 +320,7 @@ describe('a bad request', () => {
   test('gets 401 for a token that is missing, wrong or expired', async () => {
     const later = await otherBot(clockAt(Date.now() + 2 * 86_400_000));
     const clients = {
-      'has no token': apiClient(muster),
+      'not signed in': apiClient(muster),
       'starts with muster_api_': apiClient(muster, 'hunter2'),
       'does not know this token': apiClient(muster, ciToken.slice(0, -1)),
       'expired at': later.as(ciToken),
