@@ -16,9 +16,9 @@ import { withForms } from './forms/forms.ts';
 import { homeOf } from './home.ts';
 import { checkArguments, readWithPairs } from './parsing/parse.ts';
 import { UsageError } from './parsing/usage-error.ts';
+import { replyOf } from './reply.ts';
 import { suggestValues } from './suggest.ts';
 import { refusalCard } from './views/refusal.ts';
-import { replyOf } from './reply.ts';
 
 /** Longer than the time for which Slack accepts a signed request, and than the lifetime of a Discord interaction. */
 const REPLAY_WINDOW_MS = 20 * 60_000;

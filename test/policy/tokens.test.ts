@@ -43,7 +43,11 @@ test("the grants that a run carries are those of the caller's channel, wherever 
 });
 
 const slack = (channel) => ({ platform: 'slack', channel });
-const all = { web: { channel: slack('web') }, brokers: { aws: { channel: slack('aws') } }, alerts: { channel: slack('alerts') } };
+const all = {
+  web: { channel: slack('web') },
+  brokers: { aws: { channel: slack('aws') } },
+  alerts: { channel: slack('alerts') },
+};
 const none = { web: {}, brokers: {}, alerts: {} };
 const [token, person] = [{ incoming: { via: 'api' } }, { incoming: { via: 'web' }, place: slack('session') }];
 const channelFor = (caller, settings, home) =>
