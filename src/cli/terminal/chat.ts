@@ -4,7 +4,7 @@ import { type TerminalCard, TerminalStore } from '../../chat/terminal/store.ts';
 import { repeat } from '../../lib/repeat.ts';
 import { UserError } from '../../lib/user-error.ts';
 import type { Services } from '../../runs/services.ts';
-import { exposesPrivateKey } from '../../secrets/private-key.ts';
+import { pastedSecretIn } from '../../secrets/pasted-secrets.ts';
 import { withServices } from '../with-services.ts';
 import { outcomeOf } from './outcome.ts';
 import { withKeysJoined } from './pasted-keys.ts';
@@ -50,15 +50,17 @@ export class ChatWindow {
   }
 
   /** Reads commands until the input ends. Piped commands run one after another, each to its end. */
-  async converse(): Promise<void> {
+  async converse(shortcuts = new Map<string, () => Promise<void>>()): Promise<void> {
     const terminal = Boolean(process.stdin.isTTY && process.stdout.isTTY);
     await this.#refresh();
     const input = terminal ? this.#openPrompt() : createInterface({ input: process.stdin });
     try {
       for await (const line of withKeysJoined(input)) {
-        if (!terminal) this.screen.print(this.prompt + (exposesPrivateKey(line) ? '(a private key)' : line));
+        const secret = pastedSecretIn(line);
+        if (!terminal) this.screen.print(this.prompt + (secret ? `(${secret.name})` : line));
         if (line.trim() === ':quit') break;
-        await this.#handleLine(line.trim(), !terminal).catch((error: unknown) => {
+        const handled = shortcuts.get(line.trim())?.() ?? this.#handleLine(line.trim(), !terminal);
+        await handled.catch((error: unknown) => {
           if (!(error instanceof UserError)) throw error;
           this.screen.print(error.message);
         });
