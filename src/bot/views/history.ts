@@ -8,7 +8,7 @@ import { warningBlocks } from '../../pipeline/views/warnings.ts';
 import type { Run } from '../../runs/run.ts';
 import { isFinal } from '../../runs/status.ts';
 import { shortCommit } from '../../stacks/sources/commits.ts';
-import { reasonBlocks } from './run/run.ts';
+import { askedBy, reasonBlocks } from './run/run.ts';
 
 const LONGEST_IN_LIST = 120;
 
@@ -24,6 +24,7 @@ export const historyData = (run: Run) => ({
   command: run.command,
   status: run.status,
   by: run.requester?.name ?? null,
+  via: run.via,
   approvers: approversOf(run),
   reason: run.reason ?? null,
   commit: commitOf(run) ?? null,
@@ -35,19 +36,23 @@ function statusText({ status, preview, outcome }: Run): string {
   return status.replace('-', ' ') + (outcome.endedBy ? ` by ${outcome.endedBy.name}` : '');
 }
 
+/** What the plan did, or what it would do if it has not been applied. */
+export const planText = ({ plan, status, preview }: Run): string | undefined =>
+  plan && ((status === 'succeeded' && !preview && appliedCounts(plan)) || planCounts(plan));
+
 function historyItem(run: Run): Text {
-  const { id, createdAt, requester, command, plan, reason } = run;
+  const { id, createdAt, command, reason } = run;
   const [commit, approvers] = [commitOf(run), approversOf(run).join(', ')];
   const facts = [
     statusText(run),
-    plan && ((run.status === 'succeeded' && !run.preview && appliedCounts(plan)) || planCounts(plan)),
+    planText(run),
     commit && `commit ${shortCommit(commit)}`,
     approvers && `approved by ${approvers}`,
     reason && `reason: ${clipped(reason, LONGEST_IN_LIST)}`,
   ];
   return [
     { time: createdAt },
-    ` ${requester?.name ?? 'Muster'}: `,
+    ` ${askedBy(run)}: `,
     { code: clipped(command, LONGEST_IN_LIST) },
     ` (${id})`,
     ...facts.flatMap((fact) => (fact ? ` · ${fact}` : [])),
@@ -90,9 +95,9 @@ function changeBlocks(run: Run, diff: string | undefined): Block[] {
 }
 
 export function diffCard(run: Run, diff: string | undefined): Card {
-  const { id, command, requester, createdAt, commits } = run;
+  const { id, command, createdAt, commits } = run;
   const fields = fieldsOf({
-    Asked: [`by ${requester?.name ?? 'Muster'}, `, { time: createdAt }],
+    Asked: [`by ${askedBy(run)}, `, { time: createdAt }],
     Status: statusText(run),
     'Approved by': approversOf(run).join(', '),
   });
