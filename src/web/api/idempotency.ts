@@ -1,9 +1,10 @@
-import { createHash, randomUUID } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import type { Account } from '../../config/sections/account.ts';
 import { DAY_MS } from '../../deployments/lifetime.ts';
 import { accountText } from '../../deployments/personal-keys.ts';
+import { shortDigest } from '../../lib/digest.ts';
 import type { Services } from '../../runs/services.ts';
 import { Records } from '../../store/records.ts';
 import type { Transaction } from '../../store/transaction.ts';
@@ -29,7 +30,7 @@ type Entry = z.infer<typeof entry>;
 /** Stores an answer in the transaction of the change that it reports. */
 export type KeepAnswer = (tx: Transaction, answer: CommandAnswer) => Promise<void>;
 
-const digestOf = (value: unknown) => createHash('sha256').update(JSON.stringify(value)).digest('base64url');
+const digestOf = (value: unknown) => shortDigest(JSON.stringify(value), 64);
 
 /** Calls `handle` for the first request with this account and key, on any bot. Later ones get its answer. */
 export async function answerOnce(

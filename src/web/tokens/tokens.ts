@@ -1,7 +1,7 @@
-import { createHash } from 'node:crypto';
 import { z } from 'zod';
 import { type Account, account } from '../../config/sections/account.ts';
 import { DAY_MS } from '../../deployments/lifetime.ts';
+import { shortDigest } from '../../lib/digest.ts';
 import type { Services } from '../../runs/services.ts';
 import { newApiToken } from '../../secrets/api-token.ts';
 import { Records } from '../../store/records.ts';
@@ -24,7 +24,7 @@ const token = z.object({
 });
 export type Token = z.infer<typeof token>;
 
-const hashOf = (secret: string) => createHash('sha256').update(secret).digest('hex');
+const hashOf = (secret: string) => shortDigest(secret, 64);
 
 export const tokenAccount = (name: string): Account => ({ platform: 'token', id: name, name: `token:${name}` });
 
