@@ -132,8 +132,7 @@ export function streamEvents(c: HonoContext<WebEnv>, parts: WebParts, source: St
       release();
     }
   });
-  // Proxies must neither buffer nor compress the stream.
+  // nginx would otherwise hold events back until its buffer is full.
   response.headers.set('X-Accel-Buffering', 'no');
-  response.headers.set('Cache-Control', 'no-store, no-transform');
   return response;
 }

@@ -9,6 +9,7 @@ import { apiRoutes, responses } from './route.ts';
 const route = createRoute({
   method: 'get',
   path: '/events',
+  operationId: 'followChanges',
   summary: 'Follow what changes',
   description:
     'Server-sent events. A `change` event names what to read again, among what the caller may see. ' +
