@@ -1,12 +1,6 @@
 import { asWord, normalizeText } from '../../bot/parsing/tokenize.ts';
-import type { Card } from '../../cards/card.ts';
+import type { CommandAnswer } from '../api/commands-schema.ts';
 import { post } from './api.ts';
-
-interface CommandAnswer {
-  status: string;
-  run: string | null;
-  card: Card;
-}
 
 /** A key for one command. Sending it again with the same key, after a lost answer, starts no second run. */
 export const newIdempotencyKey = (): string => crypto.getRandomValues(new Uint32Array(4)).join('-');

@@ -5,6 +5,7 @@ import { useLocation } from 'preact-iso';
 import { messageOf } from '../../lib/user-error.ts';
 import { post, SIGNED_OUT, useApi } from './api.ts';
 import { Notice } from './components/layout.tsx';
+import { LiveStatus } from './components/live-status.tsx';
 import { Loaded } from './components/states.tsx';
 import { type Me, MeContext } from './me.ts';
 import { SignInPage } from './pages/sign-in/page.tsx';
@@ -85,6 +86,7 @@ export function Shell({ children }: { children: ComponentChildren }) {
         </div>
       </header>
       <main id="main" class="stack" tabIndex={-1} ref={main}>
+        {account && <LiveStatus onGap={me.reload} />}
         {problem && !needsSignIn && <Notice tone="failure">{problem}</Notice>}
         {needsSignIn ? (
           <SignInPage />
