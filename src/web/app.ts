@@ -1,6 +1,7 @@
 import { Hono, type MiddlewareHandler } from 'hono';
 import { NotFound } from '../lib/user-error.ts';
 import { commandRoutes } from './api/commands.ts';
+import { consoleRoutes } from './api/console.ts';
 import { eventRoutes } from './api/events.ts';
 import { serveOpenApi } from './api/openapi.ts';
 import { apiRoutes } from './api/route.ts';
@@ -26,6 +27,7 @@ export function createApp(parts: WebParts): Hono {
   api.use(authenticate(parts), limitCallers(now));
   api.route('/', commandRoutes(parts));
   api.route('/', eventRoutes(parts));
+  api.route('/', consoleRoutes(parts));
   api.route('/', runRoutes(parts));
 
   api.all('*', (c) => {
