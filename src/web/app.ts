@@ -1,7 +1,8 @@
-import { Hono, type MiddlewareHandler } from 'hono';
+import { Hono } from 'hono';
 import { NotFound } from '../lib/user-error.ts';
 import { commandRoutes } from './api/commands.ts';
 import { consoleRoutes } from './api/console.ts';
+import { deploymentRoutes } from './api/deployment/routes.ts';
 import { eventRoutes } from './api/events.ts';
 import { serveOpenApi } from './api/openapi.ts';
 import { apiRoutes } from './api/route.ts';
@@ -11,21 +12,21 @@ import type { WebParts } from './caller.ts';
 import { errorHandler } from './errors.ts';
 import { limitCallers, limitFailures, limitSize } from './limits.ts';
 import { pageRoutes } from './pages.ts';
-
-const noStore: MiddlewareHandler = async (c, next) => {
-  await next();
-  c.res.headers.set('Cache-Control', 'no-store');
-};
+import { browserGuards } from './session/guards.ts';
+import { meRoutes, signedOutRoutes } from './session/routes.ts';
 
 export function createApp(parts: WebParts): Hono {
   const { now } = parts.services;
   const api = apiRoutes();
-  api.use(noStore, limitFailures(now), limitSize);
+  api.use(limitFailures(now), limitSize);
   serveOpenApi(api);
+  api.route('/', signedOutRoutes(parts));
 
   // The routes below need a token or a session.
   api.use(authenticate(parts), limitCallers(now));
+  api.route('/', meRoutes(parts));
   api.route('/', commandRoutes(parts));
+  api.route('/', deploymentRoutes(parts));
   api.route('/', eventRoutes(parts));
   api.route('/', consoleRoutes(parts));
   api.route('/', runRoutes(parts));
@@ -33,5 +34,9 @@ export function createApp(parts: WebParts): Hono {
   api.all('*', (c) => {
     throw new NotFound(`There is no route ${c.req.method} ${c.req.path}.`, 'See /api/v1/openapi.json for the routes.');
   });
-  return new Hono().route('/api/v1', api).route('/', pageRoutes()).onError(errorHandler(parts.log));
+  return new Hono()
+    .use(...browserGuards(parts.services.config))
+    .route('/api/v1', api)
+    .route('/', pageRoutes(parts))
+    .onError(errorHandler(parts.log));
 }
