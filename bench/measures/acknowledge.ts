@@ -118,8 +118,11 @@ function figuresOf({ title }, rounds) {
   ];
 }
 
-/** Another measure can give `around`, to send these commands to a bot that has more to do. */
-export function measure({ rounds, small, report }, around = (_muster, sendCommands) => sendCommands()) {
+/**
+ * Another measure can give `around`, to send these commands to a bot that has more to do. It can give `sendCommands` a
+ * function, which is awaited between the start of the apply and the first command.
+ */
+export function measure({ rounds, small, report, web }, around = (_muster, sendCommands) => sendCommands()) {
   const load = small ? { perSecond: 20, seconds: 1 } : { perSecond: 200, seconds: 30 };
   const configure = (settings) => {
     settings.worker = { concurrency: 1 };
@@ -128,14 +131,16 @@ export function measure({ rounds, small, report }, around = (_muster, sendComman
     settings.profiles.slow = { settings: { delay: String(delay) } };
   };
 
-  return inChats(configure, async (muster, chats) => {
+  async function work(muster, chats) {
     await muster.expectSaid('create web count=3', 'succeeded');
-    return around(muster, () => sendCommands(muster, chats));
-  });
+    return around(muster, (onceApplying) => sendCommands(muster, chats, onceApplying));
+  }
+  return inChats(configure, work, { web });
 
-  async function sendCommands(muster, chats) {
+  async function sendCommands(muster, chats, onceApplying) {
     const { run: apply } = await muster.say(`create slow count=${MACHINES_APPLIED} profile=slow`, { wait: false });
     await eventually(async () => assert.equal((await muster.services.runs.get(apply)).phase, 'applying'));
+    await onceApplying?.({ apply, chats });
 
     const sides = chats.map((chat) => [chat.platform, (round) => flood(muster, chat, { load, apply, round, report })]);
     const results = await sideBySide({ rounds, report }, Object.fromEntries(sides));

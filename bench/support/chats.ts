@@ -19,10 +19,11 @@ function staffed(chat) {
  * Does some work with a bot process that is on both stand-ins, and a worker process. Each chat has a `staff` of
  * operators, who hold that role through a group, and one approver, `users.lead`. The limits are the default ones.
  */
-export async function inChats(configure, work) {
+export async function inChats(configure, work, { web = false } = {}) {
   const chats = (await Promise.all([startSlack({ mode: 'socket' }), startDiscord({ checksSpec: false })])).map(staffed);
   const options = {
     roles: ['bot', 'worker'],
+    web,
     env: Object.assign({}, ...chats.map(({ env }) => env)),
     configure(settings) {
       for (const { platform, config, group, users } of chats) {
