@@ -95,10 +95,10 @@ export function streamEvents(c: HonoContext<WebEnv>, parts: WebParts, source: St
 
   const response = streamSSE(c, async (stream) => {
     let isOpen = true;
+    let refusal: UserError | undefined;
     const send = ({ event, data, id }: ServerEvent) => stream.writeSSE({ event, id, data: JSON.stringify(data) });
     const end = (err?: unknown) => {
-      if (isOpen && err instanceof UserError)
-        void send({ event: 'closed', data: { problem: err.problem, nextStep: err.nextStep } });
+      if (err instanceof UserError) refusal ??= err;
       else if (isOpen && err) parts.log.error({ err }, 'A stream broke');
       isOpen = false;
       wake();
@@ -131,6 +131,7 @@ export function streamEvents(c: HonoContext<WebEnv>, parts: WebParts, source: St
       unsubscribe();
       release();
     }
+    if (refusal) await send({ event: 'closed', data: { problem: refusal.problem, nextStep: refusal.nextStep } });
   });
   // nginx would otherwise hold events back until its buffer is full.
   response.headers.set('X-Accel-Buffering', 'no');
