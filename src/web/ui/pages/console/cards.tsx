@@ -1,4 +1,3 @@
-import { ArrowRight } from 'lucide-preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
 import type { Button, Card } from '../../../../cards/card.ts';
 import { messageOf } from '../../../../lib/user-error.ts';
@@ -9,6 +8,7 @@ import { sendCommand, withArguments } from '../../command.ts';
 import { CardView } from '../../components/card.tsx';
 import { Notice } from '../../components/layout.tsx';
 import { Loaded } from '../../components/states.tsx';
+import { watch } from '../../live.ts';
 import { type Grammar, readTyped } from './typed.ts';
 
 export const isUnfinished = (status: unknown): boolean =>
@@ -38,13 +38,6 @@ export function AnswerCard({ card, grammar, onButton }: CardProps & { card: Card
   );
 }
 
-export const RunLink = ({ id }: { id: string }) => (
-  <a class="run-link small" href={`/runs/${id}`}>
-    Open {id}
-    <ArrowRight aria-hidden />
-  </a>
-);
-
 interface RunCardProps extends CardProps {
   id: string;
   /** Set if the person asked to approve before this card was on the screen. */
@@ -59,6 +52,9 @@ export function RunCard({ id, approval, grammar, onButton }: RunCardProps) {
   });
   const { data: run } = resource;
   useEffect(() => setEnded(run !== undefined && !isUnfinished(run.status)), [run?.status]);
+  // A freeze, or protecting the deployment, changes whether an approval would count.
+  const deployment = run?.status === 'awaiting-approval' ? run.deployment : undefined;
+  useEffect(() => (deployment ? watch({ deployment }, resource.reload) : undefined), [deployment]);
   const [vote, setVote] = useState<{ isSending?: boolean; refusal?: Card; problem?: string }>({});
   const ref = useRef<HTMLDivElement>(null);
   const hasVoted = useRef(false);
@@ -109,7 +105,6 @@ export function RunCard({ id, approval, grammar, onButton }: RunCardProps) {
               {vote.refusal && <CardView card={vote.refusal} />}
               {vote.problem && <Notice tone="warning">{vote.problem}</Notice>}
             </div>
-            <RunLink id={id} />
           </>
         )}
       </Loaded>

@@ -29,7 +29,7 @@ function useValues(wanted: Completion['values']): Option[] {
 }
 
 function Usage({ command, arg }: Completion) {
-  if (!command) return <>Type a command as you would in chat. Tab completes a word, and Up recalls earlier commands.</>;
+  if (!command) return <>Tab completes a word, and Up recalls earlier commands.</>;
   return (
     <>
       <code>{command.usage}</code> {arg ? `${arg.placeholder ?? arg.name}: ${arg.description}` : command.description}
@@ -123,7 +123,7 @@ export function CommandBox({ grammar, text, onText, onSend, earlier, input }: Pr
           aria-controls={`${id}-list`}
           aria-activedescendant={active < 0 ? undefined : `${id}-${active}`}
           aria-describedby={`${id}-usage`}
-          placeholder="help"
+          placeholder="Type a command"
           autocomplete="off"
           autocapitalize="off"
           autocorrect="off"

@@ -10,7 +10,7 @@ import { Notice, PageHeader } from '../../components/layout.tsx';
 import { Empty, Loaded, Loading } from '../../components/states.tsx';
 import { Time } from '../../components/time.tsx';
 import { useMe } from '../../me.ts';
-import { AnswerCard, isUnfinished, RunCard, RunLink } from './cards.tsx';
+import { AnswerCard, isUnfinished, RunCard } from './cards.tsx';
 import { CommandBox } from './command-box.tsx';
 import { FormDialog } from './form-dialog.tsx';
 import { type Entry, type Transcript, useTranscript } from './transcript.ts';
@@ -93,7 +93,6 @@ function Answer({ entry, grammar, transcript }: Omit<Props, 'fill'> & { entry: E
         grammar={grammar}
         onButton={answer.form ? () => transcript.update(id, { isFormOpen: true }) : onButton}
       />
-      {answer.run && <RunLink id={answer.run} />}
       {answer.form && isFormOpen && (
         <FormDialog
           form={answer.form}
@@ -122,6 +121,10 @@ function Console({ grammar, transcript }: Omit<Props, 'fill'>) {
     transcript.send(text, grammar);
     setText('');
     scrollTo({ top: 0 });
+  }
+  function clear(): void {
+    transcript.clear();
+    input.current?.focus();
   }
   const { entries } = transcript;
   return (
@@ -164,6 +167,11 @@ function Console({ grammar, transcript }: Omit<Props, 'fill'>) {
           ))}
         </ol>
       )}
+      {entries.length > 0 && (
+        <button type="button" class="button quiet clear" onClick={clear}>
+          Clear the answers
+        </button>
+      )}
     </>
   );
 }
@@ -177,14 +185,9 @@ export function ConsolePage() {
     knownRole.current = role;
   }, [role]);
   const transcript = useTranscript(account);
-  const clear = transcript.entries.length > 0 && (
-    <button type="button" class="button quiet" onClick={() => transcript.clear()}>
-      Clear the answers
-    </button>
-  );
   return (
     <div class="console stack">
-      <PageHeader title="Console" actions={clear}>
+      <PageHeader title="Console">
         The same commands, cards and buttons as <code>/{root}</code> in chat.
       </PageHeader>
       <Loaded resource={usage} what="the commands">
