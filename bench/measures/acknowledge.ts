@@ -133,14 +133,14 @@ export function measure({ rounds, small, report, web }, around = (_muster, sendC
 
   async function work(muster, chats) {
     await muster.expectSaid('create web count=3', 'succeeded');
-    return around(muster, (onceApplying) => sendCommands(muster, chats, onceApplying));
+    return around(muster, (onceApplying) => sendCommands(muster, chats, onceApplying), chats);
   }
   return inChats(configure, work, { web });
 
   async function sendCommands(muster, chats, onceApplying) {
     const { run: apply } = await muster.say(`create slow count=${MACHINES_APPLIED} profile=slow`, { wait: false });
     await eventually(async () => assert.equal((await muster.services.runs.get(apply)).phase, 'applying'));
-    await onceApplying?.({ apply, chats });
+    await onceApplying?.(apply);
 
     const sides = chats.map((chat) => [chat.platform, (round) => flood(muster, chat, { load, apply, round, report })]);
     const results = await sideBySide({ rounds, report }, Object.fromEntries(sides));

@@ -9,12 +9,12 @@ import { UserError } from '../lib/user-error.ts';
 import type { Change } from '../store/changes.ts';
 import { accessOf, type WebEnv, type WebParts } from './caller.ts';
 import { HttpError } from './errors.ts';
+import { givingWay } from './give-way.ts';
 
 /** Well under the listener's idle timeout of 30 seconds, and nginx's 60. */
 const HEARTBEAT_MS = 10_000;
 const RECHECK_MS = 3000;
-/** Changes that come within this time of an event are sent together. */
-const COALESCE_MS = 250;
+const PAUSE_MS = 250;
 /** For a reader that is further behind, one `unknown` takes the place of the changes. */
 const MOST_PENDING = 100;
 const MOST_PER_CALLER = 64;
@@ -31,6 +31,8 @@ export interface ServerEvent {
 }
 
 export interface StreamSource {
+  /** Changes that come within this time of an event are sent together. */
+  pauseMs?: number;
   /** Throws if the caller may no longer have the stream. Some role in the caller's channel is always required. */
   require?(access: Context): void;
   /** Whether a change is a reason to call `events`. It is not asked about `unknown`, which always is. */
@@ -76,6 +78,7 @@ export function streamEvents(c: HonoContext<WebEnv>, parts: WebParts, source: St
 
   let pending: Change[] = [];
   let wake = () => {};
+  let checkedAt = performance.now();
   const unsubscribe = parts.services.changes.subscribe((change) => {
     if (change.kind !== 'unknown' && !source.wants(change, access)) return;
     if (pending.push(change) > MOST_PENDING) pending = [{ kind: 'unknown' }];
@@ -86,7 +89,7 @@ export function streamEvents(c: HonoContext<WebEnv>, parts: WebParts, source: St
     const before = access;
     const fresh = accessOf(parts, await c.var.reauthenticate());
     source.require?.(fresh);
-    access = fresh;
+    [access, checkedAt] = [fresh, performance.now()];
     // With other grants, the caller sees other things.
     if (JSON.stringify(fresh.grants) === JSON.stringify(before.grants)) return;
     pending = [{ kind: 'unknown' }];
@@ -105,17 +108,21 @@ export function streamEvents(c: HonoContext<WebEnv>, parts: WebParts, source: St
     };
     stream.onAbort(end);
     // A write waits for the reader, so the timer is apart from the loop that writes.
-    const stopChecking = repeat(RECHECK_MS, recheck, end);
+    const stopChecking = repeat(
+      RECHECK_MS / 3,
+      async () => performance.now() - checkedAt > RECHECK_MS && recheck(),
+      end,
+    );
     try {
       await stream.write(': open\n\n');
       for (let isFirst = true; isOpen; isFirst = false) {
         if (isFirst || pending.length > 0) {
-          await recheck();
-          for (const event of await source.events(access, pending.splice(0))) {
+          const events = await givingWay(() => recheck().then(() => source.events(access, pending.splice(0))));
+          for (const event of events) {
             if (isOpen) await send(event);
             if (event.last) return;
           }
-          await sleep(COALESCE_MS, undefined, { ref: false });
+          await sleep(source.pauseMs ?? PAUSE_MS, undefined, { ref: false });
           continue;
         }
         await new Promise<void>((resolve) => {
