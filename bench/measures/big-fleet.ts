@@ -12,7 +12,7 @@ import { createListener } from '../../src/bot/dispatch.ts';
 import { eventually } from '../../test/support/installation.ts';
 import { amount, figure, ratio } from '../figure.ts';
 import { inSandbox } from '../support/sandbox.ts';
-import { configure, RARE, runId, seed } from '../support/seeded-fleet.ts';
+import { configure, modelOf, RARE, runId, seed } from '../support/seeded-fleet.ts';
 import { indexBytes, storedBytes } from '../support/stored-bytes.ts';
 import { sideBySide, timed } from '../support/timing.ts';
 import { processorTimeOf } from '../support/workload.ts';
@@ -67,17 +67,15 @@ export async function measure({ rounds, small, report }) {
   );
 }
 
-async function realRecords({ expectSaid, services }, small) {
+async function realRecords(muster, small) {
+  const { expectSaid, services } = muster;
   // The AWS provider alone waits 10 s for an instance, which a toy run cannot spare.
   const broker = small ? 'local' : 'aws';
   const create = async (words) => (await expectSaid(`create ${words}`, 'succeeded')).run;
   const sized = await Promise.all([`trio count=3 broker=${broker}`, `sextet count=6 broker=${broker}`].map(create));
   const bytes = await storedBytes(services, sized);
 
-  const finished = await services.runs.get(small ? sized[0] : await create('specimen count=3'));
-  const { run } = await expectSaid(`destroy ${finished.deployment}`, 'awaiting-approval');
-  const [deployment, waiting] = [await services.deployments.get(finished.deployment), await services.runs.get(run)];
-  return { model: { deployment, finished, waiting }, bytes };
+  return { model: await modelOf(muster, small ? sized[0] : await create('specimen count=3')), bytes };
 }
 
 /** Seeds a sandbox, starts its bot and worker, and waits until they have caught up. */

@@ -22,6 +22,14 @@ export function configure(settings) {
   settings.drift.schedule = 'off';
 }
 
+/** Returns the records to copy: those of a finished `create`, its deployment, and a `destroy` that it leaves waiting. */
+export async function modelOf({ expectSaid, services }, created) {
+  const finished = await services.runs.get(created);
+  const { run } = await expectSaid(`destroy ${finished.deployment}`, 'awaiting-approval');
+  const [deployment, waiting] = [await services.deployments.get(finished.deployment), await services.runs.get(run)];
+  return { deployment, finished, waiting };
+}
+
 /** Copies of `model.deployment` and of its runs, `finished` and `waiting`. Returns the deployments' names. */
 export async function seed(services, model, size) {
   const { store, deployments, audit, config } = services;
