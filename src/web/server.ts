@@ -6,7 +6,7 @@ import { createApp } from './app.ts';
 import type { WebParts } from './caller.ts';
 import { Fleet } from './fleet/fleet.ts';
 
-function addressOf({ web, readSecret }: Config): Address | undefined {
+export function addressOf({ web, readSecret }: Config): Address | undefined {
   if (!web) return undefined;
   const tls = web.tls && {
     cert: readSecret(web.tls.cert, 'web.tls.cert'),
