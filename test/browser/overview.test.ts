@@ -167,7 +167,7 @@ describe('the routes', () => {
 
   test.each([
     ['/deployments?status=fine', 400, 'Use one of: ready'],
-    ['/deployments?broker=teem', 404, 'team'],
+    ['/deployments?broker=teem', 400, 'team'],
     ['/deployments?page=9', 400, 'The last is page=2'],
     ['/deployments?limit=0', 400, 'from 1 to 100'],
     ['/runs?since=lately', 400, 'such as 2d'],
@@ -194,7 +194,7 @@ test.each(['desktop', 'phone'])('on a %s an approver sees what would be lost, an
   await expectText(panel(page, 'Drifted'), 'The first 5 of 8');
   await page.getByRole('link', { name: 'See all drifted' }).click();
   await expectRows(page, [...apps.slice(0, 6), 'both', 'team-db']);
-  await page.getByLabel('Broker', { exact: true }).selectOption('team');
+  await page.getByRole('combobox', { name: 'Broker' }).selectOption('team');
   await page.getByRole('searchbox', { name: 'Name' }).fill('db');
   await expectRows(page, ['team-db']);
   expect(new URL(page.url()).search).toBe('?search=db&broker=team&only=drifted');
@@ -229,8 +229,9 @@ test('an operator extends a lifetime from the overview', async () => {
   const page = await signIn(browser, muster);
   await page.getByRole('button', { name: 'Extend by 4d for team-test' }).click();
   await page.getByRole('dialog').getByRole('button', { name: 'Extend by 4d' }).click();
-  await expectText(figure(page, 'Expiring'), /^1$/);
   await expectText(page.getByRole('dialog'), 'team-test is extended');
+  await expectText(figure(page, 'Expiring'), /^1$/);
+  expect(await page.getByRole('dialog').isVisible()).toBe(true);
 });
 
 test('the history follows a run, and says who approved it and why', async () => {

@@ -10,6 +10,7 @@ import { ownerKeysFor, ownerWord } from './query.ts';
 
 /** The most audit entries that one page looks through. Each must be decrypted. */
 const MOST_SEARCHED = 2000;
+const NO_CHANGES = ['refused', 'signed in'];
 
 const date = z.union([z.iso.date(), z.iso.datetime({ offset: true }), z.iso.datetime({ offset: true, precision: -1 })]);
 
@@ -75,7 +76,7 @@ export async function pageOfOtherChanges(
     if (entry.at < start) break;
     const isWanted =
       !entry.run &&
-      entry.event !== 'refused' &&
+      !NO_CHANGES.includes(entry.event) &&
       mayAudit(context, entry) &&
       (!by || (entry.by && isOwner(context, by, entry.by)));
     if ((isWanted && entries.length === size) || ++searched > MOST_SEARCHED)

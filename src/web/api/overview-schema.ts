@@ -44,7 +44,11 @@ export const overview = z
       'Deployments with open findings, the most findings first',
     ),
     expiring: firstOf(
-      z.object({ name: z.string(), endsAt: time, extend: button.nullable().describe('Null if the role forbids it') }),
+      z.object({
+        name: z.string(),
+        endsAt: time,
+        extend: z.union([button, z.null()]).describe('Null if the role forbids it'),
+      }),
       'Unprotected deployments whose lifetimes have ended or end within 3 days, the earliest first',
     ),
     cost: z

@@ -4,10 +4,10 @@ import { money } from './numbers.ts';
 
 export function Figures({ overview: { toApprove, active, drifted, expiring, cost } }: { overview: Overview }) {
   const counts = [
-    ['For you to approve', toApprove, Hand, 'waiting'],
-    ['Running or queued', active, Activity, 'working'],
+    ['To approve', toApprove, Hand, 'waiting'],
+    ['In progress', active, Activity, 'working'],
     ['Drifted', drifted, GitCompareArrows, 'warning'],
-    ['Expiring in 3 days', expiring, Hourglass, 'warning'],
+    ['Expiring soon', expiring, Hourglass, 'warning'],
   ] as const;
   const amount = money(cost.monthly);
   return (

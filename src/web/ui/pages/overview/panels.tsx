@@ -33,7 +33,7 @@ export function ListPanel<T>({ title, list: { total, first }, more, children }: 
 
 export const ActivePanel = ({ active }: Pick<Overview, 'active'>) => (
   <ListPanel
-    title="Running or queued"
+    title="In progress"
     list={active}
     more={
       <>
