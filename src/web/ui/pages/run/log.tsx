@@ -48,7 +48,7 @@ function Lines({ parts }: { parts: string[] }) {
   const [follows, setFollows] = useState(true);
   useLayoutEffect(() => {
     if (follows) box.current?.scrollTo({ top: box.current.scrollHeight });
-  }, [parts.length, parts.at(-1), follows]);
+  });
   const onScroll = ({ currentTarget: { scrollHeight, scrollTop, clientHeight } }: { currentTarget: HTMLElement }) =>
     setFollows(scrollHeight - scrollTop - clientHeight < 24);
   return (

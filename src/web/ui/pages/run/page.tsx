@@ -1,6 +1,6 @@
 import './run.css';
 import { CircleCheck, CircleDashed, Download } from 'lucide-preact';
-import { useEffect } from 'preact/hooks';
+import { useEffect, useRef } from 'preact/hooks';
 import type { PlanBody, RunBody } from '../../../api/runs/schema.ts';
 import { type Resource, useApi } from '../../api.ts';
 import { RunBadge, ToneIcon } from '../../components/badge.tsx';
@@ -131,7 +131,11 @@ function RunView({ run, plan, reload }: { run: RunBody; plan?: Resource<PlanBody
   const isWaiting = status === 'awaiting-approval';
   // A freeze, or protecting the deployment, changes whether an approval would count.
   useEffect(() => (isWaiting ? watch({ deployment }, reload) : undefined), [isWaiting]);
-  const isLogFirst = status === 'running' || status === 'failed' || status === 'interrupted';
+  // The log stays where it is when an apply ends, since someone may be reading it.
+  const wasLogFirst = useRef(false);
+  const needsLog = status === 'running' || status === 'failed' || status === 'interrupted';
+  const isLogFirst = needsLog || (wasLogFirst.current && !isWaiting && !run.preview);
+  wasLogFirst.current = isLogFirst;
   const log = <Log key="log" run={run} />;
   return (
     <>
