@@ -9,6 +9,7 @@ import { apiRoutes, responses } from './route.ts';
 const route = createRoute({
   method: 'get',
   path: '/events',
+  operationId: 'followChanges',
   summary: 'Follow what changes',
   description:
     'Server-sent events. A `change` event names what to read again, among what the caller may see. ' +
@@ -19,6 +20,9 @@ const route = createRoute({
     200: { description: 'The data of each `change` event', content: { 'text/event-stream': { schema: changeEvent } } },
   },
 });
+
+/** Each event costs a check of the session, and a page reads again no more often than this. */
+const PAUSE_MS = 1000;
 
 const distinct = (names: (string | undefined)[]) => [...new Set(names.filter((name) => name !== undefined))];
 
@@ -31,6 +35,7 @@ export const eventRoutes = (parts: WebParts) =>
     return streamEvents(c, parts, {
       require: (access) => access.require({ deployment }),
       wants,
+      pauseMs: PAUSE_MS,
       events(access, changes) {
         const visible = changes.filter((change) => wants(change, access));
         const data: ChangeEvent = {
