@@ -44,7 +44,7 @@ export interface Resource<T> {
 }
 
 export interface ResourceOptions {
-  /** Reads it again whenever something changes: anything with `true`, or else the topic's deployment. */
+  /** Reads it again whenever something changes: anything with `true`, or else what the topic covers. */
   live?: true | Topic;
   /** Keeps the last path's data until the new path's has come, as a filtered list should. */
   keep?: boolean;
@@ -80,8 +80,8 @@ export function useApi<T>(path: string | undefined, { live, keep }: ResourceOpti
   }, [path]);
 
   const reload = useCallback(() => read.current(), []);
-  const deployment = live === true ? undefined : live?.deployment;
-  useEffect(() => live && watch({ deployment }, reload), [Boolean(live), deployment]);
+  const { deployment, run }: Topic = live === true ? {} : (live ?? {});
+  useEffect(() => live && watch({ deployment, run }, reload), [Boolean(live), deployment, run]);
 
   const { data, error } = state.path === path || keep ? state : { data: undefined, error: undefined };
   return { data, error, reload };

@@ -60,14 +60,17 @@ export function RunCard({ id, approval, grammar, onButton }: RunCardProps) {
   const hasVoted = useRef(false);
 
   /** An offer's `approve` has the digest of the plan on this card. */
-  const offerFor = ({ command }: Button) =>
-    Object.entries(run?.offers ?? {}).find(([name]) => command.startsWith(`${name} ${id}`))?.[1];
+  const offerFor = ({ command }: Pick<Button, 'command'>) =>
+    /^(approve|reject|cancel) /.test(command)
+      ? run?.offers.find((each) => each.command.startsWith(command))
+      : undefined;
+  const approve = offerFor({ command: `approve ${id}` });
 
   async function press(button: Button): Promise<void> {
     const offer = offerFor(button);
     if (!offer) return onButton(button);
     if (vote.isSending) return;
-    const text = withArguments(offer.command, { reason: (offer === run?.offers.approve && approval?.reason) || '' });
+    const text = withArguments(offer.command, { reason: (offer === approve && approval?.reason) || '' });
     setVote({ isSending: true });
     hasVoted.current = true;
     // The button is about to go.
@@ -82,7 +85,7 @@ export function RunCard({ id, approval, grammar, onButton }: RunCardProps) {
   return (
     <div ref={ref} class="stack tight" tabIndex={-1}>
       <Loaded resource={resource} what={id}>
-        {({ card, attachment, offers: { approve } }) => (
+        {({ card, attachment }) => (
           <>
             {approval && approve && !approve.refusal && (
               <Notice tone="waiting">
