@@ -14,7 +14,6 @@ import { givingWay } from './give-way.ts';
 /** Well under the listener's idle timeout of 30 seconds, and nginx's 60. */
 const HEARTBEAT_MS = 10_000;
 const RECHECK_MS = 3000;
-const PAUSE_MS = 250;
 /** For a reader that is further behind, one `unknown` takes the place of the changes. */
 const MOST_PENDING = 100;
 const MOST_PER_CALLER = 64;
@@ -31,8 +30,6 @@ export interface ServerEvent {
 }
 
 export interface StreamSource {
-  /** Changes that come within this time of an event are sent together. */
-  pauseMs?: number;
   /** Throws if the caller may no longer have the stream. Some role in the caller's channel is always required. */
   require?(access: Context): void;
   /** Whether a change is a reason to call `events`. It is not asked about `unknown`, which always is. */
@@ -43,6 +40,9 @@ export interface StreamSource {
 
 const streamsOf = new Map<string, number>();
 let streams = 0;
+
+/** Changes within this time of an event are sent together. It keeps all of a bot's streams to about 100 events a second. */
+const pauseMs = () => Math.min(Math.max(250, streams * 10), 5000);
 
 /** Counts a stream against the limits. Returns the function that takes it off again. */
 function admit({ account }: Context): () => void {
@@ -122,7 +122,7 @@ export function streamEvents(c: HonoContext<WebEnv>, parts: WebParts, source: St
             if (isOpen) await send(event);
             if (event.last) return;
           }
-          await sleep(source.pauseMs ?? PAUSE_MS, undefined, { ref: false });
+          await sleep(pauseMs(), undefined, { ref: false });
           continue;
         }
         await new Promise<void>((resolve) => {

@@ -21,9 +21,6 @@ const route = createRoute({
   },
 });
 
-/** Each event costs a check of the session, and a page reads again no more often than this. */
-const PAUSE_MS = 1000;
-
 const distinct = (names: (string | undefined)[]) => [...new Set(names.filter((name) => name !== undefined))];
 
 export const eventRoutes = (parts: WebParts) =>
@@ -35,7 +32,6 @@ export const eventRoutes = (parts: WebParts) =>
     return streamEvents(c, parts, {
       require: (access) => access.require({ deployment }),
       wants,
-      pauseMs: PAUSE_MS,
       events(access, changes) {
         const visible = changes.filter((change) => wants(change, access));
         const data: ChangeEvent = {
