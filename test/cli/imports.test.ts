@@ -79,6 +79,7 @@ test('say and wait load no configuration reader and no Redis client to call a se
   const env = { ...recording('remote'), ...remote, HTTP_PROXY: '', HTTPS_PROXY: '', http_proxy: '', https_proxy: '' };
   for (const name of ['say', 'wait']) expect((await muster.cli([name, 'r-4f9k2x'], { env })).exitCode).toBe(0);
   expect(loadedBy('remote').packages).toEqual([
+    '@exodus/bytes',
     'commander',
     'eventsource-parser',
     'is-network-error',

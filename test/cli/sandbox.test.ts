@@ -1,4 +1,4 @@
-import { existsSync, mkdtempSync, rmSync } from 'node:fs';
+import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { connect } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -40,13 +40,16 @@ test('a sandbox takes a worker from outside, ends on SIGTERM, and has its machin
       listens(machines[0].privateIp, loadConfig(info.config, {}).brokers.local.ssh.port),
     ]);
   expect(await listening()).toEqual([true, true, true]);
-  expect((await first.stop()).exitCode).toBe(0);
+  expect(await first.stop()).toMatchObject({ exitCode: 0, stderr: expect.stringContaining(`at ${info.webUrl}.`) });
   expect(await listening()).toEqual([false, false, false]);
   expect(existsSync(join(dir, 'sandbox.json'))).toBe(false);
   expect(await say('list')).toMatchObject({ exitCode: 2, text: expect.stringContaining('cannot reach Redis') });
 
+  // As in a folder that an earlier release made.
+  writeFileSync(info.config, readFileSync(info.config, 'utf8').replace(/^web:\n.*\n/m, ''));
   const second = await sandboxIn(dir);
   onTestFinished(async () => void (await second.stop()));
+  expect(second.info).not.toHaveProperty('webUrl');
   expect((await second.say('machines')).data.machines).toEqual(machines);
   await eventually(async () => expect((await muster(['ssh', 'web-1', '--', 'cat /srv/note'])).stdout).toBe('kept'));
 });
