@@ -1,6 +1,7 @@
 import { Hono } from 'hono';
 import { NotFound } from '../lib/user-error.ts';
 import { commandRoutes } from './api/commands.ts';
+import { consoleRoutes } from './api/console.ts';
 import { deploymentRoutes } from './api/deployment/routes.ts';
 import { eventRoutes } from './api/events.ts';
 import { historyRoutes } from './api/history.ts';
@@ -12,6 +13,7 @@ import { authenticate } from './authenticate.ts';
 import type { WebParts } from './caller.ts';
 import { errorHandler } from './errors.ts';
 import { Fleet } from './fleet/fleet.ts';
+import { readsGiveWay } from './give-way.ts';
 import { limitCallers, limitFailures, limitSize } from './limits.ts';
 import { pageRoutes } from './pages.ts';
 import { browserGuards } from './session/guards.ts';
@@ -20,16 +22,17 @@ import { meRoutes, signedOutRoutes } from './session/routes.ts';
 export function createApp(parts: WebParts, fleet = new Fleet(parts.services)): Hono {
   const { now } = parts.services;
   const api = apiRoutes();
-  api.use(limitFailures(now), limitSize);
+  api.use(limitSize);
   serveOpenApi(api);
   api.route('/', signedOutRoutes(parts));
 
   // The routes below need a token or a session.
-  api.use(authenticate(parts), limitCallers(now));
+  api.use(authenticate(parts), limitCallers(now), readsGiveWay);
   api.route('/', meRoutes(parts));
   api.route('/', commandRoutes(parts));
   api.route('/', deploymentRoutes(parts));
   api.route('/', eventRoutes(parts));
+  api.route('/', consoleRoutes(parts));
   api.route('/', overviewRoutes(parts, fleet));
   api.route('/', historyRoutes(parts));
   api.route('/', runRoutes(parts));
@@ -38,7 +41,7 @@ export function createApp(parts: WebParts, fleet = new Fleet(parts.services)): H
     throw new NotFound(`There is no route ${c.req.method} ${c.req.path}.`, 'See /api/v1/openapi.json for the routes.');
   });
   return new Hono()
-    .use(...browserGuards(parts.services.config))
+    .use(...browserGuards(parts.services.config), limitFailures(now))
     .route('/api/v1', api)
     .route('/', pageRoutes(parts))
     .onError(errorHandler(parts.log));
