@@ -31,7 +31,7 @@ beforeAll(async () => {
   api = apiClient(muster, await createToken(muster));
   await muster.expectSaid('deploy edge stack=edge', 'succeeded');
   const text = `deploy edge next=true added=3 gate=${gate()} reason="${HOSTILE}"`;
-  asked = await muster.expectSaid(text, 'awaiting-approval', { as: 'admin' });
+  asked = await muster.expectSaid(text, 'awaiting-approval');
 });
 afterAll(() => Promise.all([browser?.close(), muster?.stop()]));
 
@@ -122,7 +122,7 @@ test('an approver reads losses first, finds the odd rule, and sees hostile text 
 });
 
 test.each([
-  ['admin', 'You asked for this run', 1],
+  ['dev', 'You asked for this run', 1],
   ['reader', 'That needs the approver role', 0],
 ])('%s is told why there is no Approve', async (as, why, rejects) => {
   const page = await open(asked.run, { as });

@@ -67,3 +67,12 @@ test("a stop through the cloud's API, a forgotten machine and a loss inside a te
     { isLoss: true, names: ['web-1'], losesDisk: true },
   ]);
 });
+
+test('one database is not hidden among 500 workers of its type that are deleted', async () => {
+  const deleted = (address) => change(address, {}, { action: 'delete', address });
+  const workers = Array.from({ length: 500 }, (_, at) => deleted(`vm.worker[${at}]`));
+  expect(await described([...workers, deleted('vm.zookeeper_db')])).toMatchObject([
+    { names: ['vm.zookeeper_db'] },
+    { count: 500, resource: 'vm.worker' },
+  ]);
+});

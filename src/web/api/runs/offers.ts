@@ -41,8 +41,10 @@ export function offersOf(context: Context, run: Run, buttons: Button[] = []): Pr
       const command = name === 'approve' ? `${button.command} digest=${shownDigest(run)}` : button.command;
       const offer = { ...button, command, takesReason: 'reason' in args };
       try {
+        // A requester is told that they asked for the run, since no role would change that.
+        const isVote = name === 'approve' && hasGate(run);
+        if (isVote && (isOwn || context.may(subjectOf(run), role))) await checkVote(context, run);
         context.require(subjectOf(run), name === 'reject' && !isOwn ? 'approver' : role);
-        if (name === 'approve' && hasGate(run)) await checkVote(context, run);
         return { ...offer, refusal: null };
       } catch (error) {
         if (error instanceof Refusal) return { ...offer, refusal: error.message };

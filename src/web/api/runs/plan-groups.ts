@@ -1,8 +1,9 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { clipped } from '../../../cards/form.ts';
+import { withoutKeys } from '../../../engines/terraform/configuration.ts';
 import { type ChangeAction, type ChangeGroup, changeAction, type PlanChange } from './schema.ts';
 
-const SHOWN = { names: 3, lossNames: 24, differences: 4, characters: 160 };
+const SHOWN = { names: 3, lossNames: 30, differences: 4, characters: 160 };
 /** An attribute with more values than this is taken for a name or an id, and does not split a group by each of them. */
 const MOST_VARIANTS = 10;
 /** How many changes are handled before chat gets a turn of the event loop. */
@@ -73,10 +74,21 @@ async function splitByValues(changes: PlanChange[]): Promise<PlanChange[][]> {
   return split(changes, (_, at) => keys[at] ?? '');
 }
 
+const resourceOf = ({ address = '' }: PlanChange) => withoutKeys(address);
+
+/** In a loss that is too large to name whole, gives a resource's many instances a group, so that they hide no other. */
+async function splitByResource(changes: PlanChange[]): Promise<PlanChange[][]> {
+  if (changes.length <= SHOWN.lossNames || !changes.some(isLoss)) return [changes];
+  const parts = await split(changes, resourceOf);
+  const rest = parts.filter(({ length }) => length < MOST_VARIANTS).flat();
+  return [...parts.filter(({ length }) => length >= MOST_VARIANTS), ...(rest.length > 0 ? [rest] : [])];
+}
+
 /** Groups like changes. Losses come first, and within an action the smallest group, since the unusual needs reading. */
 export async function groupChanges(changes: PlanChange[]): Promise<Group[]> {
   const parts: PlanChange[][] = [];
-  for (const alike of await split(changes, shapeOf)) parts.push(...(await splitByValues(alike)));
+  for (const alike of await split(changes, shapeOf))
+    for (const part of await splitByResource(alike)) parts.push(...(await splitByValues(part)));
   const rankOf = ([first]: PlanChange[]) =>
     first ? changeAction.options.indexOf(first.action) - (isLoss(first) ? 100 : 0) - (first.losesDisk ? 0.5 : 0) : 0;
   return parts

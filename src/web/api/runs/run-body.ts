@@ -10,8 +10,12 @@ import { type Run, shownDigest } from '../../../runs/run.ts';
 import { offersOf } from './offers.ts';
 import type { RunBody } from './schema.ts';
 
+const hasPlan = ({ plan, request }: Run) => Boolean(plan) && request.action !== 'play' && request.action !== 'exec';
+
 function notesOf(run: Run, { blocks }: Card): Card['blocks'] {
-  const repeated = [...planBlocks(run.plan, run.skipsSteps), ...reasonBlocks(run)].map((each) => JSON.stringify(each));
+  const repeated = [...(hasPlan(run) ? planBlocks(run.plan, run.skipsSteps) : []), ...reasonBlocks(run)].map((each) =>
+    JSON.stringify(each),
+  );
   const endedBy = reasonBlocks({ ...run, reason: undefined, gate: undefined });
   return [...endedBy, ...blocks.filter((each) => !repeated.includes(JSON.stringify(each)))];
 }
@@ -43,7 +47,7 @@ export async function runBodyOf(context: Context, run: Run, withDiff: boolean): 
     createdAt,
     endedAt: run.endedAt === undefined ? null : isoTime(run.endedAt),
     digest: shownDigest(run) ?? null,
-    hasPlan: Boolean(run.plan) && request.action !== 'play' && request.action !== 'exec',
+    hasPlan: hasPlan(run),
     gate: gate
       ? {
           reasons: gate.reasons,

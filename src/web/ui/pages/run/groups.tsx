@@ -1,6 +1,6 @@
 import { ChevronRight } from 'lucide-preact';
 import type { ComponentChildren } from 'preact';
-import { useState } from 'preact/hooks';
+import { useRef, useState } from 'preact/hooks';
 import type { Tone } from '../../../../cards/card.ts';
 import { revealHidden } from '../../../../lib/hidden-characters.ts';
 import type { ChangeAction, ChangeGroup, ChangesBody, PlanChange } from '../../../api/runs/schema.ts';
@@ -46,7 +46,8 @@ export function whyLost({ action, forcedBy, inside, isDeposed, stopsMachine, los
   return revealHidden(reasons.filter(Boolean).join('. '));
 }
 
-export function Names({ names, count }: Pick<ChangeGroup, 'names' | 'count'>) {
+export function Names({ names, count, onMore }: Pick<ChangeGroup, 'names' | 'count'> & { onMore?(): void }) {
+  const more = `and ${amount(count - names.length)} more`;
   return (
     <ul class="names">
       {names.map((name, at) => (
@@ -54,7 +55,17 @@ export function Names({ names, count }: Pick<ChangeGroup, 'names' | 'count'>) {
           <code>{revealHidden(name)}</code>
         </li>
       ))}
-      {count > names.length && <li class="muted">and {amount(count - names.length)} more</li>}
+      {count > names.length && (
+        <li>
+          {onMore ? (
+            <button type="button" onClick={onMore}>
+              {more}
+            </button>
+          ) : (
+            more
+          )}
+        </li>
+      )}
     </ul>
   );
 }
@@ -126,9 +137,14 @@ export function Group({ group, pathOf }: { group: ChangeGroup; pathOf: PlanPath 
   const title = count === 1 ? (names[0] ?? '') : `${amount(count)} × ${resource ?? type ?? 'resources'}`;
   const place = [!title.includes(type ?? '') && type, node ? `node ${node}` : module];
   const why = whyLost(group);
+  const heading = useRef<HTMLButtonElement>(null);
+  const open = () => {
+    setOpen(true);
+    heading.current?.focus();
+  };
   return (
     <div class="change-group">
-      <button type="button" class="disclosure" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
+      <button ref={heading} type="button" class="disclosure" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
         <ChevronRight aria-hidden />
         <ActionBadge {...group} />
         <span class="mono change-title">{revealHidden(title)}</span>
@@ -140,7 +156,7 @@ export function Group({ group, pathOf }: { group: ChangeGroup; pathOf: PlanPath 
           <Members pathOf={pathOf} group={id} />
         ) : (
           <>
-            {count > 1 && <Names {...group} />}
+            {count > 1 && <Names {...group} onMore={open} />}
             <Differences {...group} />
             {otherDifferences > 0 && <p class="muted small">and {amount(otherDifferences)} more, shown when opened</p>}
           </>

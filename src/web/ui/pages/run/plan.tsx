@@ -130,6 +130,7 @@ function Changes({ run, plan }: { run: string; plan: PlanBody }) {
           {choice('', 'All', total)}
           {present.map((each) => choice(each, ACTIONS[each].label, counts[each]))}
         </div>
+        {kept === 'summary' && <p class="muted small">Only a summary of this plan is kept, without its values.</p>}
       </div>
       {search.trim() || action ? (
         <Found pathOf={pathOf} />
