@@ -4,7 +4,7 @@ import { withoutKeys } from '../engines/terraform/configuration.ts';
 import { operation } from '../engines/terraform/operations.ts';
 import { type Plan, type PlanAction, planAction, shortAddress } from '../engines/terraform/plan.ts';
 import { MASK } from '../secrets/masker.ts';
-import { type Mask, maskShown, shown } from '../secrets/shown.ts';
+import { type Mask, maskShown } from '../secrets/shown.ts';
 import { isStack, labelOf, nodeAt } from '../stacks/parts.ts';
 import type { Revision } from '../stacks/revision.ts';
 import { Records } from '../store/records.ts';
@@ -32,19 +32,25 @@ const changeDiff = z.object({
   differences: z.array(difference),
 });
 
-const planDiff = shown(
-  z.object({
-    /** The most destructive first. */
-    changes: z.array(changeDiff),
-    operations: z.array(operation.extend({ differences: z.array(difference) })),
-    /** The starts and stops that go through a cloud's API, beside Terraform's changes. */
-    power: z.array(z.object({ machine: z.string(), power: z.enum(['running', 'stopped']), losesDisk: z.boolean() })),
-  }),
-);
+const operationDiff = operation.extend({ differences: z.array(difference) });
+
+/** People see all of it, so `maskDiff` masks all its text. */
+const planDiff = z.object({
+  /** The most destructive first. */
+  changes: z.array(changeDiff),
+  operations: z.array(operationDiff),
+  /** The starts and stops that go through a cloud's API, beside Terraform's changes. */
+  power: z.array(z.object({ machine: z.string(), power: z.enum(['running', 'stopped']), losesDisk: z.boolean() })),
+});
 /** All that a plan changes, attribute by attribute. */
 export type PlanDiff = z.infer<typeof planDiff>;
 
-const sidesOf = ({ path, before, after }: Difference): Difference => ({ path, before, after });
+/** Keeps only the sides that the diff's text has, since masking looks for secrets in that text. */
+const sidesOf = (action: PlanAction, { path, before, after }: Difference): Difference => ({
+  path,
+  before: action === 'create' ? 'unset' : before,
+  after: action === 'delete' ? 'unset' : after,
+});
 
 export function diffOf(plan: Pick<Plan, 'changes' | 'operations'>, proposal: Proposal, revision: Revision): PlanDiff {
   const items = new Map(proposal.items.map((item) => [`${item.action} ${item.resource}`, item]));
@@ -66,11 +72,11 @@ export function diffOf(plan: Pick<Plan, 'changes' | 'operations'>, proposal: Pro
         stopsMachine: item?.stopsMachine || undefined,
         losesDisk: item?.losesDisk,
         isDeposed,
-        differences: change.differences.map(sidesOf),
+        differences: change.differences.map((each) => sidesOf(action, each)),
       };
     }),
     operations: plan.operations.map(({ kind, address, source, differences = [] }) => {
-      return { kind, address, source, differences: differences.map(sidesOf) };
+      return { kind, address, source, differences: differences.map((each) => sidesOf('create', each)) };
     }),
     power: proposal.power.flatMap(({ machine, power, losesDisk = false }) =>
       switched.has(machine) ? { machine, power, losesDisk } : [],
@@ -106,8 +112,8 @@ export function diffText({ changes, operations }: Omit<PlanDiff, 'power'>): stri
  * that line. `masked` has the same differences, with each text masked alone.
  */
 function withoutSpanningSecrets(action: PlanAction, plain: Difference[], masked: Difference[], mask: Mask) {
-  const textOf = (list: Difference[]) => list.map((each) => lineOf(action, each)).join('\n');
-  const spans = (from: number, to?: number) => mask(textOf(plain.slice(from, to))) !== textOf(masked.slice(from, to));
+  const joined = (list: Difference[]) => list.map((each) => lineOf(action, each)).join('\n');
+  const spans = (from: number, to?: number) => mask(joined(plain.slice(from, to))) !== joined(masked.slice(from, to));
   if (!spans(0)) return masked;
   const own = masked.map((_, at) => spans(at, at + 1));
   const lines = plain.map((each) => lineOf(action, each));
@@ -122,19 +128,39 @@ function withoutSpanningSecrets(action: PlanAction, plain: Difference[], masked:
   );
 }
 
-export function maskDiff(diff: PlanDiff, mask: Mask): PlanDiff {
-  const masked = maskShown(planDiff, diff, mask);
-  for (const kind of ['changes', 'operations'] as const) {
-    for (const [at, each] of masked[kind].entries()) {
-      const [action, plain] = ['action' in each ? each.action : 'create', diff[kind][at]?.differences ?? []] as const;
-      each.differences = withoutSpanningSecrets(action, plain, each.differences, mask);
-    }
+export function maskDiff({ changes, operations, power }: PlanDiff, mask: Mask): PlanDiff {
+  function masked<T extends { differences: Difference[] }>(schema: z.ZodType, action: PlanAction, plain: T): T {
+    const { differences, ...about } = plain;
+    // Few changes hold a secret, and one pass over a change's text costs far less than one over each value.
+    const text = [...Object.values(about).flat(), ...differences.map((each) => lineOf(action, each))].join('\n');
+    if (mask(text) === text) return plain;
+    const alone = maskShown(schema, plain, mask, true);
+    return { ...alone, differences: withoutSpanningSecrets(action, differences, alone.differences, mask) };
   }
-  return masked;
+  return {
+    changes: changes.map((each) => masked(changeDiff, each.action, each)),
+    operations: operations.map((each) => masked(operationDiff, 'create', each)),
+    power: maskShown(planDiff.shape.power, power, mask, true),
+  };
 }
 
 /** About 60 MB of parsed diffs. */
 const MOST_CACHED_VALUES = 400_000;
+
+const texts = new WeakMap<PlanDiff, string>();
+
+/** Returns a stored diff's text, which each drawing of a waiting run's card attaches. */
+export function textOf(diff: PlanDiff | string): string {
+  if (typeof diff === 'string') return diff;
+  const text = texts.get(diff) ?? diffText(diff);
+  texts.set(diff, text);
+  return text;
+}
+
+const valuesIn = (diff: PlanDiff | string): number =>
+  typeof diff === 'string'
+    ? 1 + Math.floor(diff.length / 100)
+    : diff.changes.reduce((sum, { differences }) => sum + 2 + differences.length, 1 + diff.operations.length);
 
 /** Each run's diff. Formats 1 to 3 stored only its text. */
 export class Diffs extends Records<PlanDiff | string> {
@@ -142,10 +168,8 @@ export class Diffs extends Records<PlanDiff | string> {
     maxSize: MOST_CACHED_VALUES,
     ttl: 30 * 60_000,
     ignoreFetchAbort: true,
-    sizeCalculation: (diff) =>
-      typeof diff === 'string'
-        ? 1 + Math.floor(diff.length / 100)
-        : diff.changes.reduce((sum, { differences }) => sum + 2 + differences.length, 1 + diff.operations.length),
+    // A diff above the limit takes the whole cache, or else each view of it would parse it again.
+    sizeCalculation: (diff) => Math.min(valuesIn(diff), MOST_CACHED_VALUES),
     fetchMethod: (_stamp, _stale, { context: id }) => this.get(id),
   });
 
@@ -161,7 +185,7 @@ export class Diffs extends Records<PlanDiff | string> {
 
   async text(id: string): Promise<string | undefined> {
     const diff = await this.read(id);
-    return typeof diff === 'object' ? diffText(diff) : diff;
+    return diff && textOf(diff);
   }
 
   protected override masked({ mask }: Transaction, diff: PlanDiff | string): PlanDiff | string {

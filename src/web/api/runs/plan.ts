@@ -2,7 +2,7 @@ import { createRoute, z } from '@hono/zod-openapi';
 import type { Context } from '../../../bot/context.ts';
 import { NotFound } from '../../../lib/user-error.ts';
 import { planBlocks } from '../../../pipeline/views/plan.ts';
-import { diffText, type PlanDiff } from '../../../runs/diffs.ts';
+import { type PlanDiff, textOf } from '../../../runs/diffs.ts';
 import { isFinal } from '../../../runs/status.ts';
 import { accessOf, type WebParts } from '../../caller.ts';
 import { HttpError } from '../../errors.ts';
@@ -149,7 +149,7 @@ export const planRoutes = (parts: WebParts) =>
       async (c) => {
         const { id } = c.req.valid('param');
         const { diff } = await readPlan(accessOf(parts, c.var.caller), id, c.req.valid('query').digest);
-        if (diff) return c.json({ text: typeof diff === 'string' ? diff : diffText(diff) }, 200);
+        if (diff) return c.json({ text: textOf(diff) }, 200);
         throw new NotFound(`Run ${id} has no diff, or it is no longer kept.`, `See its summary with: diff ${id}`);
       },
     );
