@@ -9,9 +9,12 @@ import { type Run, shownDigest } from '../../../runs/run.ts';
 import { type GatedRun, hasGate, waitingProposal } from '../../../runs/waiting-proposal.ts';
 import type { Offer } from './schema.ts';
 
+const MOST_CACHED_CHANGES = 20_000;
+
 /** A waiting proposal never changes, and a large one is slow to parse. */
 const proposals = new LRUCache<string, Proposal, () => Promise<Proposal>>({
-  max: 20,
+  maxSize: MOST_CACHED_CHANGES,
+  sizeCalculation: ({ items }) => Math.min(items.length + 20, MOST_CACHED_CHANGES),
   ttl: 10 * 60_000,
   ignoreFetchAbort: true,
   fetchMethod: (_key, _stale, { context: read }) => read(),

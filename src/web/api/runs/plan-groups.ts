@@ -149,7 +149,8 @@ export function describeGroup({ id, isLoss, members }: Group, search?: string): 
     const names = members.slice(0, isLoss ? SHOWN.lossNames : SHOWN.names).map(({ name }) => name);
     const otherDifferences = all.length - differences.length;
     const stem = `${first.name.slice(0, first.name.lastIndexOf('['))}[`;
-    const resource = members.every(({ name }) => name.startsWith(stem)) ? stem.slice(0, -1) : undefined;
+    const ofOne = members.every(({ name }) => name.startsWith(stem)) ? stem.slice(0, -1) : undefined;
+    const resource = members.every(({ machine }) => machine) ? 'machine' : ofOne;
     return { ...traits, id, isLoss, count: members.length, resource, names, differences, otherDifferences };
   });
 }

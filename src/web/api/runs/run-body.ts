@@ -34,7 +34,7 @@ export async function runBodyOf(context: Context, run: Run, withDiff: boolean): 
   return {
     status,
     run: id,
-    ...terminalCardOf(withRunLink(full, context.config, id)),
+    ...terminalCardOf(full),
     data: await fullRunData(run, artifacts, withOutput),
     card,
     deployment,

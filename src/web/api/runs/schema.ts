@@ -101,7 +101,7 @@ const group = traits
     id: z.number().describe('What /plan/changes takes as `group`'),
     isLoss: z.boolean(),
     count: z.number(),
-    resource: z.string().optional().describe('Set if all are instances of one resource'),
+    resource: z.string().optional().describe('The resource that all are instances of, or `machine`'),
     names: z.array(z.string()).describe('The first few'),
     differences: z.array(z.object({ path: z.string(), before: shared, after: shared })).describe('The first few'),
     otherDifferences: z.number(),
