@@ -9,9 +9,12 @@ import { type Run, shownDigest } from '../../../runs/run.ts';
 import { type GatedRun, hasGate, waitingProposal } from '../../../runs/waiting-proposal.ts';
 import type { Offer } from './schema.ts';
 
+const MOST_CACHED_CHANGES = 20_000;
+
 /** A waiting proposal never changes, and a large one is slow to parse. */
 const proposals = new LRUCache<string, Proposal, () => Promise<Proposal>>({
-  max: 20,
+  maxSize: MOST_CACHED_CHANGES,
+  sizeCalculation: ({ items }) => Math.min(items.length + 20, MOST_CACHED_CHANGES),
   ttl: 10 * 60_000,
   ignoreFetchAbort: true,
   fetchMethod: (_key, _stale, { context: read }) => read(),
@@ -41,8 +44,10 @@ export function offersOf(context: Context, run: Run, buttons: Button[] = []): Pr
       const command = name === 'approve' ? `${button.command} digest=${shownDigest(run)}` : button.command;
       const offer = { ...button, command, takesReason: 'reason' in args };
       try {
+        // A requester is told that they asked for the run, since no role would change that.
+        const isVote = name === 'approve' && hasGate(run);
+        if (isVote && (isOwn || context.may(subjectOf(run), role))) await checkVote(context, run);
         context.require(subjectOf(run), name === 'reject' && !isOwn ? 'approver' : role);
-        if (name === 'approve' && hasGate(run)) await checkVote(context, run);
         return { ...offer, refusal: null };
       } catch (error) {
         if (error instanceof Refusal) return { ...offer, refusal: error.message };
