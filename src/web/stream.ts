@@ -13,9 +13,10 @@ import { givingWay } from './give-way.ts';
 
 /** Well under the listener's idle timeout of 30 seconds, and nginx's 60. */
 const HEARTBEAT_MS = 10_000;
+const HEARTBEAT = ': heartbeat\n\n';
 const RECHECK_MS = 3000;
 /** For a reader that is further behind, one `unknown` takes the place of the changes. */
-const MOST_PENDING = 100;
+const MOST_PENDING = 500;
 const MOST_PER_CALLER = 64;
 /** Half of the listener's connections. */
 const MOST_STREAMS = 2048;
@@ -114,7 +115,7 @@ export function streamEvents(c: HonoContext<WebEnv>, parts: WebParts, source: St
       end,
     );
     try {
-      await stream.write(': open\n\n');
+      await stream.write(HEARTBEAT);
       for (let isFirst = true; isOpen; isFirst = false) {
         if (isFirst || pending.length > 0) {
           const events = await givingWay(() => recheck().then(() => source.events(access, pending.splice(0))));
@@ -122,6 +123,7 @@ export function streamEvents(c: HonoContext<WebEnv>, parts: WebParts, source: St
             if (isOpen) await send(event);
             if (event.last) return;
           }
+          if (events.length === 0) await stream.write(HEARTBEAT);
           await sleep(pauseMs(), undefined, { ref: false });
           continue;
         }
@@ -129,7 +131,7 @@ export function streamEvents(c: HonoContext<WebEnv>, parts: WebParts, source: St
           const timer = setTimeout(resolve, HEARTBEAT_MS);
           wake = () => resolve(clearTimeout(timer));
         });
-        if (isOpen && pending.length === 0) await stream.write(': heartbeat\n\n');
+        if (isOpen && pending.length === 0) await stream.write(HEARTBEAT);
       }
     } catch (error) {
       end(error);
