@@ -41,6 +41,7 @@ class LongestFirst extends BaseSequencer {
 }
 
 const real = { globalSetup: 'test/support/install-tools.ts', testTimeout: 180_000, hookTimeout: 180_000 };
+const withBrowser = { ...real, globalSetup: [real.globalSetup, 'test/support/web/install-browser.ts'] };
 const isolated = { ...real, pool: isolatedPool, testTimeout: 420_000 };
 const withProviders = { ...isolated, globalSetup: 'test/support/install-providers.ts' };
 
@@ -59,18 +60,11 @@ export default defineConfig({
           ...real,
         },
       },
-      { test: { name: 'matrix', include: MATRIX, ...real } },
+      { test: { name: 'matrix', include: MATRIX, ...withBrowser } },
       { test: { name: 'one-create', include: ONE_CREATE, ...withProviders } },
       { test: { name: 'contract', include: CONTRACT, exclude: ONE_CREATE, ...withProviders } },
       { test: { name: 'guest', include: GUEST, ...isolated, globalSetup: 'test/support/guest/build-root.ts' } },
-      {
-        test: {
-          name: 'browser',
-          include: BROWSER,
-          ...real,
-          globalSetup: [real.globalSetup, 'test/support/web/install-browser.ts'],
-        },
-      },
+      { test: { name: 'browser', include: BROWSER, ...withBrowser } },
       { test: { name: 'chaos', include: CHAOS, ...real } },
       { test: { name: 'search', include: SEARCH, disableConsoleIntercept: true, ...real } },
     ],

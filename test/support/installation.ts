@@ -67,7 +67,8 @@ export async function install({
   }
   edit((settings) => {
     settings.defaultBroker = 'local';
-    settings.drift.quick = 'off';
+    // The daily check would otherwise join whichever test runs at its hour.
+    Object.assign(settings.drift, { quick: 'off', schedule: 'off' });
     settings.limits = { runsPerMinute: 1_000_000 };
     if (!web) delete settings.web;
     configure(settings);

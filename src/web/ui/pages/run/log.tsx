@@ -43,14 +43,19 @@ function useLog(run: string, status: string, isActive: boolean) {
   return { ...state, reload: () => setAttempt(attempt + 1) };
 }
 
+const isAtEnd = ({ scrollHeight, scrollTop, clientHeight }: HTMLElement) =>
+  scrollHeight - scrollTop - clientHeight < 24;
+
 function Lines({ parts }: { parts: string[] }) {
   const box = useRef<HTMLPreElement>(null);
   const [follows, setFollows] = useState(true);
+  const goToEnd = () => box.current?.scrollTo({ top: box.current.scrollHeight });
+  // The box itself is asked, before it gets the new lines, since a scroll event comes a frame late.
+  const wasAtEnd = !box.current || isAtEnd(box.current);
   useLayoutEffect(() => {
-    if (follows) box.current?.scrollTo({ top: box.current.scrollHeight });
+    if (wasAtEnd) goToEnd();
   });
-  const onScroll = ({ currentTarget: { scrollHeight, scrollTop, clientHeight } }: { currentTarget: HTMLElement }) =>
-    setFollows(scrollHeight - scrollTop - clientHeight < 24);
+  const onScroll = ({ currentTarget }: { currentTarget: HTMLElement }) => setFollows(isAtEnd(currentTarget));
   return (
     <div class="log">
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: a keyboard must be able to scroll it */}
@@ -58,7 +63,7 @@ function Lines({ parts }: { parts: string[] }) {
         {parts}
       </pre>
       {!follows && (
-        <button type="button" class="button" onClick={() => setFollows(true)}>
+        <button type="button" class="button" onClick={goToEnd}>
           <ArrowDownToLine aria-hidden />
           Go to the end
         </button>
