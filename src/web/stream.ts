@@ -13,10 +13,10 @@ import { givingWay } from './give-way.ts';
 
 /** Well under the listener's idle timeout of 30 seconds, and nginx's 60. */
 const HEARTBEAT_MS = 10_000;
+const HEARTBEAT = ': heartbeat\n\n';
 const RECHECK_MS = 3000;
-const PAUSE_MS = 250;
 /** For a reader that is further behind, one `unknown` takes the place of the changes. */
-const MOST_PENDING = 100;
+const MOST_PENDING = 500;
 const MOST_PER_CALLER = 64;
 /** Half of the listener's connections. */
 const MOST_STREAMS = 2048;
@@ -31,8 +31,6 @@ export interface ServerEvent {
 }
 
 export interface StreamSource {
-  /** Changes that come within this time of an event are sent together. */
-  pauseMs?: number;
   /** Throws if the caller may no longer have the stream. Some role in the caller's channel is always required. */
   require?(access: Context): void;
   /** Whether a change is a reason to call `events`. It is not asked about `unknown`, which always is. */
@@ -43,6 +41,9 @@ export interface StreamSource {
 
 const streamsOf = new Map<string, number>();
 let streams = 0;
+
+/** Changes within this time of an event are sent together. It keeps all of a bot's streams to about 100 events a second. */
+const pauseMs = () => Math.min(Math.max(250, streams * 10), 5000);
 
 /** Counts a stream against the limits. Returns the function that takes it off again. */
 function admit({ account }: Context): () => void {
@@ -114,7 +115,7 @@ export function streamEvents(c: HonoContext<WebEnv>, parts: WebParts, source: St
       end,
     );
     try {
-      await stream.write(': open\n\n');
+      await stream.write(HEARTBEAT);
       for (let isFirst = true; isOpen; isFirst = false) {
         if (isFirst || pending.length > 0) {
           const events = await givingWay(() => recheck().then(() => source.events(access, pending.splice(0))));
@@ -122,14 +123,15 @@ export function streamEvents(c: HonoContext<WebEnv>, parts: WebParts, source: St
             if (isOpen) await send(event);
             if (event.last) return;
           }
-          await sleep(source.pauseMs ?? PAUSE_MS, undefined, { ref: false });
+          if (events.length === 0) await stream.write(HEARTBEAT);
+          await sleep(pauseMs(), undefined, { ref: false });
           continue;
         }
         await new Promise<void>((resolve) => {
           const timer = setTimeout(resolve, HEARTBEAT_MS);
           wake = () => resolve(clearTimeout(timer));
         });
-        if (isOpen && pending.length === 0) await stream.write(': heartbeat\n\n');
+        if (isOpen && pending.length === 0) await stream.write(HEARTBEAT);
       }
     } catch (error) {
       end(error);
