@@ -34,7 +34,7 @@ describe('muster.yaml', () => {
   const underlined = editorFor('muster');
 
   test("every section is accepted, and so is the sandbox's file", () => {
-    const ports = { redis: 6379, join: 8090, ssh: 2222, aws: 5000 };
+    const ports = { redis: 6379, join: 8090, ssh: 2222, aws: 5000, web: 8092 };
     const render = Handlebars.compile(read('templates/sandbox/muster.yaml.hbs'), { noEscape: true });
     expect(underlined(FULL)).toEqual([]);
     expect(underlined(render({ ports, aws: AWS_ACCOUNT, user: 'Dev', localCloud: '/data' }))).toEqual([]);
