@@ -53,7 +53,7 @@ export async function measure({ rounds, small, report }) {
     };
 
     const figures = [];
-    for (const person of PEOPLE) {
+    for (const person of small ? PEOPLE.slice(-1) : PEOPLE) {
       for (const site of [few, many]) await signIn(browser, site, person);
       const first = await compare(`The first overview of ${person.who}`, view, { times: 1 });
       const usual = (site) => meanOfViews(site, small ? 1 : 5);
@@ -72,7 +72,7 @@ async function open(muster, model, size) {
   return { muster, size, names, bot };
 }
 
-/** Signs a person in, and keeps the overview that follows from asking the bot, so that their first view is yet to come. */
+/** Signs a person in. The overview that follows gets no data, so that their first view is yet to come. */
 async function signIn(browser, site, person) {
   await site.page?.context().close();
   const page = await newPage(browser, site.muster);
