@@ -4,6 +4,7 @@ import { useApi } from '../../api.ts';
 import { Pager, withQuery } from '../../components/filters.tsx';
 import { Empty, Loaded } from '../../components/states.tsx';
 import { Time } from '../../components/time.tsx';
+import { useEveryMinute } from '../../every-minute.ts';
 import { DeploymentLink, Person } from './run-list.tsx';
 
 const ChangeRow = ({ entry }: { entry: OtherChanges['entries'][number] }) => (
@@ -36,6 +37,7 @@ interface OtherChangesProps {
 /** One page of the audit log's changes that were not runs. */
 export function PageOfOtherChanges({ filter, before, onPage }: OtherChangesProps) {
   const resource = useApi<OtherChanges>(withQuery('/audit/changes', { ...filter, before }), { live: true, keep: true });
+  useEveryMinute(resource.reload);
   const next = resource.data?.next;
   return (
     <>

@@ -8,6 +8,7 @@ import { showPanel, useFilters, withQuery } from '../../components/filters.tsx';
 import { Notice, PageHeader } from '../../components/layout.tsx';
 import { Empty, Loaded } from '../../components/states.tsx';
 import { Time } from '../../components/time.tsx';
+import { useEveryMinute } from '../../every-minute.ts';
 import { useMe } from '../../me.ts';
 import { DeploymentsPanel, FILTERS, PAGE_SIZE } from './deployments.tsx';
 import { Figures } from './figures.tsx';
@@ -76,6 +77,8 @@ export function OverviewPage() {
   const overview = useApi<Overview>('/overview', { live: true });
   const path = withQuery('/deployments', { ...values, page, limit: PAGE_SIZE });
   const list = useApi<DeploymentListBody>(path, { live: true, keep: true });
+  useEveryMinute(overview.reload);
+  useEveryMinute(list.reload);
 
   const listRef = useRef<HTMLDivElement>(null);
   const showList = () => showPanel(listRef.current?.querySelector('section'));
