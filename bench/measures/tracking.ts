@@ -39,7 +39,6 @@ export async function countTracking(size) {
   const server = await startGitServer();
   const configure = (settings) => {
     settings.tracking.interval = '1h';
-    settings.drift.schedule = 'off';
   };
   try {
     return await inSandbox({ roles: ['all', 'worker'], configure }, (muster) => count(muster, server, namesOf(size)));

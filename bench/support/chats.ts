@@ -34,7 +34,6 @@ export async function inChats(configure, work, { web = false } = {}) {
         );
       }
       settings.limits = {};
-      settings.drift.schedule = 'off';
       configure(settings);
     },
   };

@@ -19,7 +19,6 @@ export function configure(settings) {
   const { local } = settings.brokers;
   settings.brokers = { local, team: local, unserved: local };
   settings.roles.find(({ role }) => role === 'viewer').brokers = ['team'];
-  settings.drift.schedule = 'off';
 }
 
 /** Returns the records to copy: those of a finished `create`, its deployment, and a `destroy` that it leaves waiting. */

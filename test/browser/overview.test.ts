@@ -46,7 +46,6 @@ beforeAll(async () => {
       configure(settings) {
         const { local } = settings.brokers;
         settings.brokers = { local, team: local };
-        settings.drift.schedule = 'off';
         settings.prices = { local: { small: '10.5' } };
         settings.roles.push(
           { role: 'viewer', to: ['terminal:narrow', 'token:team'], brokers: ['team'] },

@@ -16,7 +16,6 @@ export function faultInstallation({ lease = '6s', configure = () => {} } = {}) {
       roles: ['bot'],
       configure(settings) {
         settings.worker = { lease };
-        settings.drift.schedule = 'off';
         configure(settings);
       },
     });

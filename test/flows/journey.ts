@@ -37,7 +37,6 @@ export function journey({ startChat, engine, driftFoundBy }) {
       connect(settings, chat);
       settings.defaultBroker = 'aws';
       settings.terraform.engine = engine;
-      settings.drift.schedule = 'off';
       settings.profiles.web.sshKeys = [person.publicKey];
     });
     expect((await muster.serve()).output).toContain(`The worker is ready, with ${engine}`);

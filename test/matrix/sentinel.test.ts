@@ -80,7 +80,6 @@ beforeAll(async () => {
     configure(settings) {
       const sentinel = { addresses, username: 'finder', password };
       settings.redis = { url: 'rediss://main', username: 'muster', password, tls: servers.tls, sentinel };
-      settings.drift.schedule = 'off';
       settings.worker = { lease: '90s' };
     },
   });

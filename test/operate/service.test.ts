@@ -38,7 +38,6 @@ beforeAll(async () => {
     roles: ['bot'],
     configure(settings) {
       settings.health = { port: ports.bot };
-      settings.drift.schedule = 'off';
     },
   });
   hold = addHolds(muster.dir);

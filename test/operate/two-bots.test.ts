@@ -17,7 +17,6 @@ beforeAll(async () => {
     roles: ['bot'],
     configure(settings) {
       for (const chat of Object.values(chats)) connect(settings, chat);
-      settings.drift.schedule = 'off';
       settings.worker = { concurrency: 1 };
     },
   });

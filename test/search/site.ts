@@ -104,7 +104,6 @@ export async function startSite() {
     roles: [],
     configure(settings) {
       settings.worker = { lease: '5s' };
-      settings.drift.schedule = 'off';
       settings.join.heartbeat = '1h';
       settings.brokers = { local: settings.brokers.local };
       settings.brokers.local.ssh.wait = '5s';

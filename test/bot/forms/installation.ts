@@ -45,7 +45,6 @@ export function openInstallation() {
         for (const chat of chats) connect(settings, chat);
         // Each bot looks up a user group for itself, and two busy ones would pass Slack's rate.
         settings.roles = settings.roles.filter(({ to }) => !String(to).startsWith('slack-group:'));
-        settings.drift.schedule = 'off';
         settings.secrets = { ...settings.secrets, password: { env: 'SIGN_PASSWORD' } };
         settings.stacks = { sign: { values: { Prod: { tier: 'gold' }, test: { copies: 1 } } } };
       },

@@ -41,6 +41,7 @@ beforeAll(async () => {
   muster = await install({
     roles: [],
     configure(settings) {
+      settings.drift.schedule = '0 6 * * *';
       settings.people = { pat: { terminal: ['sre', 'lead'] } };
       settings.roles.find(({ role }) => role === 'viewer').brokers = ['loc*'];
       settings.roles.push({ role: 'viewer', to: ['terminal:guest'], deployments: ['sh*', 'mine'] });

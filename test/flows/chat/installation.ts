@@ -18,7 +18,6 @@ export function openInstallation(starters, { web = false } = {}) {
         for (const chat of standIns) connect(settings, chat);
         settings.profiles.slow = { settings: { delay: 5 } };
         settings.profiles.stuck = { settings: { delay: 600 } };
-        settings.drift.schedule = 'off';
       },
     });
     const terminal = terminalOn(office.muster.services.store);

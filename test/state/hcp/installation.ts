@@ -14,7 +14,6 @@ export function hcpInstallation(configure = () => {}) {
     const muster = await install({
       roles: ['bot'],
       configure(settings) {
-        settings.drift.schedule = 'off';
         for (const name of ['aws', 'local', 'local-cloud-init'])
           settings.brokers[name].hcp = { ...hcp.settings, project: 'Platform' };
         configure(settings);
