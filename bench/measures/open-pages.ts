@@ -53,6 +53,7 @@ export function measure(plan) {
       });
       const { readMs, faults, events, streams } = await ask('report');
       if (faults.length > 0) plan.report(`the first read that failed: ${faults[0]}`);
+      assert(readMs.length > 2 * faults.length, 'Most reads failed');
       assert(events > count, 'The pages heard of no change');
 
       const what = `${count} open pages`;

@@ -92,6 +92,7 @@ test('commands, arguments and values are completed by keyboard, and Up recalls t
 
   await send('deploy shop password=hunter2');
   await newest.locator('.card.tone-failure').waitFor();
+  await holds('deploy shop password=hunter2');
   await send('key add -----BEGIN OPENSSH PRIVATE KEY----- hunter2');
   await newest.getByText('That is a private key.').waitFor();
   await page.reload();

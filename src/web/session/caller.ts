@@ -9,14 +9,21 @@ import { cookieOf } from './cookie.ts';
 import { onlyReads } from './guards.ts';
 import { howToSignIn } from './ways.ts';
 
-/** How old a look-up of an account may be. Slack allows about 100 a minute. */
-const LOOK_UP_MS = { read: 45_000, change: 3000, failed: 3000 };
+/** How old a look-up of an account may be. */
+const LOOK_UP_MS = { read: 45_000, change: 3000, failed: 3000, oldest: 600_000 };
+/** Slack allows about 100 look-ups a minute. Open pages take half of those, however many people have one. */
+const SLACK_MS_PER_PERSON = 1200;
 
 interface LookUp {
   at: number;
   groups: Promise<string[] | undefined>;
 }
-const lookUps = new LRUCache<string, LookUp>({ max: 5000 });
+const lookUps = new LRUCache<string, LookUp>({ max: 5000, ttl: LOOK_UP_MS.oldest });
+
+function ageForReads({ name }: ChatPlatform): number {
+  const people = name === 'slack' ? [...lookUps.keys()].filter((key) => key.startsWith('slack:')).length : 0;
+  return Math.max(LOOK_UP_MS.read, people * SLACK_MS_PER_PERSON);
+}
 
 function groupsNow({ services, log }: WebParts, platform: ChatPlatform, id: string, maxAgeMs: number) {
   const key = `${platform.name}:${id}`;
@@ -54,7 +61,7 @@ export async function sessionCaller(parts: WebParts, c: Context): Promise<Caller
   }
   requirePageHeader(c);
   const { account, channel, closedToCards } = session;
-  const groups = await groupsNow(parts, platform, account.id, onlyReads(c) ? LOOK_UP_MS.read : LOOK_UP_MS.change);
+  const groups = await groupsNow(parts, platform, account.id, onlyReads(c) ? ageForReads(platform) : LOOK_UP_MS.change);
   if (!groups) throw new HttpError(401, 'Your chat account has left the workspace or server.', howToSignIn(parts));
   const groupsOf = async (id: string) =>
     (await groupsNow(parts, platform, id, LOOK_UP_MS.change).catch(() => [])) ?? [];

@@ -1,6 +1,6 @@
 import './console.css';
 import { ChevronRight, SquareTerminal } from 'lucide-preact';
-import { useEffect, useRef, useState } from 'preact/hooks';
+import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { useLocation } from 'preact-iso';
 import { normalizeText } from '../../../../bot/parsing/tokenize.ts';
 import type { Button } from '../../../../cards/card.ts';
@@ -14,7 +14,7 @@ import { AnswerCard, isUnfinished, RunCard } from './cards.tsx';
 import { CommandBox } from './command-box.tsx';
 import { FormDialog } from './form-dialog.tsx';
 import { type Entry, type Transcript, useTranscript } from './transcript.ts';
-import type { Grammar } from './typed.ts';
+import { type Grammar, holdsKey, readTyped } from './typed.ts';
 
 /** The last of these that a person's role allows are offered, so a higher role sees what it adds. */
 const EXAMPLES = ['catalog', 'history', 'cost', 'list', 'help', 'create', 'drift check', 'freeze', 'audit'];
@@ -113,12 +113,14 @@ function Console({ grammar, transcript }: Omit<Props, 'fill'>) {
     input.current?.focus();
   }
   // A link only fills the box, since anyone can make one.
-  useEffect(() => fill(normalizeText(linked ?? '')), [linked]);
+  useLayoutEffect(() => fill(normalizeText(linked ?? '')), [linked]);
 
   function send(): void {
     if (!text.trim()) return;
     transcript.remember(text, grammar);
-    transcript.send(text, grammar);
+    // Up does not recall the values of inputs, so a refused command that has some comes back to be corrected.
+    const hasInputs = readTyped(text, grammar).command?.args.some(({ gathers }) => gathers) && !holdsKey(text);
+    transcript.send(text, grammar, () => hasInputs && setText((typed) => typed || text));
     setText('');
     scrollTo({ top: 0 });
   }

@@ -44,14 +44,14 @@ export class Transcript {
     if (kept) sessionStorage.setItem(this.storageKey, all.join('\n'));
   }
 
-  send(text: string, grammar: Grammar): void {
+  send(text: string, grammar: Grammar, onRefused = () => {}): void {
     const { command, given } = readTyped(text, grammar);
     const [id, run] = [newIdempotencyKey(), given.get('run')?.toLowerCase()];
     const isBlind = command?.name === 'approve' && run && !given.has('digest');
     const approval = isBlind ? { run, reason: given.get('reason') ?? '' } : undefined;
     const entry = { id, at: Date.now(), shown: withoutSecrets(text, grammar), command: command?.name, approval };
     this.#set([entry, ...this.entries].slice(0, MOST_ENTRIES));
-    if (!approval) this.#ask(id, text);
+    if (!approval) this.#ask(id, text, onRefused);
   }
 
   async submit(id: string, submission: Submission, key: string): Promise<void> {
@@ -66,11 +66,15 @@ export class Transcript {
     this.#set([]);
   }
 
-  #ask(id: string, text: string): void {
+  #ask(id: string, text: string, onRefused: () => void): void {
     this.update(id, { failure: undefined });
     sendCommand(text, id).then(
-      (answer) => this.#answer(id, answer),
-      (error) => this.update(id, { failure: { problem: messageOf(error), retry: () => this.#ask(id, text) } }),
+      (answer) => {
+        this.#answer(id, answer);
+        if (answer.status === 'refused' && !answer.form) onRefused();
+      },
+      (error) =>
+        this.update(id, { failure: { problem: messageOf(error), retry: () => this.#ask(id, text, onRefused) } }),
     );
   }
 

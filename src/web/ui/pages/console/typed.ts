@@ -29,7 +29,7 @@ const NARROWING = ['name', 'broker', 'stack'];
 const PLAIN_VALUE = /^[\w.,:@/-]{0,60}$/;
 
 /** A private key or an API token. The dash hides the command's name, so that a key counts as a stack's input too. */
-const holdsKey = (text: string) => exposesPrivateKey(`- ${text}`) || /muster_api_/i.test(text);
+export const holdsKey = (text: string): boolean => exposesPrivateKey(`- ${text}`) || /muster_api_/i.test(text);
 
 const withoutRoot = (text: string, root: string) => text.replace(new RegExp(`^\\s*(/${root}(\\s+|-|$))?`, 'i'), '');
 
