@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { MachineType, Price, Prices } from '../clouds/prices.ts';
 import type { Change } from '../engines/terraform/plan.ts';
+import { dollarText } from '../lib/money.ts';
 import { mapValues } from '../lib/objects.ts';
 import { machineNames } from '../stacks/cluster/overrides.ts';
 import { prefixOf } from '../stacks/parts.ts';
@@ -53,14 +54,6 @@ export const amountsOf = ({ priced, otherCurrencies }: Estimate): Record<string,
   ...((priced > 0 || !otherCurrencies) && { USD: priced }),
   ...otherCurrencies,
 });
-
-export const dollarText = new Intl.NumberFormat('en-US', { style: 'currency', currency: 'USD' }).format;
-
-/** `$12.00 + CNY 80.00`. */
-export const amountsText = (amounts: Record<string, number>): string =>
-  Object.entries(amounts)
-    .map(([currency, amount]) => dollarText(amount).replace('$', currency === 'USD' ? '$' : `${currency} `))
-    .join(' + ');
 
 export const sourceText = ({ source, date }: Price): string => (date ? `${source} (${date})` : source);
 

@@ -1,6 +1,7 @@
 import { randomInt } from 'node:crypto';
+import { plural } from './plural.ts';
 
-export const count = (amount: number, noun: string): string => `${amount} ${noun}${amount === 1 ? '' : 's'}`;
+export const count = (amount: number, noun: string): string => `${amount} ${plural(amount, noun)}`;
 
 /** `a, b, c, d and 3 others`. `total` is for a list that is already cut short. */
 export const someOf = (names: string[], total = names.length): string =>

@@ -16,6 +16,12 @@ export function standingVotes(config: VoteConfig, run: Run): Vote[] {
   return standing;
 }
 
+/** Returns the run as it is to be shown. While it waits, an approval that has lapsed is left out. */
+export const withStandingVotes = (config: VoteConfig, run: Run): Run =>
+  run.gate && run.status === 'awaiting-approval'
+    ? { ...run, gate: { ...run.gate, approvals: standingVotes(config, run) } }
+    : run;
+
 function isApprover(config: VoteConfig, run: Run, { groups = [], channel = run.place.channel, ...voter }: Vote) {
   const grants = grantsOf(config, { ...voter, groups });
   const { deployment } = run;

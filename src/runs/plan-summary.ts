@@ -4,6 +4,7 @@ import { personalKey } from '../deployments/personal-keys.ts';
 import { scheduleTimes } from '../deployments/schedule.ts';
 import { operation } from '../engines/terraform/operations.ts';
 import { type Change, type PlanAction, planAction } from '../engines/terraform/plan.ts';
+import { isAtOrUnder } from '../lib/dotted-paths.ts';
 import { naturally } from '../lib/words.ts';
 import { verbatim } from '../secrets/shown.ts';
 import { attributesThatStopMachine, labelOf } from '../stacks/parts.ts';
@@ -57,13 +58,11 @@ const severityRank = (action: PlanAction) => planAction.options.indexOf(action);
 export const mostSevereFirst = (changes: Change[]): Change[] =>
   changes.toSorted((a, b) => severityRank(a.action) - severityRank(b.action) || naturally(a.address, b.address));
 
-const isWithin = (path: string, parent: string) => `${path}.`.startsWith(`${parent}.`);
-
 /** Describes each change for people, the most destructive first. */
 export function planItemsOf(changes: Change[], revision: Revision): PlanItem[] {
   // A block that is sensitive or not yet known changes as a whole, and what stops a machine may be inside it.
   const stopping = (change: Change, path: string) =>
-    attributesThatStopMachine(revision, change).some((cause) => isWithin(path, cause) || isWithin(cause, path));
+    attributesThatStopMachine(revision, change).some((cause) => isAtOrUnder(path, cause) || isAtOrUnder(cause, path));
   const items = mostSevereFirst(changes).map((change): PlanItem => {
     const paths = change.action === 'update' ? change.differences.map(({ path }) => path) : [];
     const known = change.differences.filter((each) => each.known && change.action === 'update').map(({ path }) => path);
@@ -85,10 +84,18 @@ export function summariseItems(items: PlanItem[]): Pick<PlanSummary, 'counts' | 
   return { counts, stops: items.filter((item) => item.stopsMachine).length, items: items.slice(0, MOST_ITEMS) };
 }
 
-export function isDestructive({ items, templates = [] }: Pick<PlanSummary, 'items' | 'templates'>): boolean {
-  const isLoss = ({ action, losesDisk }: PlanItem) => losesDisk || (action !== 'create' && action !== 'update');
-  return items.some(isLoss) || templates.some(({ losses }) => losses.length > 0);
+type Losing = { action: string; stopsMachine?: boolean; losesDisk?: boolean };
+
+/** What a change loses: its resource, a local disk, or with a plain stop only the machine's uptime. */
+export function lossOf({ action, stopsMachine, losesDisk }: Losing): 'resource' | 'disk' | 'uptime' | undefined {
+  if (action === 'delete' || action === 'replace' || action === 'forget') return 'resource';
+  if (losesDisk) return 'disk';
+  return stopsMachine ? 'uptime' : undefined;
 }
+
+/** A plain stop is shown as a loss, but a start undoes it, so it is not destructive. */
+export const isDestructive = ({ items, templates = [] }: Pick<PlanSummary, 'items' | 'templates'>): boolean =>
+  items.map(lossOf).some((loss) => loss && loss !== 'uptime') || templates.some(({ losses }) => losses.length > 0);
 
 export const changesIn = ({ counts }: Pick<PlanSummary, 'counts'>): number =>
   Object.values(counts).reduce((sum, each) => sum + each, 0);

@@ -202,10 +202,10 @@ test('an approver snoozes a finding, freezes and unfreezes', async () => {
   await dialog.getByLabel('Reason').fill('incident 4711');
   await expectAccessible(page);
   await confirm('Freeze');
-  await page.getByText('lead froze shop: incident 4711').waitFor();
+  await page.getByText('shop is frozen. incident 4711').waitFor();
   await choose('Unfreeze');
   await confirm('Unfreeze');
-  await page.getByText('lead froze shop').waitFor({ state: 'detached' });
+  await page.getByText('shop is frozen').waitFor({ state: 'detached' });
 });
 
 test('a large deployment is paged and searched', async () => {

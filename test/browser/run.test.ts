@@ -2,6 +2,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createParser } from 'eventsource-parser';
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { summariseItems } from '../../src/runs/plan-summary.ts';
 import { eventually, install } from '../support/installation.ts';
 import { apiClient, createToken } from '../support/web/api.ts';
 import { expectAccessible, signIn, startBrowser } from '../support/web/browser.ts';
@@ -105,6 +106,12 @@ test('an approver reads losses first, finds the odd rule, and sees hostile text 
   expect(await losses.innerText()).toContain(`${HOSTILE}\\u001b[31m<U+202E>`);
   expect(await page.locator('main').innerText()).not.toMatch(/\p{Bidi_Control}/u);
   expect(await page.locator('main img').count()).toBe(0);
+  const linesOf = (element) => {
+    const range = document.createRange();
+    range.selectNodeContents(element);
+    return range.getClientRects().length;
+  };
+  expect(await region(page, 'Approval').getByText(asked.data.plan.digest).evaluate(linesOf)).toBe(1);
 
   const updates = await changes.getByRole('button', { name: /^Update .*terraform_data/ }).allInnerTexts();
   expect(updates).toEqual([expect.stringContaining('rule[3]'), expect.stringContaining('5 ×')]);
@@ -206,6 +213,41 @@ test('a preview is applied from its page, and its run is rejected there, with a 
   await button(page.getByRole('dialog'), 'Reject').click();
   await page.getByText('Rejected by dev').waitFor();
   await expectAccessible(page);
+});
+
+test('a dialog names what a plan runs, and keeps its reason when the offer goes. A lapsed vote is not counted', async () => {
+  const { run } = await muster.expectSaid('deploy edge added=1', 'awaiting-approval');
+  const { store, runs, artifacts } = muster.services;
+  const action = { kind: 'action', address: 'action.aws_ec2_stop_instance.db', source: 'on request' };
+  await store.transact(async (tx) => {
+    const { plan, gate, ...rest } = await runs.get(run, tx);
+    const onlyRuns = {
+      digest: plan.digest,
+      ...summariseItems([]),
+      operations: [action],
+      operationCounts: { action: 1, import: 0, move: 0 },
+      onMachines: [{ kind: 'playbook', id: '1', title: 'wipe.yml', targets: ['db-1'], count: 1 }],
+    };
+    const approvals = [{ platform: 'terminal', id: 'departed', name: 'departed' }];
+    artifacts.diffs.delete(tx, run);
+    return runs.save(tx, { ...rest, plan: onlyRuns, gate: { ...gate, approvals } });
+  });
+  expect((await api.get(`/runs/${run}`)).body.gate.approvals).toEqual([]);
+  expect((await api.get('/runs?deployment=edge')).body.runs[0]).toMatchObject({ id: run, approvals: [] });
+
+  const page = await open(run, { as: 'lead' });
+  await region(page, 'Terraform actions').getByText(action.address).waitFor();
+  await expectAccessible(page);
+  await button(page, 'Approve').click();
+  const dialog = page.getByRole('dialog');
+  expect(await dialog.innerText()).toMatch(/1 Terraform action.*stop_instance\.db.*wipe\.yml.*waits for 1 more/s);
+  expect(await dialog.innerText()).not.toContain('nothing');
+  await dialog.getByLabel('Reason').fill('Agreed with the owner');
+  await muster.say(`reject ${run}`);
+  await page.getByText('Rejected by dev').waitFor();
+  expect(await dialog.getByLabel('Reason').inputValue()).toBe('Agreed with the owner');
+  await button(dialog, 'Approve').click();
+  await dialog.getByText('has already ended').waitFor();
 });
 
 test('an exec is approved for its command, and its output is only for those who may run it', async () => {

@@ -1,13 +1,14 @@
 import { statusButton, textBlocks } from '../../cards/blocks.ts';
 import type { Block, Button, Card } from '../../cards/card.ts';
 import { rowSummary } from '../../cards/narrow.ts';
-import { dollarText, type Estimate, totalOf } from '../../deployments/cost.ts';
+import { type Estimate, totalOf } from '../../deployments/cost.ts';
 import type { Deployment } from '../../deployments/deployment.ts';
 import type { ListedDeployment } from '../../deployments/deployments.ts';
 import { type Stray, strayBlocks } from '../../features/drift/views/strays.ts';
 import { healButtons } from '../../features/heal/views.ts';
 import { timeLeft } from '../../features/lifetime/views.ts';
 import { type HeartbeatTimes, machineBlocks } from '../../features/machines/views/machines.ts';
+import { dollarText } from '../../lib/money.ts';
 import { count } from '../../lib/words.ts';
 import { costText } from '../../pipeline/views/cost.ts';
 import type { DeploymentStatus } from './deployment.ts';

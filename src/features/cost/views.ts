@@ -3,7 +3,8 @@ import type { Attachment, Block, Card, Table } from '../../cards/card.ts';
 import { clip } from '../../cards/fit.ts';
 import { rowSummary } from '../../cards/narrow.ts';
 import { tableLines } from '../../cards/plain-text.ts';
-import { amountsText, sourceText } from '../../deployments/cost.ts';
+import { sourceText } from '../../deployments/cost.ts';
+import { amountsText } from '../../lib/money.ts';
 import { count, oneLine, someOf } from '../../lib/words.ts';
 import type { CostReport, CostTotal } from './report.ts';
 

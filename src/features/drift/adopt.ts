@@ -78,7 +78,7 @@ export async function adoptStray(job: Job, id: string): Promise<Proposed> {
     adopted: Object.fromEntries(keeps.map(([key, path]) => [key, valueAt(imported?.attributes, path) ?? null])),
   });
   await scratch.revise(revision);
-  const { changes, operations, secrets } = await planWithRetries(job, scratch.terraform, revision.errors);
+  const { changes, operations: planned, secrets } = await planWithRetries(job, scratch.terraform, revision.errors);
   job.masker.add(secrets);
   refuseUnlessOnlyTags(changes, revision, address, id);
   const stopped = stray.power === 'stopped';
@@ -107,6 +107,7 @@ export async function adoptStray(job: Job, id: string): Promise<Proposed> {
     return { status: 'succeeded', outcome: { machines: (await job.deployment()).machines } };
   }
 
+  const operations = [{ kind: 'import' as const, address, source: id }, ...planned];
   const adopted = [{ name, size: stray.size }];
   await fetchPlannedPrices(job, revision, adopted)();
   const proposal = proposalFor(job, deployment.generation, {
@@ -114,7 +115,7 @@ export async function adoptStray(job: Job, id: string): Promise<Proposed> {
     revision: digestOf(revision),
     changes: plannedChangesOf(changes),
     items: [{ action: 'update', resource: `${name} (${id})`, attributes: ['tags'], stopsMachine: false }],
-    operations: [{ kind: 'import', address, source: id }, ...operations],
+    operations,
     onMachines: stopped ? [] : [joinWork([name])],
     cost: await costOfPlan(job, revision, changes, adopted),
   });

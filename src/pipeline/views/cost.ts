@@ -1,4 +1,5 @@
-import { amountsOf, amountsText, type CostChange, type Estimate } from '../../deployments/cost.ts';
+import { amountsOf, type CostChange, type Estimate } from '../../deployments/cost.ts';
+import { amountsText } from '../../lib/money.ts';
 
 export const costText = (estimate: Estimate): string =>
   estimate.unpriced.length > 0 ? 'unknown' : amountsText(amountsOf(estimate));

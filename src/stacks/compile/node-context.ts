@@ -3,6 +3,7 @@ import { readSettings, type SettingValues } from '../../clouds/settings.ts';
 import { fitTags, ownTags } from '../../clouds/tags.ts';
 import { type Config, entryOf } from '../../config/config.ts';
 import type { Path } from '../../config/problems.ts';
+import { isAtOrUnder } from '../../lib/dotted-paths.ts';
 import { suggest } from '../../lib/nearest.ts';
 import { mapValues } from '../../lib/objects.ts';
 import { listTerm, literal, quoted } from '../hcl.ts';
@@ -162,7 +163,7 @@ export class CompilerNodeContext implements NodeContext {
   hosts(key: string, names: string[]): string[] {
     return names.flatMap((name) => {
       const path = [...this.scope.within, name].join('.');
-      const inside = this.scope.build.nodes.filter((node) => `${node.path}.`.startsWith(`${path}.`));
+      const inside = this.scope.build.nodes.filter((node) => isAtOrUnder(node.path, path));
       const found = inside.filter(({ kind }) => WITH_MACHINES.includes(kind)).map((node) => node.path);
       // A node that failed to compile has already reported its own problem.
       const wasBuilt = this.scope.compiledNodes.has(name.replace(/\..*/, ''));

@@ -1,5 +1,6 @@
 import { stringify } from 'lossless-json';
 import { z } from 'zod';
+import { isAtOrUnder } from '../../lib/dotted-paths.ts';
 import { suggest } from '../../lib/nearest.ts';
 import { UserError } from '../../lib/user-error.ts';
 import { movedState } from './move.ts';
@@ -82,7 +83,7 @@ function destinationOf(
 const isAlreadyUnderNodes = (nodes: ImportTargetNode[], { resources }: ParsedImportedState) =>
   resources
     .filter(({ mode }) => mode === 'managed')
-    .every((resource) => nodes.some(({ address }) => address && `${addressOf(resource)}.`.startsWith(`${address}.`)));
+    .every((resource) => nodes.some(({ address }) => address && isAtOrUnder(addressOf(resource), address)));
 
 /**
  * Throws if a resource uses a provider alias that the stack lacks. Terraform would look for that resource in another

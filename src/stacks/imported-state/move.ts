@@ -1,8 +1,9 @@
+import { isAtOrUnder } from '../../lib/dotted-paths.ts';
 import type { ImportedResource, ParsedImportedState } from './read.ts';
 
 /** Puts an address that is under the module `from` under `to`. Either is empty for the root. */
 export function movedAddress(address: string, from: string, to: string): string {
-  if (from && !`${address}.`.startsWith(`${from}.`)) return address;
+  if (from && !isAtOrUnder(address, from)) return address;
   return [to, from ? address.slice(from.length + 1) : address].filter(Boolean).join('.');
 }
 

@@ -2,6 +2,7 @@ import { createRoute } from '@hono/zod-openapi';
 import { pageOfOtherChanges, pageOfRuns, sinceText } from '../../bot/lists/history.ts';
 import { historyData, planText } from '../../bot/views/history.ts';
 import type { Actor } from '../../config/sections/account.ts';
+import { withStandingVotes } from '../../policy/votes.ts';
 import type { Run } from '../../runs/run.ts';
 import { accessOf, type WebParts } from '../caller.ts';
 import { type ListedRun, otherChanges, otherChangesQuery, runList, runsQuery } from './history-schema.ts';
@@ -42,8 +43,9 @@ export const historyRoutes = (parts: WebParts) =>
     .openapi(runsRoute, async (c) => {
       const { page, limit, deployment, ...filter } = c.req.valid('query');
       const wanted = { ...filter, deployment: deployment || undefined };
-      const { runs, nextPage } = await pageOfRuns(accessOf(parts, c.var.caller), wanted, page, limit);
-      return c.json({ runs: runs.map(listedRunOf), nextPage }, 200);
+      const context = accessOf(parts, c.var.caller);
+      const { runs, nextPage } = await pageOfRuns(context, wanted, page, limit);
+      return c.json({ runs: runs.map((run) => listedRunOf(withStandingVotes(context.config, run))), nextPage }, 200);
     })
     .openapi(otherChangesRoute, async (c) => {
       const { limit, deployment, ...filter } = c.req.valid('query');

@@ -8,7 +8,7 @@ const firstOf = <Item extends z.ZodType>(item: Item, description: string) =>
 const waitingRun = listedRun
   .extend({
     why: z.array(z.string()).describe('Why it needs approval'),
-    losses: firstOf(z.string(), 'What it deletes, replaces, erases or forgets, such as `delete web-1`'),
+    losses: firstOf(z.string(), 'What it deletes, replaces, erases, forgets or stops, such as `delete web-1`'),
     approvalsNeeded: z.number(),
     expiresAt: time,
   })

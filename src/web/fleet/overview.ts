@@ -10,8 +10,8 @@ import { problemLines, unpricedLines } from '../../features/cost/views.ts';
 import { freezeData } from '../../features/freeze/views.ts';
 import { extendButton } from '../../features/lifetime/views.ts';
 import { isSamePerson } from '../../policy/rights.ts';
-import { standingVotes } from '../../policy/votes.ts';
-import type { PlanSummary } from '../../runs/plan-summary.ts';
+import { withStandingVotes } from '../../policy/votes.ts';
+import { lossOf, type PlanSummary } from '../../runs/plan-summary.ts';
 import type { Run } from '../../runs/run.ts';
 import { listedRunOf } from '../api/history.ts';
 import type { Overview, WaitingRun } from '../api/overview-schema.ts';
@@ -27,20 +27,22 @@ export const expiresSoon = ({ services }: Context, { lifetime }: Summary): boole
 
 function lossesOf(plan: PlanSummary | undefined): WaitingRun['losses'] {
   if (!plan) return { total: 0, first: [] };
-  const { items, counts, templates = [], forgets = [] } = plan;
-  const removals = items.filter(({ action }) => action !== 'create' && action !== 'update');
+  const { items, counts, stops, templates = [], forgets = [] } = plan;
+  const listed = items.flatMap((item) => {
+    const loss = lossOf(item);
+    return loss
+      ? `${{ resource: item.action, disk: 'erase the local disk of', uptime: 'stop' }[loss]} ${item.resource}`
+      : [];
+  });
   const lines = [
-    ...removals.map(({ action, resource }) => `${action} ${resource}`),
-    ...items.flatMap(({ action, resource, losesDisk }) =>
-      action === 'update' && losesDisk ? `erase the local disk of ${resource}` : [],
-    ),
+    ...listed,
     ...templates.flatMap(({ resource, losses }) =>
       losses.map(({ action, what }) => `${action} ${what} in ${resource}`),
     ),
     ...forgets.map((what) => `forget ${what}`),
   ];
   // A summary lists only the first items of a large plan, and counts them all.
-  const unlisted = counts.delete + counts.replace + counts.forget - removals.length;
+  const unlisted = counts.delete + counts.replace + counts.forget + stops - listed.length;
   return { total: lines.length + unlisted, first: lines.slice(0, MOST_SHOWN) };
 }
 
@@ -53,7 +55,7 @@ function runsOf(context: Context, view: FleetView): Pick<Overview, 'toApprove' |
     (run) => !toApprove.has(run) && run.requester && isSamePerson(config, run.requester, account),
   );
   const waitingRunOf = (run: Run): WaitingRun => ({
-    ...listedRunOf({ ...run, gate: run.gate && { ...run.gate, approvals: standingVotes(config, run) } }),
+    ...listedRunOf(withStandingVotes(config, run)),
     why: run.gate?.reasons ?? [],
     losses: lossesOf(run.plan),
     approvalsNeeded: run.gate?.needed ?? 1,

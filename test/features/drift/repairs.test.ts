@@ -122,6 +122,7 @@ test('a stray is adopted as it is, and only once approved where every change nee
   const costly = await muster.expectSaid('drift adopt web instance=stray-1', 'awaiting-approval');
   expect(costly.text).toContain('policy.approveAboveMonthlyCost');
   expect(costly.text).toMatch(/import .*web-4.* from stray-1/);
+  expect((await muster.say(`diff ${costly.run}`)).data.diff).toMatch(/web-4.* \(import: stray-1\)/);
   put({
     ...stray,
     publicKey: '',

@@ -13,8 +13,9 @@ import { distinctCommits } from '../../../features/lifecycle/views/commits.ts';
 import { pinBlocks, playedBlocks } from '../../../features/play/views/plays.ts';
 import { scheduleData } from '../../../features/schedule/views.ts';
 import { mapValues } from '../../../lib/objects.ts';
+import { isoTime } from '../times.ts';
 import { Actions } from './actions.ts';
-import { isoTime, listsOf } from './lists.ts';
+import { listsOf } from './lists.ts';
 import type { DeploymentBody, ListQuery } from './schema.ts';
 
 const MOST_ADDRESSES = 10;

@@ -7,11 +7,10 @@ import { shortAddress } from '../../../engines/terraform/plan.ts';
 import { severityRank } from '../../../features/drift/views/findings.ts';
 import { seemsSilent } from '../../../features/machines/views/machines.ts';
 import type { Revision } from '../../../stacks/revision.ts';
+import { isoTime } from '../times.ts';
 import type { Actions } from './actions.ts';
 import { diagramOf, isInNode, nodeFinder } from './nodes.ts';
 import { type FindingRow, type ListQuery, type MachineRow, PAGE_SIZE, type ResourceRow } from './schema.ts';
-
-export const isoTime = (at: number | undefined): string | null => (at ? new Date(at).toISOString() : null);
 
 /** A quoted value may itself hold the words between the two values. */
 const WAS_AND_NOW = /^ was ((?:"(?:[^"\\]|\\.)*"|[^"])*?), now (.*)$/s;

@@ -42,14 +42,19 @@ function changesInSummary({ items, operations = [] }: PlanSummary): PlanChange[]
   return [...changes, ...operations.map((each) => operationChange({ ...each, differences: [] }))];
 }
 
-/** Returns all that a plan changes as one list. Without a diff, that is what the run's own summary names. */
-export function changesOf(plan: PlanSummary, diff?: PlanDiff): PlanChange[] {
+/** Returns the changes that a plan's own counts leave out: what Muster forgets, and the losses inside templates. */
+export function changesBesideResources({ forgets = [], templates = [] }: PlanSummary): PlanChange[] {
   const bare = { forcedBy: [], differences: [] };
   return [
-    ...(diff ? changesInDiff(diff) : changesInSummary(plan)),
-    ...(plan.forgets ?? []).map((name) => ({ ...bare, action: 'forget' as const, name })),
-    ...(plan.templates ?? []).flatMap(({ resource: inside, losses }) =>
+    ...forgets.map((name) => ({ ...bare, action: 'forget' as const, name })),
+    ...templates.flatMap(({ resource: inside, losses }) =>
       losses.map(({ action, what: name }) => ({ ...bare, action, name, inside })),
     ),
   ];
 }
+
+/** Returns all that a plan changes as one list. Without a diff, that is what the run's own summary names. */
+export const changesOf = (plan: PlanSummary, diff?: PlanDiff): PlanChange[] => [
+  ...(diff ? changesInDiff(diff) : changesInSummary(plan)),
+  ...changesBesideResources(plan),
+];

@@ -1,17 +1,15 @@
 import { createRoute, z } from '@hono/zod-openapi';
 import type { Context } from '../../../bot/context.ts';
 import { NotFound } from '../../../lib/user-error.ts';
-import { planBlocks } from '../../../pipeline/views/plan.ts';
 import { type PlanDiff, textOf } from '../../../runs/diffs.ts';
 import { isFinal } from '../../../runs/status.ts';
 import { accessOf, type WebParts } from '../../caller.ts';
 import { HttpError } from '../../errors.ts';
 import { apiRoutes, responses } from '../route.ts';
+import { pageOf, planBodyOf } from './plan-body.ts';
 import { changesOf } from './plan-changes.ts';
-import { describeGroup, filterGroups, type Group, groupChanges } from './plan-groups.ts';
-import { changeAction, changesBody, type GroupsBody, groupsBody, planBody, runParams } from './schema.ts';
-
-const GROUPS_PER_PAGE = 40;
+import { filterGroups, type Group, groupChanges, otherGroups } from './plan-groups.ts';
+import { changeAction, changesBody, groupsBody, planBody, runParams } from './schema.ts';
 
 const ofDigest = z.object({
   digest: z.string().optional().describe("The answer is 409 unless this is the digest of the run's plan"),
@@ -56,18 +54,15 @@ async function readPlan(context: Context, id: string, digest?: string) {
   return { run, plan, diff, groups: await groups };
 }
 
-const sizeOf = (groups: Group[]) => groups.reduce((sum, { members }) => sum + members.length, 0);
-
-function pageOf(groups: Group[], offset = 0, search?: string): GroupsBody {
-  const end = offset + GROUPS_PER_PAGE;
-  const page = groups.slice(offset, end).flatMap((each) => describeGroup(each, search));
-  return { matches: sizeOf(groups), groups: page, next: end < groups.length ? end : null };
-}
-
 export const planRoutes = (parts: WebParts) =>
   apiRoutes()
     .openapi(
-      route('/runs/{id}/plan', "A run's plan: its losses, and its other changes in groups", ofDigest, planBody),
+      route(
+        '/runs/{id}/plan',
+        "A run's plan: its Terraform actions, its losses, and its other changes in groups",
+        ofDigest,
+        planBody,
+      ),
       async (c) => {
         const context = accessOf(parts, c.var.caller);
         const { run, plan, diff, groups } = await readPlan(
@@ -75,51 +70,20 @@ export const planRoutes = (parts: WebParts) =>
           c.req.valid('param').id,
           c.req.valid('query').digest,
         );
-        const {
-          digest,
-          counts,
-          stops: _stops,
-          items,
-          operations = [],
-          operationCounts,
-          forgets: _forgets,
-          ...summary
-        } = plan;
-        const all = { ...counts, action: 0, import: 0, move: 0, ...operationCounts };
-        const total = Object.values(all).reduce((sum, each) => sum + each);
-        const kept = typeof diff === 'object' ? ('values' as const) : diff ? ('text' as const) : ('summary' as const);
-        const { templates = [] } = plan;
-        const withoutLosses = templates.filter(
-          ({ losses, doubts, stuck }) => stuck || losses.length + doubts.length === 0,
-        );
-        const unrepeated = { items: [], operations: [], forgets: undefined, templates: withoutLosses };
-        const body = {
-          digest,
-          kept,
-          counts: all,
-          unlisted: kept === 'values' ? 0 : total - items.length - operations.length,
-          losses: groups.flatMap((each) => (each.isLoss ? describeGroup(each) : [])),
-          doubts: templates.flatMap(({ resource, doubts }) => doubts.map((doubt) => `Inside ${resource}: ${doubt}`)),
-          others: pageOf(groups.filter(({ isLoss }) => !isLoss)),
-          summary,
-          // The first block has the digest and the counts.
-          blocks: planBlocks({ ...plan, ...unrepeated }, run.skipsSteps).slice(1),
-        };
-        return c.json(body, 200);
+        return c.json(planBodyOf(plan, groups, diff, run.skipsSteps), 200);
       },
     )
     .openapi(
       route(
         '/runs/{id}/plan/groups',
-        "A plan's changes in groups. Without a search or an action, those that are not losses",
+        "A plan's changes in groups. Without a search or an action, all but the losses and the Terraform actions",
         filter,
         groupsBody,
       ),
       async (c) => {
         const { digest, offset, search, action } = c.req.valid('query');
         const { groups } = await readPlan(accessOf(parts, c.var.caller), c.req.valid('param').id, digest);
-        const found =
-          search || action ? await filterGroups(groups, { search, action }) : groups.filter(({ isLoss }) => !isLoss);
+        const found = search || action ? await filterGroups(groups, { search, action }) : otherGroups(groups);
         return c.json(pageOf(found, offset, search), 200);
       },
     )

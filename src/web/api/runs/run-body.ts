@@ -6,7 +6,9 @@ import type { Card } from '../../../cards/card.ts';
 import { terminalCardOf } from '../../../chat/terminal/store.ts';
 import { brokersOf } from '../../../deployments/deployment.ts';
 import { planBlocks } from '../../../pipeline/views/plan.ts';
+import { withStandingVotes } from '../../../policy/votes.ts';
 import { type Run, shownDigest } from '../../../runs/run.ts';
+import { isoTime } from '../times.ts';
 import { offersOf } from './offers.ts';
 import type { RunBody } from './schema.ts';
 
@@ -20,10 +22,9 @@ function notesOf(run: Run, { blocks }: Card): Card['blocks'] {
   return [...endedBy, ...blocks.filter((each) => !repeated.includes(JSON.stringify(each)))];
 }
 
-const isoTime = (at: number) => new Date(at).toISOString();
-
 /** Returns a run as `status` shows it to the caller. */
-export async function runBodyOf(context: Context, run: Run, withDiff: boolean): Promise<RunBody> {
+export async function runBodyOf(context: Context, stored: Run, withDiff: boolean): Promise<RunBody> {
+  const run = withStandingVotes(context.config, stored);
   const { artifacts, now } = context.services;
   const { id, status, deployment, command, preview, gate, request } = run;
   const withOutput = request.action === 'exec' && context.may(subjectOf(run), request.role);
@@ -45,7 +46,7 @@ export async function runBodyOf(context: Context, run: Run, withDiff: boolean): 
     reason,
     commit,
     createdAt,
-    endedAt: run.endedAt === undefined ? null : isoTime(run.endedAt),
+    endedAt: isoTime(run.endedAt),
     digest: shownDigest(run) ?? null,
     hasPlan: hasPlan(run),
     gate: gate
@@ -53,7 +54,7 @@ export async function runBodyOf(context: Context, run: Run, withDiff: boolean): 
           reasons: gate.reasons,
           needed: gate.needed,
           approvals: gate.approvals.map(({ name, reason = null }) => ({ name, reason })),
-          expiresAt: isoTime(gate.expiresAt),
+          expiresAt: new Date(gate.expiresAt).toISOString(),
         }
       : null,
     notes: notesOf(run, card),

@@ -94,7 +94,9 @@ const change = traits
   .openapi('Change');
 export type PlanChange = z.infer<typeof change>;
 
-const shared = value.nullable().describe('The start of the value, or null if the changes differ in it');
+const shared = value
+  .nullable()
+  .describe('The value, or of a long one the part that changes. Null if the changes differ in it');
 
 const group = traits
   .extend({
@@ -129,8 +131,9 @@ export const planBody = z
     kept: z
       .enum(['values', 'text', 'summary'])
       .describe('`text` for a diff of an earlier release, and `summary` if there is no diff or it is no longer kept'),
-    counts: z.record(changeAction, z.number()),
+    counts: z.record(changeAction, z.number()).describe('With what Muster forgets, and the losses inside templates'),
     unlisted: z.number().describe('How many changes are only counted. It is 0 while values are kept'),
+    actions: z.array(group).describe('The Terraform actions that it runs. No plan says what an action does'),
     losses: z.array(group).describe('All that is deleted, replaced, forgotten or stopped'),
     doubts: z.array(z.string()).describe('Why there may be other losses, inside a template'),
     others: groupsBody.describe('The first page of the other changes'),

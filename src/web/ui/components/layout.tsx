@@ -1,6 +1,7 @@
 import type { ComponentChildren } from 'preact';
 import { useEffect, useId } from 'preact/hooks';
 import type { Tone } from '../../../cards/card.ts';
+import { amount } from '../numbers.ts';
 import { ToneIcon } from './badge.tsx';
 
 interface PageHeaderProps {
@@ -45,7 +46,7 @@ export function Panel({ title, count, actions, flush, children }: PanelProps) {
     <section class="panel" aria-labelledby={id}>
       <div class="panel-header">
         <h2 id={id}>{title}</h2>
-        {count !== undefined && <span class="count">{count.toLocaleString('en')}</span>}
+        {count !== undefined && <span class="count">{typeof count === 'number' ? amount(count) : count}</span>}
         {actions && <div class="panel-actions row">{actions}</div>}
       </div>
       {flush ? children : <div class="panel-body">{children}</div>}

@@ -8,7 +8,7 @@ const UNITS = [
 const relative = new Intl.RelativeTimeFormat('en');
 const exact = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'long' });
 
-export function relativeTime(at: number, now: number): string {
+function relativeTime(at: number, now: number): string {
   const [unit, length] = UNITS.find(([, each]) => Math.abs(at - now) >= each * 0.99) ?? [];
   if (unit && length) return relative.format(Math.round((at - now) / length), unit);
   return at - now > 5000 ? 'in under a minute' : 'just now';

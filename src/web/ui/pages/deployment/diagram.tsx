@@ -2,7 +2,7 @@ import { useEffect, useLayoutEffect, useMemo, useRef, useState } from 'preact/ho
 import { useLocation } from 'preact-iso';
 import type { DeploymentBody, DiagramEdge, DiagramNode } from '../../../api/deployment/schema.ts';
 import { Empty, Loading } from '../../components/states.tsx';
-import { counted } from '../overview/numbers.ts';
+import { counted } from '../../numbers.ts';
 import { pathOf } from './view.ts';
 
 /** A wider diagram scrolls, since smaller text cannot be read. */

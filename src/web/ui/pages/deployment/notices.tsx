@@ -1,6 +1,6 @@
 import type { DeploymentBody } from '../../../api/deployment/schema.ts';
+import { Freezes } from '../../components/freezes.tsx';
 import { Notice } from '../../components/layout.tsx';
-import { Time } from '../../components/time.tsx';
 
 const RunLink = ({ id }: { id: string }) => <a href={`/runs/${id}`}>{id}</a>;
 
@@ -36,16 +36,7 @@ export function Notices({ deployment }: { deployment: DeploymentBody }) {
           <Addresses title="Still to be changed" {...unfinished.outdated} />
         </Notice>
       )}
-      {freezes.map(({ deployment, broker, by, reason, endsAt }, at) => (
-        <Notice key={at} tone="info">
-          <strong>
-            <bdi>{by}</bdi> froze {deployment ?? (broker ? `the broker ${broker}` : 'everything')}:
-          </strong>{' '}
-          <bdi>{reason}</bdi>.{' '}
-          {endsAt ? ['The freeze ends ', <Time key="end" at={endsAt} />] : 'The freeze lasts until an approver ends it'}
-          .
-        </Notice>
-      ))}
+      <Freezes freezes={freezes} />
       {openRuns.map(({ id, command, status, by }) => (
         <Notice key={id} tone={status === 'awaiting-approval' ? 'waiting' : 'working'}>
           Run <RunLink id={id} /> by <bdi>{by ?? 'Muster'}</bdi> is {status.replace('-', ' ')}: <code>{command}</code>

@@ -10,6 +10,7 @@ import { withQuery } from '../../components/filters.tsx';
 import { PageHeader, Panel } from '../../components/layout.tsx';
 import { Empty, Loaded } from '../../components/states.tsx';
 import { Time } from '../../components/time.tsx';
+import { amount } from '../../numbers.ts';
 import { RunList } from '../history/run-list.tsx';
 import { HeaderActions } from './actions.tsx';
 import { DriftTab } from './drift.tsx';
@@ -38,7 +39,7 @@ function Tabs({ deployment: { name, machines, resources, outputs, findings }, vi
         const tab = at > 0 ? label.toLowerCase() : undefined;
         return (
           <a key={label} href={pathOf(name, { tab })} aria-current={tab === view.tab ? 'page' : undefined}>
-            {label} {count > 0 && <span class="count">{count.toLocaleString('en')}</span>}
+            {label} {count > 0 && <span class="count">{amount(count)}</span>}
           </a>
         );
       })}

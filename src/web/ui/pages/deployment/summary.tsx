@@ -1,8 +1,9 @@
 import type { ComponentChildren } from 'preact';
+import { isAtOrUnder } from '../../../../lib/dotted-paths.ts';
 import type { DeploymentBody, DiagramNode } from '../../../api/deployment/schema.ts';
 import { Panel } from '../../components/layout.tsx';
 import { Empty } from '../../components/states.tsx';
-import { counted, money } from '../overview/numbers.ts';
+import { amount, counted, money } from '../../numbers.ts';
 import { Details } from './details.tsx';
 import { Diagram, wiringOf } from './diagram.tsx';
 import { driftSummary } from './drift.tsx';
@@ -15,8 +16,11 @@ function Figures({ deployment }: { deployment: DeploymentBody }) {
   const { machines, wantedMachines, resources, findings, cost } = deployment;
   const total = money(cost.monthly);
   const figures = {
-    Machines: machines.total < wantedMachines ? `${machines.total} of ${wantedMachines}` : machines.total,
-    Resources: resources.total,
+    Machines:
+      machines.total < wantedMachines
+        ? `${amount(machines.total)} of ${amount(wantedMachines)}`
+        : amount(machines.total),
+    Resources: amount(resources.total),
     Drift: findings.total > 0 ? counted(findings.total, 'finding') : driftSummary(deployment),
     'Monthly estimate': total ? `${total}${cost.complete ? '' : ' or more'}` : 'Unknown',
   };
@@ -25,7 +29,7 @@ function Figures({ deployment }: { deployment: DeploymentBody }) {
       {Object.entries(figures).map(([label, value]) => (
         <div key={label} class="panel">
           <dt>{label}</dt>
-          <dd>{value.toLocaleString('en')}</dd>
+          <dd>{value}</dd>
         </div>
       ))}
     </dl>
@@ -36,12 +40,10 @@ function NodeContents({ deployment, node }: { deployment: DeploymentBody; node: 
   const { name, machines, resources, findings } = deployment;
   // The lists are those of the node that was chosen before, until the server has answered.
   const own = <Row extends { node: string | null }>(rows: Row[]) =>
-    rows.filter((row) => `${row.node}.`.startsWith(`${node.path}.`)).slice(0, MOST_ROWS);
+    rows.filter((row) => row.node !== null && isAtOrUnder(row.node, node.path)).slice(0, MOST_ROWS);
   const panel = (title: string, count: number, table: ComponentChildren) => {
     const tab = title.toLowerCase();
-    const all = count > MOST_ROWS && (
-      <a href={pathOf(name, { tab, node: node.path })}>See all {count.toLocaleString('en')}</a>
-    );
+    const all = count > MOST_ROWS && <a href={pathOf(name, { tab, node: node.path })}>See all {amount(count)}</a>;
     return (
       count > 0 && (
         <Panel title={`${title} of ${node.path}`} count={count} actions={all} flush>

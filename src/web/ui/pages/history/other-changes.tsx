@@ -1,10 +1,11 @@
 import { ScrollText } from 'lucide-preact';
 import type { OtherChanges } from '../../../api/history-schema.ts';
 import { useApi } from '../../api.ts';
+import { DeploymentLink } from '../../components/deployment-link.tsx';
 import { Pager, withQuery } from '../../components/filters.tsx';
 import { Empty, Loaded } from '../../components/states.tsx';
 import { Time } from '../../components/time.tsx';
-import { DeploymentLink, Person } from './run-list.tsx';
+import { Person } from './run-list.tsx';
 
 const ChangeRow = ({ entry }: { entry: OtherChanges['entries'][number] }) => (
   <tr>

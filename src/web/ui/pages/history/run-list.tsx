@@ -5,15 +5,10 @@ import { useState } from 'preact/hooks';
 import type { ListedRun, RunListBody } from '../../../api/history-schema.ts';
 import { useApi } from '../../api.ts';
 import { Badge, RunBadge } from '../../components/badge.tsx';
+import { DeploymentLink } from '../../components/deployment-link.tsx';
 import { Pager, withQuery } from '../../components/filters.tsx';
 import { Empty, Loaded } from '../../components/states.tsx';
 import { Time } from '../../components/time.tsx';
-
-export const DeploymentLink = ({ name }: { name: string }) => (
-  <a class="plain" href={`/deployments/${encodeURIComponent(name)}`}>
-    {name}
-  </a>
-);
 
 /** A person's name, and under it the reason that they gave. */
 export const Person = (props: { by: string | null; reason: string | null; children?: ComponentChildren }) => (

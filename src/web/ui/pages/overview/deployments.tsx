@@ -2,12 +2,12 @@ import { SearchX, Shield, Snowflake } from 'lucide-preact';
 import type { DeploymentListBody, ListedDeployment, Overview } from '../../../api/overview-schema.ts';
 import type { Resource } from '../../api.ts';
 import { Badge } from '../../components/badge.tsx';
+import { DeploymentLink } from '../../components/deployment-link.tsx';
 import { FilterBar, Pager, SelectFilter, TextFilter, useFilters } from '../../components/filters.tsx';
 import { Panel } from '../../components/layout.tsx';
 import { Empty, Loaded } from '../../components/states.tsx';
 import { Time } from '../../components/time.tsx';
-import { DeploymentLink } from '../history/run-list.tsx';
-import { money } from './numbers.ts';
+import { money } from '../../numbers.ts';
 
 export const FILTERS = ['search', 'status', 'broker', 'stack', 'owner', 'only'] as const;
 export const PAGE_SIZE = 25;

@@ -5,33 +5,15 @@ import { useLocation } from 'preact-iso';
 import type { DeploymentListBody, Overview } from '../../../api/overview-schema.ts';
 import { useApi } from '../../api.ts';
 import { showPanel, useFilters, withQuery } from '../../components/filters.tsx';
-import { Notice, PageHeader } from '../../components/layout.tsx';
+import { Freezes } from '../../components/freezes.tsx';
+import { PageHeader } from '../../components/layout.tsx';
 import { Empty, Loaded } from '../../components/states.tsx';
-import { Time } from '../../components/time.tsx';
 import { useMe } from '../../me.ts';
+import { counted } from '../../numbers.ts';
 import { DeploymentsPanel, FILTERS, PAGE_SIZE } from './deployments.tsx';
 import { Figures } from './figures.tsx';
-import { counted } from './numbers.ts';
 import { ActivePanel, CostPanel, DriftPanel, ExpiringPanel } from './panels.tsx';
 import { WaitingPanel } from './waiting.tsx';
-
-const Freezes = ({ freezes }: Pick<Overview, 'freezes'>) =>
-  freezes.map(({ deployment, broker, by, reason, endsAt }, at) => (
-    <Notice key={at} tone="warning">
-      <strong>{deployment ?? (broker ? `The broker ${broker}` : 'Everything')} is frozen.</strong>{' '}
-      <q dir="auto">{reason}</q>
-      <p class="muted small">
-        Set by <bdi>{by}</bdi>.{' '}
-        {endsAt ? (
-          <>
-            Ends <Time at={endsAt} />.
-          </>
-        ) : (
-          'Lasts until an approver lifts it.'
-        )}
-      </p>
-    </Notice>
-  ));
 
 function FirstSteps({ mayCreate }: Pick<Overview, 'mayCreate'>) {
   const { root } = useMe();

@@ -3,10 +3,10 @@ import { useState } from 'preact/hooks';
 import type { Overview } from '../../../api/overview-schema.ts';
 import { RunBadge } from '../../components/badge.tsx';
 import { CommandDialog, type CommandProps } from '../../components/command-dialog.tsx';
+import { DeploymentLink } from '../../components/deployment-link.tsx';
 import { Notice, Panel } from '../../components/layout.tsx';
 import { Time } from '../../components/time.tsx';
-import { DeploymentLink } from '../history/run-list.tsx';
-import { counted, money } from './numbers.ts';
+import { counted, money } from '../../numbers.ts';
 
 interface ListPanelProps<T> {
   title: string;

@@ -1,7 +1,7 @@
 import { TriangleAlert } from 'lucide-preact';
 import type { Overview, WaitingRun } from '../../../api/overview-schema.ts';
 import { Time } from '../../components/time.tsx';
-import { counted } from './numbers.ts';
+import { counted } from '../../numbers.ts';
 import { ListPanel } from './panels.tsx';
 
 function WaitingRow({ run, mayApprove }: { run: WaitingRun; mayApprove?: boolean }) {

@@ -1,3 +1,4 @@
+import { isAtOrUnder } from '../../../../lib/dotted-paths.ts';
 import { revealHidden } from '../../../../lib/hidden-characters.ts';
 import type { ChangeAction, ChangeGroup } from '../../../api/runs/schema.ts';
 import { aroundDifference, valueText } from './text.ts';
@@ -46,9 +47,7 @@ export function Differences({ action, differences, forcedBy }: DifferencesProps)
             {hasOld && <Value side="old" value={before} other={hasNew ? after : undefined} />}
             {hasOld && hasNew && <span aria-hidden>→</span>}
             {hasNew && <Value side="new" value={after} other={hasOld ? before : undefined} />}
-            {forcedBy.some((cause) => `${path}.`.startsWith(`${cause}.`)) && (
-              <span class="forces">forces replacement</span>
-            )}
+            {forcedBy.some((cause) => isAtOrUnder(path, cause)) && <span class="forces">forces replacement</span>}
           </dd>
         </div>
       ))}

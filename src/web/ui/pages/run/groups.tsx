@@ -6,8 +6,8 @@ import { revealHidden } from '../../../../lib/hidden-characters.ts';
 import type { ChangeAction, ChangeGroup, ChangesBody, PlanChange } from '../../../api/runs/schema.ts';
 import { useApi } from '../../api.ts';
 import { Loaded } from '../../components/states.tsx';
+import { amount } from '../../numbers.ts';
 import { Differences } from './differences.tsx';
-import { amount } from './text.ts';
 
 export const ACTIONS: Record<ChangeAction, { label: string; sign: string; tone: Tone }> = {
   delete: { label: 'Delete', sign: '−', tone: 'failure' },

@@ -1,11 +1,13 @@
 import './run.css';
 import { CircleCheck, CircleDashed, Download } from 'lucide-preact';
-import { useEffect, useRef } from 'preact/hooks';
+import { useEffect, useRef, useState } from 'preact/hooks';
 import type { PlanBody, RunBody } from '../../../api/runs/schema.ts';
 import { type Resource, useApi } from '../../api.ts';
 import { RunBadge, ToneIcon } from '../../components/badge.tsx';
 import { Blocks } from '../../components/blocks.tsx';
 import { download } from '../../components/card.tsx';
+import { CommandDialog, type CommandProps } from '../../components/command-dialog.tsx';
+import { DeploymentLink } from '../../components/deployment-link.tsx';
 import { PageHeader, Panel } from '../../components/layout.tsx';
 import { Loaded } from '../../components/states.tsx';
 import { Time } from '../../components/time.tsx';
@@ -22,8 +24,7 @@ function Header({ run }: { run: RunBody }) {
   return (
     <PageHeader title={revealControls(run.command)} badge={<RunBadge status={run.status} />}>
       <p class="run-facts">
-        {/* A scan is of a whole broker, which has no page. */}
-        {!deployment.startsWith('@') && <a href={`/deployments/${encodeURIComponent(deployment)}`}>{deployment}</a>}
+        <DeploymentLink name={deployment} isPlain={false} />
         <span>
           {requester ? 'Asked by ' : 'Started by '}
           <strong>
@@ -136,6 +137,8 @@ function RunView({ run, plan, reload }: { run: RunBody; plan?: Resource<PlanBody
   const needsLog = status === 'running' || status === 'failed' || status === 'interrupted';
   const isLogFirst = needsLog || (wasLogFirst.current && !isWaiting && !run.preview);
   wasLogFirst.current = isLogFirst;
+  // The dialog outlasts its offer, so that a freeze or another person's vote does not take away a typed reason.
+  const [asked, setAsked] = useState<CommandProps>();
   const log = <Log key="log" run={run} />;
   return (
     <>
@@ -160,11 +163,12 @@ function RunView({ run, plan, reload }: { run: RunBody; plan?: Resource<PlanBody
           >
             <div class="stack tight">
               <Approvals run={run} />
-              <Offers run={run} plan={plan?.data} onDone={reload} />
+              <Offers run={run} plan={plan?.data} onAsk={setAsked} />
             </div>
           </Panel>
         </div>
       </div>
+      {asked && <CommandDialog {...asked} onDone={reload} onClose={() => setAsked(undefined)} />}
     </>
   );
 }

@@ -1,16 +1,19 @@
 import { Download, SearchX } from 'lucide-preact';
 import { useState } from 'preact/hooks';
 import { messageOf } from '../../../../lib/user-error.ts';
-import type { ChangeAction, GroupsBody, PlanBody } from '../../../api/runs/schema.ts';
+import type { ChangeAction, ChangeGroup, GroupsBody, PlanBody } from '../../../api/runs/schema.ts';
 import { get, useApi } from '../../api.ts';
 import { Blocks } from '../../components/blocks.tsx';
 import { download } from '../../components/card.tsx';
 import { Notice, Panel } from '../../components/layout.tsx';
 import { Empty, Loaded } from '../../components/states.tsx';
+import { amount } from '../../numbers.ts';
 import { ACTIONS, Group, More, type PlanPath } from './groups.tsx';
-import { amount, revealControls, revealedBlocks } from './text.ts';
+import { revealControls, revealedBlocks } from './text.ts';
 
-export const lossesIn = ({ losses }: PlanBody): number => losses.reduce((sum, { count }) => sum + count, 0);
+export const ABOUT_ACTIONS = 'No plan says what an action does. It may delete or stop something.';
+
+export const sizeOf = (groups: ChangeGroup[]): number => groups.reduce((sum, { count }) => sum + count, 0);
 
 const planPath =
   (run: string, filter: Record<string, string>): PlanPath =>
@@ -100,7 +103,9 @@ function Changes({ run, plan }: { run: string; plan: PlanBody }) {
   const pathOf = planPath(run, { digest, search: search.trim(), action });
   const present = (Object.keys(ACTIONS) as ChangeAction[]).filter((each) => counts[each] > 0);
   const total = present.reduce((sum, each) => sum + counts[each], 0);
-  const losses = lossesIn(plan);
+  const above = [plan.actions.length > 0 && 'actions', plan.losses.length > 0 && 'losses']
+    .filter(Boolean)
+    .join(' and ');
   const choice = (value: ChangeAction | '', label: string, count: number) => (
     <button
       key={value}
@@ -136,9 +141,9 @@ function Changes({ run, plan }: { run: string; plan: PlanBody }) {
         <Found pathOf={pathOf} />
       ) : (
         <>
-          {losses > 0 && (
+          {above && (
             <p class="muted small matches">
-              {others.matches > 0 ? 'Besides the losses above:' : 'Every change is among the losses above.'}
+              {others.matches > 0 ? `Besides the ${above} above:` : `Every change is among the ${above} above.`}
             </p>
           )}
           <Groups page={others} pathOf={pathOf} />
@@ -148,9 +153,9 @@ function Changes({ run, plan }: { run: string; plan: PlanBody }) {
   );
 }
 
-/** A plan, with its losses first. No filter applies to those. */
+/** A plan, with its Terraform actions and its losses first. No filter applies to those. */
 export function Plan({ run, plan }: { run: string; plan: PlanBody }) {
-  const { digest, losses, doubts, blocks, kept, unlisted } = plan;
+  const { digest, actions, losses, doubts, blocks, kept, unlisted } = plan;
   const pathOf = planPath(run, { digest });
   const hasChanges = Object.values(plan.counts).some(Boolean);
   return (
@@ -161,9 +166,19 @@ export function Plan({ run, plan }: { run: string; plan: PlanBody }) {
           {kept === 'text' ? 'Read the diff below for all of them.' : 'This run keeps only a summary of its plan.'}
         </Notice>
       )}
+      {actions.length > 0 && (
+        <div class="run-losses tone-warning">
+          <Panel title="Terraform actions" count={plan.counts.action} flush>
+            <p class="change-group doubt">{ABOUT_ACTIONS}</p>
+            {actions.map((group) => (
+              <Group key={group.id} group={group} pathOf={pathOf} />
+            ))}
+          </Panel>
+        </div>
+      )}
       {losses.length + doubts.length > 0 && (
         <div class="run-losses tone-failure">
-          <Panel title="Losses" count={lossesIn(plan)} flush>
+          <Panel title="Losses" count={sizeOf(losses)} flush>
             {losses.map((group) => (
               <Group key={group.id} group={group} pathOf={pathOf} />
             ))}

@@ -9,8 +9,6 @@ export const revealControls = (text: string): string => text.replace(CONTROLS, r
 export const revealedBlocks = (blocks: Block[]): Block[] =>
   JSON.parse(JSON.stringify(blocks), (_, value) => (typeof value === 'string' ? revealControls(value) : value));
 
-export const amount = (count: number): string => count.toLocaleString('en');
-
 /** A string of several lines, such as a script or a policy, is shown as those lines and not as JSON. */
 export function valueText(value: string): string {
   try {

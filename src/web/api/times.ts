@@ -1,0 +1,1 @@
+export const isoTime = (at: number | undefined): string | null => (at ? new Date(at).toISOString() : null);
