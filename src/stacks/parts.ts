@@ -1,5 +1,6 @@
 import { portsOpenToEveryone } from '../clouds/ports.ts';
 import { shortAddress } from '../engines/terraform/plan.ts';
+import { isAtOrUnder } from '../lib/dotted-paths.ts';
 import { suggest } from '../lib/nearest.ts';
 import { UserError } from '../lib/user-error.ts';
 import type { ClusterPart, OwnBackend, PlacedNode, ProviderConfig, Revision, StackRevision } from './revision.ts';
@@ -55,8 +56,7 @@ export const prefixFor = (deployment: string, node: string): string => `${deploy
 export const clusterWith = (of: Revision, machineName: string): ClusterPart | undefined =>
   clustersOf(of).find(({ name }) => name === prefixOf(machineName));
 
-export const isUnder = (address: string, parent: string): boolean =>
-  parent === '' || address === parent || address.startsWith(`${parent}.`);
+export const isUnder = (address: string, parent: string): boolean => parent === '' || isAtOrUnder(address, parent);
 
 /** The cluster that a resource is a machine of. */
 export const clusterAt = (of: Revision, { address, type }: Addressed): ClusterPart | undefined =>

@@ -10,6 +10,7 @@ import { withQuery } from '../../components/filters.tsx';
 import { PageHeader, Panel } from '../../components/layout.tsx';
 import { Empty, Loaded } from '../../components/states.tsx';
 import { Time } from '../../components/time.tsx';
+import { useEveryMinute } from '../../every-minute.ts';
 import { amount } from '../../numbers.ts';
 import { RunList } from '../history/run-list.tsx';
 import { HeaderActions } from './actions.tsx';
@@ -144,6 +145,8 @@ export function DeploymentPage({ name }: { name: string }) {
   const tab = TABS.has(query.tab ?? '') ? query.tab : undefined;
   const filter = { node: query.node, search: query.search, page: /^[1-9]\d{0,5}$/.exec(query.page ?? '')?.[0] };
   const resource = useApi<DeploymentBody>(pathOf(name, filter), { live: { deployment: name }, keep: true });
+  // A heartbeat or a failed scan writes no change, so no event tells of it.
+  useEveryMinute(resource.reload);
   const [asked, setAsked] = useState<{ action: Action; subject: string }>();
   const [view, Tab] = [{ tab, ...filter }, TABS.get(tab ?? '') ?? SummaryTab];
 

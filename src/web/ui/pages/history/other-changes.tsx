@@ -5,6 +5,7 @@ import { DeploymentLink } from '../../components/deployment-link.tsx';
 import { Pager, withQuery } from '../../components/filters.tsx';
 import { Empty, Loaded } from '../../components/states.tsx';
 import { Time } from '../../components/time.tsx';
+import { useEveryMinute } from '../../every-minute.ts';
 import { Person } from './run-list.tsx';
 
 const ChangeRow = ({ entry }: { entry: OtherChanges['entries'][number] }) => (
@@ -37,6 +38,7 @@ interface OtherChangesProps {
 /** One page of the audit log's changes that were not runs. */
 export function PageOfOtherChanges({ filter, before, onPage }: OtherChangesProps) {
   const resource = useApi<OtherChanges>(withQuery('/audit/changes', { ...filter, before }), { live: true, keep: true });
+  useEveryMinute(resource.reload);
   const next = resource.data?.next;
   return (
     <>
