@@ -202,10 +202,19 @@ test('an approver snoozes a finding, freezes and unfreezes', async () => {
   await dialog.getByLabel('Reason').fill('incident 4711');
   await expectAccessible(page);
   await confirm('Freeze');
-  await page.getByText('lead froze shop: incident 4711').waitFor();
+  await page.getByText('shop is frozen. incident 4711').waitFor();
   await choose('Unfreeze');
   await confirm('Unfreeze');
-  await page.getByText('lead froze shop').waitFor({ state: 'detached' });
+  await page.getByText('shop is frozen').waitFor({ state: 'detached' });
+});
+
+test('the page is read again each minute, with no event', async () => {
+  const page = await signIn(browser, muster, { as: 'guest' });
+  await page.route('**/api/v1/events*', () => {});
+  await page.clock.install();
+  await page.goto('/deployments/shop');
+  await page.getByRole('navigation', { name: 'Deployment' }).waitFor();
+  await Promise.all([page.waitForResponse('**/api/v1/deployments/shop*'), page.clock.fastForward(60_000)]);
 });
 
 test('a large deployment is paged and searched', async () => {
