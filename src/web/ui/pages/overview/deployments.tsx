@@ -7,7 +7,7 @@ import { FilterBar, Pager, SelectFilter, TextFilter, useFilters } from '../../co
 import { Panel } from '../../components/layout.tsx';
 import { Empty, Loaded } from '../../components/states.tsx';
 import { Time } from '../../components/time.tsx';
-import { money } from '../../numbers.ts';
+import { amount, money } from '../../numbers.ts';
 
 export const FILTERS = ['search', 'status', 'broker', 'stack', 'owner', 'only'] as const;
 export const PAGE_SIZE = 25;
@@ -118,8 +118,7 @@ export function DeploymentsPanel({ list, page, overview: { statuses, brokers, st
         }
       </Loaded>
       <Pager onBack={page > 1 && turnTo(list.error ? 1 : page - 1)} onForward={nextPage ? turnTo(nextPage) : false}>
-        {deployments.length > 0 &&
-          `${before + 1}–${before + deployments.length}${total ? ` of ${total.toLocaleString('en')}` : ''}`}
+        {deployments.length > 0 && `${before + 1}–${before + deployments.length}${total ? ` of ${amount(total)}` : ''}`}
       </Pager>
     </Panel>
   );

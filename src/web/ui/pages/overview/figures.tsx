@@ -1,6 +1,6 @@
 import { Activity, GitCompareArrows, Hand, Hourglass, Wallet } from 'lucide-preact';
 import type { Overview } from '../../../api/overview-schema.ts';
-import { money } from '../../numbers.ts';
+import { amount, money } from '../../numbers.ts';
 
 export function Figures({ overview: { toApprove, active, drifted, expiring, cost } }: { overview: Overview }) {
   const counts = [
@@ -18,7 +18,7 @@ export function Figures({ overview: { toApprove, active, drifted, expiring, cost
             <Icon aria-hidden />
             {label}
           </dt>
-          <dd>{total.toLocaleString('en')}</dd>
+          <dd>{amount(total)}</dd>
         </div>
       ))}
       <div class="panel">

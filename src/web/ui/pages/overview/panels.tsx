@@ -6,7 +6,7 @@ import { CommandDialog, type CommandProps } from '../../components/command-dialo
 import { DeploymentLink } from '../../components/deployment-link.tsx';
 import { Notice, Panel } from '../../components/layout.tsx';
 import { Time } from '../../components/time.tsx';
-import { counted, money } from '../../numbers.ts';
+import { amount, counted, money } from '../../numbers.ts';
 
 interface ListPanelProps<T> {
   title: string;
@@ -24,7 +24,7 @@ export function ListPanel<T>({ title, list: { total, first }, more, children }: 
       <ul class="items">{first.map(children)}</ul>
       {total > first.length && (
         <p class="items-more small muted">
-          The first {first.length} of {total.toLocaleString('en')}. {more}
+          The first {first.length} of {amount(total)}. {more}
         </p>
       )}
     </Panel>

@@ -1,7 +1,7 @@
 import { TriangleAlert } from 'lucide-preact';
 import type { Overview, WaitingRun } from '../../../api/overview-schema.ts';
 import { Time } from '../../components/time.tsx';
-import { counted } from '../../numbers.ts';
+import { amount, counted } from '../../numbers.ts';
 import { ListPanel } from './panels.tsx';
 
 function WaitingRow({ run, mayApprove }: { run: WaitingRun; mayApprove?: boolean }) {
@@ -29,7 +29,7 @@ function WaitingRow({ run, mayApprove }: { run: WaitingRun; mayApprove?: boolean
             {losses.first.map((loss) => (
               <code key={loss}>{loss}</code>
             ))}
-            {unlisted > 0 && <strong>and {unlisted.toLocaleString('en')} more</strong>}
+            {unlisted > 0 && <strong>and {amount(unlisted)} more</strong>}
           </div>
         ) : (
           why.length > 0 && <p>It waits because {why.join(', and ')}.</p>
