@@ -9,7 +9,7 @@ export function Figures({ overview: { toApprove, active, drifted, expiring, cost
     ['Drifted', drifted, GitCompareArrows, 'warning'],
     ['Expiring soon', expiring, Hourglass, 'warning'],
   ] as const;
-  const amount = money(cost.monthly);
+  const monthly = money(cost.monthly);
   return (
     <dl class="figures">
       {counts.map(([label, { total }, Icon, tone]) => (
@@ -27,7 +27,7 @@ export function Figures({ overview: { toApprove, active, drifted, expiring, cost
           Estimated a month
         </dt>
         <dd>
-          {amount || 'Unpriced'} {amount && !cost.complete && <small>+ unpriced</small>}
+          {monthly || 'Unpriced'} {monthly && !cost.complete && <small>+ unpriced</small>}
         </dd>
       </div>
     </dl>
