@@ -180,6 +180,27 @@ describe('wait', () => {
     await expect(never.connect({ outageMs: -1 }).follow(RUN, { toEnd: true })).rejects.toThrow('HTTP 502');
   });
 
+  test("outlasts a proxy's 404 from the start, as a command does", async () => {
+    const { connect } = await serverWith(
+      reply(404),
+      reply(200, runAs('queued')),
+      reply(404),
+      events(['run', runAs('failed')]),
+    );
+    expect(await connect().send('create web')).toMatchObject({ status: 'queued' });
+    expect(await connect().follow(RUN, { toEnd: true })).toMatchObject({ status: 'failed' });
+  });
+
+  test('calls a run that it never saw refused only if Muster has no such run', async () => {
+    const ends = [
+      refusal(404, 'There is no run.'),
+      refusal(401, 'Revoked.'),
+      refusal(503, 'Down.', { 'retry-after': '3600' }),
+    ];
+    const exitCodes = ends.map(async (end) => (await (await serverWith(end)).muster(['wait', RUN])).exitCode);
+    expect(await Promise.all(exitCodes)).toEqual([2, 1, 1]);
+  });
+
   test('asks plainly when a stream stays silent', async () => {
     const { connect } = await serverWith((response) => {
       if (!response.req.url.includes('/events')) reply(200, runAs('succeeded'))(response);

@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { askedWaitMs, untrustedCertificate } from '../../http/client.ts';
 import { ProxyError, proxyErrorIn } from '../../http/proxy-error.ts';
 import { parseJson } from '../../lib/json.ts';
-import { errorCodeOf, UserError } from '../../lib/user-error.ts';
+import { errorCodeOf, NotFound, UserError } from '../../lib/user-error.ts';
 import { oneLine } from '../../lib/words.ts';
 
 const errorBody = z.object({ problem: z.string(), nextStep: z.string() });
@@ -120,7 +120,7 @@ export class Server {
       const details = { notCarriedOut: status < 500, waitMs: askedWaitMs({ status, headers }, {}) };
       return new Unavailable(said?.problem ?? `${origin} answers with HTTP ${status}.`, details, said?.nextStep);
     }
-    if (said) return new UserError(said.problem, said.nextStep);
+    if (said) return new (status === 404 ? NotFound : UserError)(said.problem, said.nextStep);
     const target = status < 400 && URL.parse(headers.get('location') ?? '')?.origin;
     if (!target || this.isKnown) return this.#notMuster(status);
     return new UserError(
@@ -132,6 +132,7 @@ export class Server {
   /** While Muster restarts, some proxies answer with a 404 or a page of their own. */
   #notMuster(status: number): UserError {
     const problem = `${this.options.origin} answers with HTTP ${status}, but not as Muster does.`;
-    return this.isKnown ? new Unavailable(problem) : new UserError(problem, 'Name the address in web.url.');
+    if (this.isKnown || status === 404) return new Unavailable(problem, { notCarriedOut: status === 404 });
+    return new UserError(problem, 'Name the address in web.url.');
   }
 }

@@ -1,7 +1,7 @@
 import { stripVTControlCharacters } from 'node:util';
 import { replaceControlCharacters, type TerminalAnswer } from '../../chat/terminal/store.ts';
 import { duration } from '../../config/values.ts';
-import { UserError } from '../../lib/user-error.ts';
+import { NotFound, UserError } from '../../lib/user-error.ts';
 import { type ConnectOptions, withConnection } from './connect.ts';
 import { errorAnswer, report } from './report.ts';
 
@@ -20,9 +20,11 @@ export interface WaitOptions extends ConnectOptions {
 export async function wait(given: string, options: WaitOptions): Promise<void> {
   let latest: TerminalAnswer | undefined;
   let signal: AbortSignal | undefined;
+  let followed: string | undefined;
   try {
     const id = runIdOf(given);
     signal = options.timeout === undefined ? undefined : AbortSignal.timeout(timeoutOf(options.timeout));
+    followed = id;
     const ended = await withConnection(options, ({ follow }) =>
       follow(id, {
         toEnd: true,
@@ -38,7 +40,9 @@ export async function wait(given: string, options: WaitOptions): Promise<void> {
     );
     report(ended, options.json, ended.status === 'rejected' ? REJECTED : undefined);
   } catch (error) {
-    if (!signal?.aborted) return report(await errorAnswer(error, latest?.run), options.json);
+    // The run may be going on, unless Muster says that there is no such run.
+    const lost = error instanceof NotFound ? latest?.run : followed;
+    if (!signal?.aborted) return report(await errorAnswer(error, lost), options.json);
     const run = runIdOf(given);
     const text = `Timed out. This does not stop ${run}. To go on waiting, run: muster wait ${run}`;
     if (latest) console.error(text);
