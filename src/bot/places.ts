@@ -3,6 +3,8 @@ import type { Place } from '../deployments/deployment.ts';
 import { Refusal } from '../lib/user-error.ts';
 import type { Context } from './context.ts';
 
+const TERMINAL: Place = { platform: 'terminal', channel: 'ops' };
+
 /** What a command is about. Only a stored deployment has a `home`. */
 interface About {
   home?: Place;
@@ -19,16 +21,21 @@ export const cannotPostError = (): Refusal =>
     "Send the command in a channel that the bot is in. If this is the bot's own direct message, try again.",
   );
 
-export function configuredPlace({ web, brokers, alerts, platforms }: Config, broker = ''): Place | undefined {
-  const terminal =
-    platforms.slack || platforms.discord ? undefined : ({ platform: 'terminal', channel: 'ops' } as const);
+/** The terminal counts only if it is the only platform, since nobody in chat sees its cards. */
+const isWatched = ({ platforms }: Config, { platform }: Place): boolean =>
+  platform === 'terminal' ? !platforms.slack && !platforms.discord : Boolean(platforms[platform]);
+
+export function configuredPlace(config: Config, broker = ''): Place | undefined {
+  const { web, brokers, alerts } = config;
+  const terminal = isWatched(config, TERMINAL) ? TERMINAL : undefined;
   return web?.channel ?? entryOf(brokers, broker)?.channel ?? alerts.channel ?? terminal;
 }
 
 /** Returns the channel that sees a command's result. Without `via`, that is the channel where it was sent. */
 export function placeOfAnswer({ incoming, place, config }: Context, { home, broker }: About): Place | undefined {
   if (!incoming.via) return place;
-  return home ?? (incoming.closedToCards ? undefined : place) ?? configuredPlace(config, broker);
+  if (home) return isWatched(config, home) ? home : (configuredPlace(config, broker) ?? home);
+  return (incoming.closedToCards ? undefined : place) ?? configuredPlace(config, broker);
 }
 
 /** Returns the channel of a run's card, or of a new deployment. Refuses the command if there is none. */

@@ -56,6 +56,11 @@ const channelFor = (caller, settings, home) =>
 test.each([
   ['home', person, all, slack('home')],
   ['typed', { incoming: {}, place: slack('typed') }, all, slack('home')],
+  ['web', person, all, { platform: 'terminal', channel: 'ops' }],
+  ['web', token, all, { platform: 'discord', channel: 'removed' }],
+  ['home', token, none, { platform: 'terminal', channel: 'home' }],
+  ['home', token, { ...all, platforms: { terminal: true } }, { platform: 'terminal', channel: 'home' }],
+  ['ops', token, { ...none, platforms: { terminal: true } }, slack('removed')],
   ['session', person, all],
   ['web', { ...person, incoming: { via: 'web', closedToCards: true } }, all],
   ['web', token, all],
