@@ -1,6 +1,7 @@
 // Bundles src/web/ui into dist/pages. Each asset's name holds a hash of its content, so browsers may keep it.
 import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { basename } from 'node:path';
+import { gzipSync } from 'node:zlib';
 import { build } from 'esbuild';
 
 rmSync('dist/pages', { recursive: true, force: true });
@@ -17,6 +18,8 @@ const { metafile } = await build({
   legalComments: 'eof',
   metafile: true,
 });
+
+for (const path of Object.keys(metafile.outputs)) writeFileSync(`${path}.gz`, gzipSync(readFileSync(path)));
 
 const assets = Object.keys(metafile.outputs).map((path) => basename(path));
 const page = readFileSync('src/web/ui/index.html', 'utf8').replace(/\/assets\/(\w+)(\.\w+)/g, (_, name, extension) => {

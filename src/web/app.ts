@@ -13,7 +13,7 @@ import { authenticate } from './authenticate.ts';
 import type { WebParts } from './caller.ts';
 import { errorHandler } from './errors.ts';
 import { Fleet } from './fleet/fleet.ts';
-import { readsGiveWay } from './give-way.ts';
+import { requestsGiveWay } from './give-way.ts';
 import { limitCallers, limitFailures, limitSize } from './limits.ts';
 import { pageRoutes } from './pages.ts';
 import { browserGuards } from './session/guards.ts';
@@ -27,7 +27,7 @@ export function createApp(parts: WebParts, fleet = new Fleet(parts.services)): H
   api.route('/', signedOutRoutes(parts));
 
   // The routes below need a token or a session.
-  api.use(authenticate(parts), limitCallers(now), readsGiveWay);
+  api.use(authenticate(parts), limitCallers(now), requestsGiveWay());
   api.route('/', meRoutes(parts));
   api.route('/', commandRoutes(parts));
   api.route('/', deploymentRoutes(parts));

@@ -65,6 +65,6 @@ export function limitFailures(now: () => number): MiddlewareHandler {
   return async (c, next) => {
     await next();
     const isAttempt = c.req.method === 'POST' || c.req.header('Authorization');
-    if ([401, 410].includes(c.res.status) && isAttempt) countFailure(getConnInfo(c).remote.address ?? '');
+    if (c.res.status === 410 || (c.res.status === 401 && isAttempt)) countFailure(getConnInfo(c).remote.address ?? '');
   };
 }

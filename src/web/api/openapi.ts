@@ -16,14 +16,17 @@ const route = createRoute({
 export function serveOpenApi(api: ReturnType<typeof apiRoutes>): void {
   const description = 'A token that `muster token create NAME` printed';
   api.openAPIRegistry.registerComponent('securitySchemes', 'token', { type: 'http', scheme: 'bearer', description });
-  let document: { openapi: string } | undefined;
-  api.openapi(route, (c) => {
-    document ??= api.getOpenAPI31Document({
-      openapi: '3.1.0',
-      info: { title: 'Muster', version: requirePackage(packagePath('package.json')).version },
-      servers: [{ url: '/api/v1' }],
-      security: [{ token: [] }],
-    });
-    return c.json(document, 200);
+  api.openAPIRegistry.registerPath(route);
+  let document: string | undefined;
+  api.get(route.path, (c) => {
+    document ??= JSON.stringify(
+      api.getOpenAPI31Document({
+        openapi: '3.1.0',
+        info: { title: 'Muster', version: requirePackage(packagePath('package.json')).version },
+        servers: [{ url: '/api/v1' }],
+        security: [{ token: [] }],
+      }),
+    );
+    return c.body(document, 200, { 'Content-Type': 'application/json' });
   });
 }
