@@ -1,10 +1,12 @@
 import { optional, runId, word } from '../src/bot/args.ts';
 import { defineCommand } from '../src/bot/command.ts';
+import { asWord } from '../src/bot/parsing/tokenize.ts';
 import { receipt } from '../src/bot/submit.ts';
 import { fullRunCard } from '../src/bot/views/run/run.ts';
 import { textBlocks } from '../src/cards/blocks.ts';
 import { approve } from '../src/pipeline/votes.ts';
-import { shownDigest } from '../src/runs/run.ts';
+import { type Run, shownDigest } from '../src/runs/run.ts';
+import type { Transaction } from '../src/store/transaction.ts';
 
 export const command = defineCommand({
   name: 'approve',
@@ -25,9 +27,9 @@ export const command = defineCommand({
       const card = await fullRunCard(run, services.now(), services.artifacts);
       const problem =
         'Your approval was not counted: from the pages, it must name its plan. Read this, and approve it.';
-      const buttons = [
-        { label: 'Approve', command: `approve ${id} digest=${shownDigest(run)}`, style: 'danger' as const },
-      ];
+      const reason = context.subject.reason && asWord(context.subject.reason);
+      const command = `approve ${id} digest=${shownDigest(run)}${reason ? ` reason=${reason}` : ''}`;
+      const buttons = [{ label: 'Approve', command, style: 'danger' as const }];
       const blocks = [...textBlocks(problem), ...card.blocks];
       return { card: { ...card, blocks, buttons }, private: true, status: 'refused', run: id };
     }
@@ -38,6 +40,7 @@ export const command = defineCommand({
     // The run may have begun to wait since it was read above.
     const digest = args.digest ?? (via === 'web' ? 'none' : undefined);
     const vote = { ...context.actor, groups: sender.groups, channel };
-    return receipt(await approve(services, id, vote, groupsNow, digest));
+    const keep = (tx: Transaction, approved: Run) => context.keepAnswer(tx, receipt(approved));
+    return receipt(await approve(services, id, vote, groupsNow, digest, keep));
   },
 });

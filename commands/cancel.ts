@@ -1,8 +1,10 @@
 import { runId, toggle } from '../src/bot/args.ts';
 import { defineCommand } from '../src/bot/command.ts';
 import { subjectOf } from '../src/bot/context.ts';
-import { haltCard } from '../src/bot/views/receipt.ts';
+import { haltReceipt } from '../src/bot/submit.ts';
 import { cancel } from '../src/pipeline/votes.ts';
+import type { Run } from '../src/runs/run.ts';
+import type { Transaction } from '../src/store/transaction.ts';
 
 export const command = defineCommand({
   name: 'cancel',
@@ -17,8 +19,7 @@ export const command = defineCommand({
     const run = await context.run(asked);
     if (force) context.require(subjectOf(run), 'admin');
 
-    const halted = await cancel(context.services, run.id, context.actor, force);
-    const { id, status } = halted;
-    return { card: haltCard(halted), private: true, run: id, data: { run: { id, status } } };
+    const keep = (tx: Transaction, halted: Run) => context.keepAnswer(tx, haltReceipt(halted));
+    return haltReceipt(await cancel(context.services, run.id, context.actor, force, keep));
   },
 });

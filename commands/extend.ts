@@ -24,12 +24,8 @@ export const command = defineCommand({
       tx.durable = true;
       services.audit.record(tx, { event: 'extended', by, command: context.text, ...context.subject });
       const extension = await extendLifetime(services, tx, deployment, { lengthMs: ttl.ms, by });
-      const answer = {
-        card: extendedCard(name, extension),
-        data: { endsAt: new Date(extension.endsAt).toISOString() },
-      };
-      await context.keepAnswer(tx, answer);
-      return answer;
+      const data = { endsAt: new Date(extension.endsAt).toISOString() };
+      return context.keepAnswer(tx, { card: extendedCard(name, extension), data });
     });
   },
 });

@@ -22,7 +22,7 @@ export const command = defineCommand({
     const { store, audit } = context.services;
     const registry = new PersonalKeys(store);
     const owners = keyOwners(context, of);
-    const { keys, runs } = await store.transact(async (tx) => {
+    return store.transact(async (tx) => {
       tx.durable = true;
       const keys = keysMeant(await registry.of(owners, tx), wanted, of ? `key list of=${of}` : 'key list');
       for (const key of keys) {
@@ -33,12 +33,12 @@ export const command = defineCommand({
       const runs: Run[] = [];
       for (const deployment of await deploymentsWith(context, keys, tx))
         runs.push(await revokeKeys(context, tx, deployment, keysOn(deployment, keys)));
-      return { keys, runs };
-    });
 
-    const [first] = runs;
-    const data = runs.length > 1 ? { started: runs.map(({ id }) => id) } : {};
-    return { card: keysRemovedCard(keys, runs), private: true, status: first?.status, run: first?.id, data };
+      const [first] = runs;
+      const data = runs.length > 1 ? { started: runs.map(({ id }) => id) } : {};
+      const card = keysRemovedCard(keys, runs);
+      return context.keepAnswer(tx, { card, private: true, status: first?.status, run: first?.id, data });
+    });
   },
 });
 

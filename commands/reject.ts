@@ -1,9 +1,11 @@
 import { runId } from '../src/bot/args.ts';
 import { defineCommand } from '../src/bot/command.ts';
 import { subjectOf } from '../src/bot/context.ts';
-import { haltCard } from '../src/bot/views/receipt.ts';
+import { haltReceipt } from '../src/bot/submit.ts';
 import { reject } from '../src/pipeline/votes.ts';
 import { isSamePerson } from '../src/policy/rights.ts';
+import type { Run } from '../src/runs/run.ts';
+import type { Transaction } from '../src/store/transaction.ts';
 
 export const command = defineCommand({
   name: 'reject',
@@ -16,8 +18,7 @@ export const command = defineCommand({
     const isOwn = run.requester && isSamePerson(context.config, run.requester, context.account);
     if (!isOwn) context.require(subjectOf(run), 'approver');
 
-    const halted = await reject(context.services, run.id, context.actor);
-    const { id, status } = halted;
-    return { card: haltCard(halted), private: true, run: id, data: { run: { id, status } } };
+    const keep = (tx: Transaction, halted: Run) => context.keepAnswer(tx, haltReceipt(halted));
+    return haltReceipt(await reject(context.services, run.id, context.actor, keep));
   },
 });

@@ -44,7 +44,7 @@ export const command = defineCommand({
 async function unshare(context: Context, name: string, person: string, accounts: AccountId[]): Promise<Answer> {
   const { store, runs } = context.services;
   const isTheirs = ({ owner }: PersonalKey) => accounts.some((each) => accountText(each) === accountText(owner));
-  const run = await store.transact(async (tx) => {
+  return store.transact(async (tx) => {
     const deployment = await context.deployment(name, tx);
     // A share that was asked for earlier would put the keys back.
     const open = await Promise.all((await runs.unfinished(name, tx)).map(({ id }) => runs.get(id, tx)));
@@ -57,9 +57,8 @@ async function unshare(context: Context, name: string, person: string, accounts:
     }
 
     const keys = keysOnMachines(deployment).filter(isTheirs);
-    if (keys.length > 0) return revokeKeys(context, tx, deployment, keys);
-    if (shares.length > 0) return undefined;
+    if (keys.length > 0) return context.keepAnswer(tx, receipt(await revokeKeys(context, tx, deployment, keys)));
+    if (shares.length > 0) return context.keepAnswer(tx, { card: shareCancelledCard(name, person) });
     throw new UserError(`${name} has no key of ${person}.`, `See whose keys it has with: status ${name}`);
   });
-  return run ? receipt(run) : { card: shareCancelledCard(name, person) };
 }

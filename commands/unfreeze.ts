@@ -26,10 +26,10 @@ export const command = defineCommand({
     for (const each of matching) requireScope(context, each);
     // Two people may each have a reason, and one of them being done does not end the other's freeze.
     const own = matching.filter((each) => isSamePerson(config, each.by, by));
-    const result = await endFreezes(services, own.length > 0 ? own : matching, (tx, result) => {
+    const result = await endFreezes(services, own.length > 0 ? own : matching, async (tx, result) => {
       for (const { reason: detail } of result.ended)
         services.audit.record(tx, { event: 'unfroze', by, command: context.text, ...context.subject, detail });
-      return context.keepAnswer(tx, answerOf(context, result));
+      await context.keepAnswer(tx, answerOf(context, result));
     });
 
     if (result.ended.length === 0) {

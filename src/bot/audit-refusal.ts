@@ -4,14 +4,22 @@ import { type Context, subjectOf } from './context.ts';
 import { deploymentOfMachine } from './one-machine.ts';
 import { asWord } from './parsing/tokenize.ts';
 
-/** Anyone in the workspace can be refused, so without a limit anyone could fill Redis. */
-const MOST_REFUSALS_WITHOUT_ROLE = 20;
+/** Anyone in the workspace can be refused, and a script can be in a loop, so without a limit either could fill Redis. */
+const MOST_REFUSALS = 20;
 const HOUR_MS = 3_600_000;
 const LONGEST_COMMAND = 1000;
 
 export async function auditRefusal(context: Context, args: Record<string, unknown>, refusal: Refusal): Promise<void> {
   const { store, audit } = context.services;
-  if (context.grants.length === 0 && (await refusalsThisHour(context)) > MOST_REFUSALS_WITHOUT_ROLE) return;
+  const { via } = context.incoming;
+  const count = via || context.grants.length === 0 ? await countRefusal(context) : 0;
+  if (via && count === MOST_REFUSALS + 1) {
+    const detail = `Further refusals of this account are left out, since it has had ${MOST_REFUSALS} within an hour.`;
+    await store.transact((tx) =>
+      audit.record(tx, { event: 'refused', by: context.account, command: context.command.name, detail }),
+    );
+  }
+  if (count > MOST_REFUSALS) return;
   const subject = context.subject.broker ? context.subject : await subjectNamedIn(context, args);
   const command = withoutInputValues(context, args).slice(0, LONGEST_COMMAND);
   const { reason } = context.subject;
@@ -30,13 +38,14 @@ function withoutInputValues({ command, text }: Context, args: Record<string, unk
   return pairs.reduce((rest, { key, pair }) => rest.replaceAll(pair, `${key}=…`), text);
 }
 
-async function refusalsThisHour({ services: { store }, account }: Context): Promise<number> {
+/** Returns the number of this refusal in the account's present hour. */
+async function countRefusal({ services: { store }, account }: Context): Promise<number> {
   const key = store.key('refusals', account.platform, account.id);
-  await store.transact((tx) => {
-    tx.write('INCR', key);
-    tx.write('PEXPIRE', key, HOUR_MS, 'NX');
-  });
-  return store.redis.number('GET', key);
+  const [count] = await Promise.all([
+    store.redis.number('INCR', key),
+    store.redis.number('PEXPIRE', key, HOUR_MS, 'NX'),
+  ]);
+  return count;
 }
 
 /**

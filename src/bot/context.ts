@@ -69,8 +69,9 @@ export class Context {
   }
 
   /** Call this in the transaction of a change that must not be made twice, so that a retry finds its answer. */
-  async keepAnswer(tx: Transaction, answer: PartialReply): Promise<void> {
+  async keepAnswer<T extends PartialReply>(tx: Transaction, answer: T): Promise<T> {
     await this.incoming.keepAnswer?.(tx, replyOf(this.config, answer));
+    return answer;
   }
 
   /** Adds the channel's defaults to the command text, so cards show them and the text means the same in any channel. */

@@ -36,7 +36,11 @@ export function createListener(services: Services, commands: Command[], log: Log
     let given: Record<string, unknown> = {};
     try {
       refusePastedSecret(...(typeof input === 'string' ? [input] : [input.command, ...Object.values(input.args)]));
-      const { command, args, text, reason } = checkArguments(await readWithPairs(input, commands, root, services));
+      const read = await readWithPairs(input, commands, root, services);
+      // Only inputs and variables are masked, so a command's own arguments never hold a private key.
+      for (const [key, { gathers }] of Object.entries(read.command.args))
+        if (!gathers) refusePastedSecret(key, read.given.get(key));
+      const { command, args, text, reason } = checkArguments(read);
       given = args;
       context = new Context(services, commands, incoming, command, text);
       context.subject = { reason };
@@ -45,7 +49,9 @@ export function createListener(services: Services, commands: Command[], log: Log
       context.require();
       await refuseReplay(services, incoming);
       const answer = await command.run(args, context);
-      if (isChanging(command) && !answer.private) await announce(context, answer).catch(logUnannounced);
+      if (!isChanging(command) || answer.status === 'refused') return answer;
+      if (!answer.private) await announce(context, answer).catch(logUnannounced);
+      if (incoming.keepAnswer) await services.store.transact(async (tx) => context?.keepAnswer(tx, answer));
       return answer;
     } catch (error) {
       if (!(error instanceof UserError)) throw error;

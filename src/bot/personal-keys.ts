@@ -14,7 +14,7 @@ import type { Run } from '../runs/run.ts';
 import type { Transaction } from '../store/transaction.ts';
 import { optional, word } from './args.ts';
 import { type Context, subjectOfDeployment } from './context.ts';
-import { receipt } from './submit.ts';
+import { placeOfAnswer } from './places.ts';
 
 export const keyOwner = optional(word("Someone else's, for an admin"));
 
@@ -72,7 +72,7 @@ export async function revokeKeys(
 
   const { via, closedToCards, replyTo } = context.incoming;
   const here = !via && !closedToCards && context.may(subjectOfDeployment(from), 'viewer') && context.place;
-  const run = await runs.open(tx, {
+  return runs.open(tx, {
     deployment: name,
     deploymentId: id,
     broker,
@@ -83,8 +83,6 @@ export async function revokeKeys(
     requester: context.account,
     reason: context.subject.reason,
     via,
-    ...(here ? { place: here, replyTo } : { place: home }),
+    ...(here ? { place: here, replyTo } : { place: (via && placeOfAnswer(context, from)) ?? home }),
   });
-  await context.keepAnswer(tx, receipt(run));
-  return run;
 }

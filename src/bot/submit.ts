@@ -10,7 +10,7 @@ import type { Transaction } from '../store/transaction.ts';
 import type { Answer } from './command.ts';
 import type { Context } from './context.ts';
 import { placeOfCard } from './places.ts';
-import { receiptCard } from './views/receipt.ts';
+import { haltCard, receiptCard } from './views/receipt.ts';
 
 /** Creates a run, in the same transaction that checked the run's preconditions. */
 export async function openRun(
@@ -53,6 +53,14 @@ export const receipt = (run: Run): Answer => ({
   private: true,
   status: run.status,
   run: run.id,
+});
+
+/** Returns the answer to `cancel` or `reject`. The command has succeeded, whatever the run's status. */
+export const haltReceipt = (run: Run): Answer => ({
+  card: haltCard(run),
+  private: true,
+  run: run.id,
+  data: { run: { id: run.id, status: run.status } },
 });
 
 /** Starts a run on a deployment that exists. `check` may refuse it before any job is made. */

@@ -43,7 +43,7 @@ export interface Incoming {
   closedToCards?: boolean;
   /** Asks the platform for another account's groups. A failed look-up gives none. Never rejects. */
   groupsOf?(id: string): Promise<string[]>;
-  /** Stores the answer with the command's change, for a request that has an idempotency key. */
+  /** Stores the answer of a command that changed something, for a request that has an idempotency key. */
   keepAnswer?(tx: Transaction, reply: Reply): Promise<void>;
   /** What `sendPrivate` needs to reach the sender later. It may hold a token, so it is stored encrypted. */
   replyTo: string;

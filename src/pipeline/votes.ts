@@ -13,13 +13,23 @@ import { type GatedRun, waitingProposal } from '../runs/waiting-proposal.ts';
 import type { Transaction } from '../store/transaction.ts';
 import { decideNow } from './facts.ts';
 
+/** Adds to the transaction that has changed a run. */
+type Alongside = (tx: Transaction, run: Run) => Promise<unknown>;
+
 /** Changes the run in one transaction, so that only one of two simultaneous clicks takes effect. */
-function changeRun(services: Services, id: string, change: (run: Run, tx: Transaction) => Promise<Run>): Promise<Run> {
+function changeRun(
+  services: Services,
+  id: string,
+  alongside: Alongside | undefined,
+  change: (run: Run, tx: Transaction) => Promise<Run>,
+): Promise<Run> {
   return services.store.transact(async (tx) => {
     const run = await services.runs.get(id, tx);
     if (!run) throw new Error(`Run ${id} has gone`);
     tx.durable = true;
-    return change(run, tx);
+    const changed = await change(run, tx);
+    await alongside?.(tx, changed);
+    return changed;
   });
 }
 
@@ -84,11 +94,12 @@ export function approve(
   voter: Vote,
   groupsNow: Map<string, string[]>,
   digest?: string,
+  alongside?: Alongside,
 ): Promise<Run> {
   const { runs, artifacts, now } = services;
   const regrouped = (vote: Vote) =>
     vote.platform === voter.platform ? { ...vote, groups: groupsNow.get(vote.id) ?? vote.groups } : vote;
-  return changeRun(services, id, async (stored, tx) => {
+  return changeRun(services, id, alongside, async (stored, tx) => {
     assertWaiting(stored);
     if (digest !== undefined && digest !== shownDigest(stored))
       throw new Refusal(
@@ -107,17 +118,17 @@ export function approve(
   });
 }
 
-export function reject(services: Services, id: string, by: Actor): Promise<Run> {
-  return changeRun(services, id, (run, tx) => {
+export function reject(services: Services, id: string, by: Actor, alongside?: Alongside): Promise<Run> {
+  return changeRun(services, id, alongside, (run, tx) => {
     assertWaiting(run);
     return services.runs.move(tx, run, 'rejected', { outcome: { endedBy: by } });
   });
 }
 
 /** Cancels a run. A running run is only asked to stop, and becomes cancelled once its child processes have exited. */
-export function cancel(services: Services, id: string, by: Actor, force: boolean): Promise<Run> {
+export function cancel(services: Services, id: string, by: Actor, force: boolean, alongside?: Alongside): Promise<Run> {
   const { runs } = services;
-  return changeRun(services, id, async (run, tx) => {
+  return changeRun(services, id, alongside, async (run, tx) => {
     if (run.status === 'cancelled') return run;
     if (isFinal(run.status)) throw tooLate(run);
     // A queued run whose remote apply has begun is also only asked to stop, because a worker must stop that apply.

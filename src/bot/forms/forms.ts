@@ -2,6 +2,7 @@ import type { Submission } from '../../cards/form.ts';
 import type { Incoming, TypedCommand } from '../../chat/platform.ts';
 import { Refusal, UserError } from '../../lib/user-error.ts';
 import { randomId } from '../../lib/words.ts';
+import { OverLimit } from '../../policy/run-limits.ts';
 import type { Services } from '../../runs/services.ts';
 import { refusePastedSecret } from '../../secrets/pasted-secrets.ts';
 import { RedisUnavailable } from '../../store/connection.ts';
@@ -99,6 +100,8 @@ export function withForms(services: Services, commands: Command[], root: string,
 
     const { error, ...answer } = await execute(incoming, commandFrom(command, answers));
     if (!error) return answer;
+    // A page keeps the form open, and sends it again with the same idempotency key.
+    if (incoming.via && (error instanceof RedisUnavailable || error instanceof OverLimit)) return { ...answer, error };
     const question = questionForError(spec.questions, answers, error);
     const again = { answers, settled: [], faults: question ? { [question.name]: error.message } : {} };
     return offerPage(incoming, command, spec, again, question ? undefined : error.message);

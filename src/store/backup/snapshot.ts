@@ -26,6 +26,7 @@ const EPHEMERAL_PREFIXES = [
   'quick-check:',
   'git-poll:',
   'remote-turn:',
+  'idempotency:',
   // A restore must not bring back a session that has been signed out, or a link that has been used.
   'sign-in:',
   'terminal:inbox',

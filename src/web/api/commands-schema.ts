@@ -25,7 +25,7 @@ export const commandHeaders = z.object({
     .min(1)
     .max(255)
     .optional()
-    .describe("For a day, this account's retries with the same key get the first answer, and start no second run"),
+    .describe("For a day after a change, this account's retries with the same key get its answer and change nothing"),
 });
 
 export const commandAnswer = z

@@ -14,8 +14,6 @@ import { type CommandAnswer, type CommandRequest, commandAnswer } from './comman
 /** If the bot that has a request dies before it changes anything, a retry takes over after this long. */
 const CLAIM_MS = 10_000;
 const POLL_MS = 100;
-/** Only a read, such as `logs`, has a longer answer. It is made afresh, so that a caller cannot fill Redis. */
-const LONGEST_KEPT = 100_000;
 
 const entry = z.object({
   /** The digest of the request. */
@@ -32,7 +30,10 @@ export type KeepAnswer = (tx: Transaction, answer: CommandAnswer) => Promise<voi
 
 const digestOf = (value: unknown) => shortDigest(JSON.stringify(value), 64);
 
-/** Calls `handle` for the first request with this account and key, on any bot. Later ones get its answer. */
+/**
+ * Calls `handle` for one request at a time with this account and key, on any bot. Once `handle` has kept an answer,
+ * later requests get that answer.
+ */
 export async function answerOnce(
   { store, now }: Pick<Services, 'store' | 'now'>,
   { account, key, body }: { account: Account; key: string; body: CommandRequest },
@@ -54,12 +55,13 @@ export async function answerOnce(
     return claimed;
   }
 
-  /** Ends the claim, with or without an answer. An answer that was stored with a change is never taken away. */
+  /** Ends the claim. With no answer, now or earlier, the key is free again. */
   async function settle(tx: Transaction, answer?: CommandAnswer): Promise<void> {
     const found = await records.get(id, tx);
     if (found?.attempt !== attempt)
       throw new HttpError(503, 'A retry has taken over this request.', 'Send it again.', { 'Retry-After': '1' });
-    records.put(tx, id, { ...found, claimedUntil: 0, answer: answer ?? found.answer });
+    if (answer) records.put(tx, id, { ...found, answer });
+    else if (!found.answer) records.delete(tx, id);
   }
 
   for (; ; await sleep(POLL_MS)) {
@@ -72,6 +74,6 @@ export async function answerOnce(
     await store.transact(settle).catch(() => {});
     throw error;
   });
-  await store.transact((tx) => settle(tx, JSON.stringify(answer).length <= LONGEST_KEPT ? answer : undefined));
+  await store.transact(settle);
   return { answer, isReplay: false };
 }

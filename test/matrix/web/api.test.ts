@@ -1,13 +1,18 @@
+import { generateKeyPairSync } from 'node:crypto';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { getRequestListener } from '@hono/node-server';
 import { Validator } from '@seriousme/openapi-schema-validator';
 import { pino } from 'pino';
+import sshpk from 'sshpk';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { parse, stringify } from 'yaml';
 import { loadCommands } from '../../../src/bot/command.ts';
+import { takeFirst } from '../../../src/bot/context.ts';
 import { createListener } from '../../../src/bot/dispatch.ts';
 import { loadConfig } from '../../../src/config/config.ts';
+import { PersonalKeys, withPersonalKeys } from '../../../src/deployments/personal-keys.ts';
+import { readPublicKey } from '../../../src/features/keys/public-key.ts';
 import { listen } from '../../../src/http/listener.ts';
 import { createServices } from '../../../src/runs/services.ts';
 import { LONG_REDIS_TIMEOUT_MS, openStore } from '../../../src/store/open-store.ts';
@@ -33,7 +38,7 @@ beforeAll(async () => {
       settings.people = { sam: { terminal: 'sre', token: ['ci', 'linked'] } };
       settings.roles.push(
         { role: 'admin', to: ['token:root', 'person:sam'] },
-        { role: 'operator', to: 'token:hasty' },
+        { role: 'operator', to: ['token:hasty', 'token:looping'] },
         { role: 'operator', to: 'terminal:kim', channels: 'side' },
         { role: 'admin', to: 'terminal:kim', channels: 'team' },
         { role: 'admin', to: 'token:boxed', channels: '*' },
@@ -59,7 +64,12 @@ async function otherBot({ around = (handle) => handle(), ...changes } = {}) {
   const handler = getRequestListener(app.fetch, { overrideGlobalObjects: false });
   servers.push(await listen({ host: '127.0.0.1', port: 0 }, handler));
   const url = `http://127.0.0.1:${servers.at(-1).server.address().port}`;
-  return { app, as: (token) => apiClient(muster, token, { url }) };
+  return { app, url, as: (token) => apiClient(muster, token, { url }) };
+}
+
+async function signedIn(as, channel, url = undefined) {
+  const { data } = await muster.say('web', { as, channel });
+  return apiClient(muster, undefined, { url, headers: { cookie: await useLink(data.url), 'X-Muster-Page': '1' } });
 }
 
 const clockAt = (time) => ({ now: () => time });
@@ -72,6 +82,7 @@ const cardIn = (channel, ...parts) =>
     return found;
   });
 const runsOf = async (name) => (await root.say(`history ${name}`)).data.runs;
+const keptAnswersIn = (store) => takeFirst(keysOf(store, 'string', 'idempotency:*'), Infinity);
 
 /** All that Redis holds, decrypted. */
 async function everythingStored() {
@@ -130,6 +141,7 @@ describe('muster token', () => {
 
   test('keeps a token through a backup and a restore under a new key, and says to revoke it again', async () => {
     const [backup, config] = [join(muster.dir, 'backup'), join(muster.dir, 'restored.yaml')];
+    await root.say('protect web off=true', { 'Idempotency-Key': 'before the backup' });
     await muster.cli(['backup', '--out', backup]);
     const settings = parse(readFileSync(muster.info.config, 'utf8'));
     settings.redis.prefix = 'restored';
@@ -146,6 +158,7 @@ describe('muster token', () => {
       createServices({ config: () => loaded, store, now: Date.now, offer: async () => {} }),
     );
     expect((await restored.as(ciToken).say('status web')).status).toBe('succeeded');
+    expect(await keptAnswersIn(store)).toEqual([]);
     store.close();
   });
 
@@ -161,7 +174,23 @@ describe('muster token', () => {
   });
 });
 
+test('deploy and play take a private key only as an input or a variable', async () => {
+  for (const text of ['deploy web reason=', 'play web site reason=', 'deploy web ref='])
+    expect((await ci.say(`${text}"b3BlbnNzaC1rZXktdjEsecret"`)).text).toContain('That is a private key');
+  expect(await everythingStored()).not.toContain('djEsecret');
+  expect((await ci.say('deploy other stack=none key=b3BlbnNzaC1rZXktdjE')).text).not.toContain('private key');
+});
+
 describe('what a token may do', () => {
+  test('cannot fill the audit log with refusals', async () => {
+    const looping = apiClient(muster, await createToken(muster, 'looping'));
+    await Promise.all(Array.from({ length: 30 }, () => looping.say('protect web')));
+    const entries = (await root.say('audit')).attachment.content.split('\n').filter((line) => line.includes('looping'));
+    const refused = entries.filter((line) => line.includes('"refused"'));
+    expect(refused).toHaveLength(21);
+    expect(refused.filter((line) => line.includes('are left out'))).toHaveLength(1);
+  });
+
   test('gets no role from a grant that names channels, or from the person whom it is linked to', async () => {
     for (const name of ['boxed', 'linked'])
       expect((await apiClient(muster, await createToken(muster, name)).say('list')).text).toContain(
@@ -200,6 +229,8 @@ describe('what a token may do', () => {
     await cardIn('team', run, 'Approval needed', 'asked by token:ci through the API');
     expect((await root.say(`approve ${run}`)).text).toContain('A token can never use approve');
     expect((await muster.say(`approve ${run}`, { as: 'sre' })).text).toContain('You asked for this run');
+    const [button] = (await (await signedIn('lead', 'team')).say(`approve ${run} reason="looks right"`)).buttons;
+    expect(button.command).toMatch(/^approve \S+ digest=\w+ reason="looks right"$/);
     await muster.expectSaid(`approve ${run}`, 'succeeded', { as: 'lead', channel: 'team' });
     expect((await runsOf('web'))[0]).toMatchObject({ id: run, by: 'token:ci', via: 'api', approvers: ['lead'] });
   });
@@ -220,8 +251,7 @@ describe('what a token may do', () => {
 });
 
 test("a person on the pages has the roles of their session's channel, and their run's card is in the deployment's", async () => {
-  const { data } = await muster.say('web', { as: 'kim', channel: 'side' });
-  const kim = apiClient(muster, undefined, { headers: { cookie: await useLink(data.url), 'X-Muster-Page': '1' } });
+  const kim = await signedIn('kim', 'side');
   expect((await kim.say('protect web')).text).toContain('you have the operator role');
   await cardIn('team', (await kim.say('exec web task=uptime')).run, 'asked by kim on the web');
 
@@ -256,6 +286,16 @@ describe('an Idempotency-Key', () => {
     };
   }
 
+  /** Returns the address of a bot whose commands fail as soon as their change is stored. */
+  async function botThatDies() {
+    const dying = commands.map((command) => ({
+      ...command,
+      run: (...args) => command.run(...args).then(() => Promise.reject(new Error('The bot has died'))),
+    }));
+    const listener = createListener(muster.services, dying, log);
+    return (await otherBot({ around: (_, incoming) => listener.handle(incoming) })).url;
+  }
+
   test('starts one run for requests that reach two bots at once, and belongs to one account and one text', async () => {
     const text = 'create one preview=true';
     const other = (await otherBot()).as(ciToken);
@@ -283,6 +323,54 @@ describe('an Idempotency-Key', () => {
     }
     expect(await runsOf('two')).toHaveLength(1);
     expect(await endOfWeb()).toBe(before + 3_600_000);
+  });
+
+  test('keeps nothing for a read, or for a command that is refused', async () => {
+    const kept = async () => new Set(await keptAnswersIn(muster.services.store));
+    const before = await kept();
+    for (const text of ['status web', 'protect web', 'no such command']) await ci.say(text, keyed(text));
+    expect(await kept()).toEqual(before);
+  });
+
+  test.each(['cancel', 'reject', 'approve'])('finds the answer to a %s that was lost', async (verb) => {
+    const { run } = await muster.expectSaid('exec web command="true"', 'awaiting-approval', { as: 'sre' });
+    const text =
+      verb === 'approve' ? `approve ${run} digest=${(await ci.get(`/runs/${run}`)).body.digest}` : `${verb} ${run}`;
+    const lead = await signedIn('lead', 'team', await botThatDies());
+    const [lost, retried] = [
+      await lead.post('/commands', { text }, keyed(verb)),
+      await lead.post('/commands', { text }, keyed(verb)),
+    ];
+    expect([lost.status, retried.headers.get('Idempotent-Replayed'), retried.body.run]).toEqual([500, 'true', run]);
+    await muster.outcome(run);
+  });
+
+  test('finds every run of a key remove whose answer was lost', async () => {
+    const { store, deployments } = muster.services;
+    const pem = generateKeyPairSync('ed25519').publicKey.export({ format: 'pem', type: 'spki' });
+    const key = {
+      ...readPublicKey(sshpk.parseKey(pem, 'pem').toString('ssh')),
+      owner: { platform: 'terminal', id: 'kim', name: 'kim' },
+    };
+    await store.transact(async (tx) => {
+      await new PersonalKeys(store).update(tx, key.owner, () => [key]);
+      for (const name of ['web', 'note']) deployments.put(tx, withPersonalKeys(await deployments.get(name, tx), [key]));
+    });
+    const kim = await signedIn('kim', 'team', await botThatDies());
+    const send = () => kim.post('/commands', { text: 'key remove all' }, keyed('keys'));
+    expect((await send()).status).toBe(500);
+    expect((await send()).body.data.started).toHaveLength(2);
+  });
+
+  test('is not used up by a form that meets the limit on runs', async () => {
+    const config = muster.services.config();
+    const strict = { ...config, limits: { ...config.limits, runsPerMinute: 1 } };
+    const kim = await signedIn('kim', 'side', (await otherBot({ ...clockAt(Date.now()), config: () => strict })).url);
+    await kim.say('create six preview=true');
+    const submission = { form: (await kim.say('create preview=true')).form.id, values: { name: 'seven' } };
+    expect((await kim.post('/commands', submission, keyed('form'))).status).toBe(429);
+    const { body } = await (await signedIn('kim', 'side')).post('/commands', submission, keyed('form'));
+    expect(body.status).toBe('queued');
   });
 
   test('passes to a retry if a bot stalls, and that bot then starts nothing', async () => {
@@ -366,6 +454,7 @@ describe('a bad request', () => {
     }
     expect((await bot.as(ciToken).get('/deployments/web')).status).toBe(200);
     expect((await bot.as(await createToken(muster, 'root')).say('list')).status).toBe('succeeded');
+    expect((await fetch(`${bot.url}/sign-in?code=bad`)).status).toBe(429);
   });
 });
 
