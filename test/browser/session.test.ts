@@ -147,7 +147,7 @@ describe('over plain HTTP', () => {
     for (const client of [await sessionOf('admin'), apiClient(muster, await createToken(muster))])
       expect(await client.say('web')).toMatchObject({
         status: 'refused',
-        text: expect.stringContaining('only in chat'),
+        text: expect.stringMatching(/only in chat|A token can never use web/),
       });
     await muster.expectSaid('web', 'refused', { as: 'stranger' });
   });

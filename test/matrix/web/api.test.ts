@@ -60,7 +60,8 @@ async function otherBot({ around = (handle) => handle(), ...changes } = {}) {
   const services = { ...muster.services, ...changes };
   const listener = createListener(services, commands, log);
   const handle = (incoming) => around(() => listener.handle(incoming), incoming);
-  const app = createApp({ services, commands, listener: { ...listener, handle }, platforms: [], log });
+  const platforms = [{ name: 'terminal', currentGroups: async () => [] }];
+  const app = createApp({ services, commands, listener: { ...listener, handle }, platforms, log });
   const handler = getRequestListener(app.fetch, { overrideGlobalObjects: false });
   servers.push(await listen({ host: '127.0.0.1', port: 0 }, handler));
   const url = `http://127.0.0.1:${servers.at(-1).server.address().port}`;
@@ -175,7 +176,7 @@ describe('muster token', () => {
 });
 
 test('deploy and play take a private key only as an input or a variable', async () => {
-  for (const text of ['deploy web reason=', 'play web site reason=', 'deploy web ref='])
+  for (const text of ['deploy web reason=', 'play web playbook=site reason=', 'deploy web ref='])
     expect((await ci.say(`${text}"b3BlbnNzaC1rZXktdjEsecret"`)).text).toContain('That is a private key');
   expect(await everythingStored()).not.toContain('djEsecret');
   expect((await ci.say('deploy other stack=none key=b3BlbnNzaC1rZXktdjE')).text).not.toContain('private key');
@@ -184,11 +185,12 @@ test('deploy and play take a private key only as an input or a variable', async 
 describe('what a token may do', () => {
   test('cannot fill the audit log with refusals', async () => {
     const looping = apiClient(muster, await createToken(muster, 'looping'));
+    await looping.say('list');
     await Promise.all(Array.from({ length: 30 }, () => looping.say('protect web')));
-    const entries = (await root.say('audit')).attachment.content.split('\n').filter((line) => line.includes('looping'));
-    const refused = entries.filter((line) => line.includes('"refused"'));
+    const { entries } = (await root.say('audit')).data;
+    const refused = entries.filter(({ event, by }) => event === 'refused' && by.id === 'looping');
     expect(refused).toHaveLength(21);
-    expect(refused.filter((line) => line.includes('are left out'))).toHaveLength(1);
+    expect(refused.filter(({ detail }) => detail.includes('are left out'))).toHaveLength(1);
   });
 
   test('gets no role from a grant that names channels, or from the person whom it is linked to', async () => {
@@ -366,7 +368,7 @@ describe('an Idempotency-Key', () => {
     const config = muster.services.config();
     const strict = { ...config, limits: { ...config.limits, runsPerMinute: 1 } };
     const kim = await signedIn('kim', 'side', (await otherBot({ ...clockAt(Date.now()), config: () => strict })).url);
-    await kim.say('create six preview=true');
+    await kim.post('/commands', { text: 'create six preview=true' });
     const submission = { form: (await kim.say('create preview=true')).form.id, values: { name: 'seven' } };
     expect((await kim.post('/commands', submission, keyed('form'))).status).toBe(429);
     const { body } = await (await signedIn('kim', 'side')).post('/commands', submission, keyed('form'));
