@@ -10,6 +10,8 @@ import { withQuery } from '../../components/filters.tsx';
 import { PageHeader, Panel } from '../../components/layout.tsx';
 import { Empty, Loaded } from '../../components/states.tsx';
 import { Time } from '../../components/time.tsx';
+import { useEveryMinute } from '../../every-minute.ts';
+import { amount } from '../../numbers.ts';
 import { RunList } from '../history/run-list.tsx';
 import { HeaderActions } from './actions.tsx';
 import { DriftTab } from './drift.tsx';
@@ -38,7 +40,7 @@ function Tabs({ deployment: { name, machines, resources, outputs, findings }, vi
         const tab = at > 0 ? label.toLowerCase() : undefined;
         return (
           <a key={label} href={pathOf(name, { tab })} aria-current={tab === view.tab ? 'page' : undefined}>
-            {label} {count > 0 && <span class="count">{count.toLocaleString('en')}</span>}
+            {label} {count > 0 && <span class="count">{amount(count)}</span>}
           </a>
         );
       })}
@@ -143,6 +145,8 @@ export function DeploymentPage({ name }: { name: string }) {
   const tab = TABS.has(query.tab ?? '') ? query.tab : undefined;
   const filter = { node: query.node, search: query.search, page: /^[1-9]\d{0,5}$/.exec(query.page ?? '')?.[0] };
   const resource = useApi<DeploymentBody>(pathOf(name, filter), { live: { deployment: name }, keep: true });
+  // A heartbeat or a failed scan writes no change, so no event tells of it.
+  useEveryMinute(resource.reload);
   const [asked, setAsked] = useState<{ action: Action; subject: string }>();
   const [view, Tab] = [{ tab, ...filter }, TABS.get(tab ?? '') ?? SummaryTab];
 
