@@ -3,7 +3,7 @@ import './styles/base.css';
 import './styles/shell.css';
 import './components/components.css';
 import { render } from 'preact';
-import { LocationProvider, Route, Router } from 'preact-iso';
+import { LocationProvider, Route, Router } from 'preact-iso/router';
 import { PageHeader } from './components/layout.tsx';
 import { ConsolePage } from './pages/console/page.tsx';
 import { DeploymentPage } from './pages/deployment/page.tsx';

@@ -1,7 +1,7 @@
 import { History, LayoutDashboard, LogOut, SquareTerminal } from 'lucide-preact';
 import type { ComponentChildren } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
-import { useLocation } from 'preact-iso';
+import { useLocation } from 'preact-iso/router';
 import { messageOf } from '../../lib/user-error.ts';
 import type { Me } from '../session/schemas.ts';
 import { post, SIGNED_OUT, useApi } from './api.ts';

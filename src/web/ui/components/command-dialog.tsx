@@ -1,6 +1,6 @@
 import type { ComponentChildren } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
-import { useLocation } from 'preact-iso';
+import { useLocation } from 'preact-iso/router';
 import type { Button, Card } from '../../../cards/card.ts';
 import type { Field } from '../../../cards/form.ts';
 import { messageOf } from '../../../lib/user-error.ts';

@@ -1,7 +1,7 @@
 import './console.css';
 import { ChevronRight, SquareTerminal } from 'lucide-preact';
 import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
-import { useLocation } from 'preact-iso';
+import { useLocation } from 'preact-iso/router';
 import { normalizeText } from '../../../../bot/parsing/tokenize.ts';
 import type { Button } from '../../../../cards/card.ts';
 import type { CommandList } from '../../../api/console-schema.ts';

@@ -1,5 +1,5 @@
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
-import { useLocation } from 'preact-iso';
+import { useLocation } from 'preact-iso/router';
 import type { DeploymentBody, DiagramEdge, DiagramNode } from '../../../api/deployment/schema.ts';
 import { Empty, Loading } from '../../components/states.tsx';
 import { counted } from '../../numbers.ts';

@@ -1,7 +1,7 @@
 import './deployment.css';
 import { ShieldCheck } from 'lucide-preact';
 import { useState } from 'preact/hooks';
-import { useLocation } from 'preact-iso';
+import { useLocation } from 'preact-iso/router';
 import type { Action, DeploymentBody } from '../../../api/deployment/schema.ts';
 import { useApi } from '../../api.ts';
 import { Badge } from '../../components/badge.tsx';

@@ -1,5 +1,5 @@
 import { History, SearchX } from 'lucide-preact';
-import { useLocation } from 'preact-iso';
+import { useLocation } from 'preact-iso/router';
 import { STATUSES } from '../../components/badge.tsx';
 import { FilterBar, SelectFilter, TextFilter, useFilters, withQuery } from '../../components/filters.tsx';
 import { PageHeader, Panel } from '../../components/layout.tsx';

@@ -1,7 +1,7 @@
 import './overview.css';
 import { Rocket } from 'lucide-preact';
 import { useEffect, useRef } from 'preact/hooks';
-import { useLocation } from 'preact-iso';
+import { useLocation } from 'preact-iso/router';
 import type { DeploymentListBody, Overview } from '../../../api/overview-schema.ts';
 import { useApi } from '../../api.ts';
 import { showPanel, useFilters, withQuery } from '../../components/filters.tsx';
