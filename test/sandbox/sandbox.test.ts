@@ -65,6 +65,7 @@ test('it writes a configuration that Muster accepts, with private keys', () => {
   expect(config.roles.flatMap(({ role, to }) => to.map((account) => `${account} ${role}`))).toEqual([
     'terminal:guest viewer',
     'terminal:dev operator',
+    'token:ci operator',
     'terminal:lead approver',
     'terminal:sre approver',
     'terminal:admin admin',
