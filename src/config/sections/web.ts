@@ -5,7 +5,7 @@ import { flag, httpUrl, port, text } from '../values.ts';
 import { channel } from './alerts.ts';
 
 const origin = httpUrl
-  .regex(/^https?:\/\/[^@?#/\s]+\/*$/, 'must be a host with no path, such as https://muster.example.com')
+  .regex(/^[^/]*\/\/[^@?#/\s]+\/*$/, 'must be a host with no path, such as https://muster.example.com')
   .transform((url) => (URL.canParse(url) ? new URL(url).origin : url));
 
 export const webSettings = z
