@@ -1,6 +1,6 @@
 import { deploymentName } from '../src/bot/args.ts';
 import { type Answer, defineCommand } from '../src/bot/command.ts';
-import { type Context, subjectOf, subjectOfDeployment } from '../src/bot/context.ts';
+import { type Context, maySeeOutput, subjectOfDeployment } from '../src/bot/context.ts';
 import { deploymentCard, deploymentStatusOf } from '../src/bot/views/deployment.ts';
 import { fullRunCard, fullRunData } from '../src/bot/views/run/run.ts';
 import { brokersOf } from '../src/deployments/deployment.ts';
@@ -33,8 +33,7 @@ export const command = defineCommand({
 async function ofRun(context: Context, id: string): Promise<Answer> {
   const { artifacts, now } = context.services;
   const run = await context.run(id);
-  // A command's output may hold anything that is on the machines, so it is for those who may run that command.
-  const withOutput = run.request.action === 'exec' && context.may(subjectOf(run), run.request.role);
+  const withOutput = maySeeOutput(context, run);
   // This reply is never updated, so the run's own buttons would go stale on it.
   const card = {
     ...(await fullRunCard(run, now(), artifacts, withOutput)),

@@ -160,6 +160,10 @@ export const wholeBroker = (broker: string) => ({ deployment: `@${broker}`, brok
 
 export const subjectOf = ({ deployment, broker, brokers }: Run): AccessSubject => ({ deployment, broker, brokers });
 
+/** An `exec`'s output may hold anything that is on the machines, so it is for those who may run that command. */
+export const maySeeOutput = (context: Context, run: Run): boolean =>
+  run.request.action === 'exec' && context.may(subjectOf(run), run.request.role);
+
 export const subjectOfDeployment = ({ name, broker, brokers }: Deployment) => ({ deployment: name, broker, brokers });
 
 export async function takeFirst<T>(items: AsyncIterable<T>, most: number): Promise<T[]> {

@@ -3,7 +3,6 @@ import type { Logger } from 'pino';
 import type { Incoming, Listener, Reply, TypedCommand } from '../chat/platform.ts';
 import { isToken } from '../config/sections/account.ts';
 import { NotFound, Refusal, UserError } from '../lib/user-error.ts';
-import { randomId } from '../lib/words.ts';
 import { notForTokens } from '../policy/rights.ts';
 import { OverLimit } from '../policy/run-limits.ts';
 import type { Services } from '../runs/services.ts';
@@ -14,6 +13,7 @@ import { type Answer, type Command, isChanging, outlineOf } from './command.ts';
 import { Context } from './context.ts';
 import { withForms } from './forms/forms.ts';
 import { homeOf } from './home.ts';
+import { internalError } from './internal-error.ts';
 import { checkArguments, readWithPairs } from './parsing/parse.ts';
 import { UsageError } from './parsing/usage-error.ts';
 import { replyOf } from './reply.ts';
@@ -70,12 +70,7 @@ export function createListener(services: Services, commands: Command[], log: Log
 
   function errorAnswer(err: unknown): Answer {
     if (err instanceof UserError) return { card: refusalCard(err), private: true, status: 'refused', error: err };
-    const reference = randomId(8);
-    log.error({ err, reference }, 'A command broke');
-    const error = new UserError(
-      'Muster met a fault of its own.',
-      `Ask an admin to look for ${reference} in the bot's log.`,
-    );
+    const error = internalError(err, log, 'A command broke');
     return { card: { ...refusalCard(error), title: 'Failed' }, private: true, status: 'failed', error };
   }
 

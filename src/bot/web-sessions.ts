@@ -1,6 +1,7 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { z } from 'zod';
-import { type Account, account } from '../config/sections/account.ts';
+import { account } from '../config/sections/account.ts';
+import { type AccountId, accountText } from '../deployments/personal-keys.ts';
 import { randomId } from '../lib/words.ts';
 import type { Services } from '../runs/services.ts';
 import { Records } from '../store/records.ts';
@@ -20,9 +21,6 @@ const webSession = z.object({
 });
 export type WebSession = z.infer<typeof webSession>;
 
-type AccountId = Pick<Account, 'platform' | 'id'>;
-
-const idOf = ({ platform, id }: AccountId) => `${platform}:${id}`;
 const hashOf = (secret: string) => createHash('sha256').update(secret).digest('base64url');
 
 /** Sign-in links and sessions. Each is stored under the hash of its secret. Backups leave them out. */
@@ -39,7 +37,7 @@ export class WebSessions {
 
   /** Returns the code of a new link. */
   createLink(asker: Omit<WebSession, 'generation' | 'expiresAt'>): Promise<string> {
-    const id = idOf(asker.account);
+    const id = accountText(asker.account);
     return this.services.store.transact(async (tx) => {
       const generation = (await this.#generations.get(id, tx)) ?? randomId(16);
       this.#generations.put(tx, id, generation);
@@ -80,7 +78,7 @@ export class WebSessions {
   signOutEverywhere(accounts: AccountId[]): Promise<void> {
     return this.services.store.transact((tx) => {
       tx.durable = true;
-      for (const each of accounts) this.#generations.delete(tx, idOf(each));
+      for (const each of accounts) this.#generations.delete(tx, accountText(each));
     });
   }
 
@@ -94,6 +92,6 @@ export class WebSessions {
   async #find(records: Records<WebSession>, secret: string, tx?: Transaction): Promise<WebSession | undefined> {
     const found = await records.get(hashOf(secret), tx);
     if (!found || found.expiresAt <= this.services.now()) return undefined;
-    return (await this.#generations.get(idOf(found.account), tx)) === found.generation ? found : undefined;
+    return (await this.#generations.get(accountText(found.account), tx)) === found.generation ? found : undefined;
   }
 }

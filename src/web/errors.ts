@@ -4,8 +4,8 @@ import type { ErrorHandler } from 'hono';
 import { HTTPException } from 'hono/http-exception';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import type { Logger } from 'pino';
+import { internalError } from '../bot/internal-error.ts';
 import { NotFound, Refusal, UserError } from '../lib/user-error.ts';
-import { randomId } from '../lib/words.ts';
 import { OverLimit } from '../policy/run-limits.ts';
 import { RedisUnavailable } from '../store/connection.ts';
 
@@ -32,13 +32,8 @@ function httpErrorOf(error: Error, log: Logger): HttpError {
     return new HttpError(error.status, problem, SEE_ROUTES);
   }
   if (!(error instanceof UserError)) {
-    const reference = randomId(8);
-    log.error({ err: error, reference }, 'A web request broke');
-    return new HttpError(
-      500,
-      'Muster met a fault of its own.',
-      `Ask an admin to look for ${reference} in the bot's log.`,
-    );
+    const { problem, nextStep } = internalError(error, log, 'A web request broke');
+    return new HttpError(500, problem, nextStep);
   }
   const { problem, nextStep } = error;
   if (error instanceof RedisUnavailable) return new HttpError(503, problem, nextStep, { 'Retry-After': '2' });

@@ -3,6 +3,7 @@ import type { HttpBindings } from '@hono/node-server';
 import type { Context as HonoContext } from 'hono';
 import { streamSSE } from 'hono/streaming';
 import type { Context } from '../bot/context.ts';
+import { accountText } from '../deployments/personal-keys.ts';
 import { exemptFromAddressLimit } from '../http/listener.ts';
 import { repeat } from '../lib/repeat.ts';
 import { UserError } from '../lib/user-error.ts';
@@ -47,7 +48,7 @@ const pauseMs = () => Math.min(Math.max(250, streams * 10), 5000);
 
 /** Counts a stream against the limits. Returns the function that takes it off again. */
 function admit({ account }: Context): () => void {
-  const key = `${account.platform}:${account.id}`;
+  const key = accountText(account);
   const count = (by: number) => {
     const held = (streamsOf.get(key) ?? 0) + by;
     streams += by;

@@ -1,4 +1,4 @@
-import { type Context, subjectOf } from '../../../bot/context.ts';
+import { type Context, maySeeOutput } from '../../../bot/context.ts';
 import { historyData } from '../../../bot/views/history.ts';
 import { fullRunCard, fullRunData, reasonBlocks, runCard } from '../../../bot/views/run/run.ts';
 import { withRunLink } from '../../../bot/views/web.ts';
@@ -26,8 +26,8 @@ function notesOf(run: Run, { blocks }: Card): Card['blocks'] {
 export async function runBodyOf(context: Context, stored: Run, withDiff: boolean): Promise<RunBody> {
   const run = withStandingVotes(context.config, stored);
   const { artifacts, now } = context.services;
-  const { id, status, deployment, command, preview, gate, request } = run;
-  const withOutput = request.action === 'exec' && context.may(subjectOf(run), request.role);
+  const { id, status, deployment, command, preview, gate } = run;
+  const withOutput = maySeeOutput(context, run);
   const plain = withDiff || run.exec ? await fullRunCard(run, now(), artifacts, withOutput) : runCard(run, now());
   const full = withRunLink(plain, context.config, id);
   const { attachment: _sentOnce, ...card } = full;
